@@ -1,0 +1,1 @@
+"""What people touch: commands, file readers, the web console and local servers."""

@@ -1,0 +1,3 @@
+from crosswire.console.commands import main
+
+main(prog_name="crosswire")

@@ -1,0 +1,1 @@
+"""Example events, written for the demo and the docs."""

@@ -1,0 +1,1 @@
+"""Events, alerts and rules as types, with their decoding and its messages."""

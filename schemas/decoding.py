@@ -1,0 +1,152 @@
+"""JSON records into their types, within stated limits, or a Refusal that says what is wrong."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from crosswire.schemas.refusal import Refusal, quote
+
+LARGEST_RECORD = 1_000_000
+DEEPEST_NESTING = 200
+MOST_FIELDS = 10_000
+
+_TOO_SHORT_TO_PASS_A_LIMIT = 2 * DEEPEST_NESTING
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKET = re.compile(rb"[][{}]")
+_MISSING = re.compile(r"Object missing required field `(.+)`")
+_STEP = re.compile(r"\.(\w+)|\[(\d+)\]|\[\.\.\.\]")
+_TYPE_NAMES = {"str": "text", "int": "a whole number", "float": "a number", "array": "a list"}
+_TYPE_NAMES |= {"bool": "true or false", "object": "an object"}
+
+R = TypeVar("R")
+
+
+class RecordDecoder(Generic[R]):
+    """Decodes one type of record. A field's `Meta(description=…)` is what a refusal expects."""
+
+    def __init__(self, shape: type[R], float_hook: Callable[[str], object] | None = None) -> None:
+        self._shape = shape
+        self._decode = msgspec.json.Decoder(shape, float_hook=float_hook).decode
+
+    def decode(self, raw: bytes) -> R:
+        if len(raw) > _TOO_SHORT_TO_PASS_A_LIMIT:
+            _check_limits(raw)
+        try:
+            return self._decode(raw)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise _refusal(raw, self._shape, error) from None
+
+
+def as_record(event: Mapping[str, object] | str | bytes) -> bytes:
+    """An event as the JSON bytes that a topic would carry."""
+    if isinstance(event, bytes):
+        return event
+    if isinstance(event, str):
+        return event.encode(errors="surrogatepass")
+    try:
+        raw = _encode(event)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise Refusal("record", "values that JSON can hold", f"another kind ({error})") from None
+    if b"null" in raw:  # which is how NaN and the infinities were just written
+        _check_limits(raw)
+        for field, number in _non_finite(event, ""):
+            raise Refusal.of(field, "a finite number", number)
+    return raw
+
+
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+def _non_finite(value: object, path: str) -> Iterator[tuple[str, float]]:
+    if isinstance(value, float) and not math.isfinite(value):
+        yield path.lstrip("."), value
+    elif isinstance(value, Mapping):
+        for name, member in value.items():
+            yield from _non_finite(member, f"{path}.{name}")
+    elif isinstance(value, list | tuple):
+        for index, member in enumerate(value):
+            yield from _non_finite(member, f"{path}[{index}]")
+
+
+def _check_limits(raw: bytes) -> None:
+    if len(raw) > LARGEST_RECORD:
+        raise Refusal("record", f"at most {LARGEST_RECORD:,} bytes", f"{len(raw):,}")
+    if raw.count(b"[") + raw.count(b"{") <= DEEPEST_NESTING and raw.count(b",") < MOST_FIELDS:
+        return
+    structure = _STRING.sub(b"", raw)
+    if (fields := structure.count(b",") + 1) > MOST_FIELDS:
+        raise Refusal("record", f"at most {MOST_FIELDS:,} fields and list items", f"{fields:,}")
+    depth = 0
+    for bracket in _BRACKET.finditer(structure):
+        depth += 1 if bracket[0] in b"[{" else -1
+        if depth > DEEPEST_NESTING:
+            raise Refusal("record", f"at most {DEEPEST_NESTING} levels of nesting", "more")
+
+
+def _refusal(raw: bytes, shape: object, error: Exception) -> Refusal:
+    if not raw.strip():
+        return Refusal("record", "a JSON object", "an empty record")
+    try:
+        document = msgspec.json.decode(raw)
+    except UnicodeDecodeError:
+        return Refusal("record", "UTF-8 text", quote(raw.decode(errors="backslashreplace")))
+    except msgspec.ValidationError:
+        return Refusal(_split(error)[1], "a finite number", "one out of range")
+    except msgspec.DecodeError as malformed:
+        text = quote(raw.decode(errors="backslashreplace"))
+        return Refusal("record", "a JSON object", f"{text} ({malformed})")
+    if not isinstance(document, dict):
+        return Refusal.of("record", "a JSON object", document)
+
+    problem, field = _split(error)
+    if missing := _MISSING.match(problem):
+        field = f"{field}.{missing[1]}".removeprefix("record.")
+        return Refusal.missing(field, _description(shape, field) or "a value")
+    expected = _description(shape, field) or in_plain_words(problem)
+    return Refusal.of(field, expected, _value_at(document, field))
+
+
+def _split(error: Exception) -> tuple[str, str]:
+    """msgspec's message as the problem and the field that has it."""
+    problem, _, path = str(error).partition(" - at `$")
+    return problem, path.strip(".`") or "record"
+
+
+def in_plain_words(problem: str) -> str:
+    """What a msgspec message expects, without Python's names for types."""
+    expected = problem.removeprefix("Expected ").partition(", got")[0].replace(" | ", " or ")
+    return re.sub(r"\w+", lambda word: _TYPE_NAMES.get(word[0], word[0]), expected).replace("`", "")
+
+
+def _value_at(value: Any, field: str) -> object:
+    for name, index in _STEP.findall(f".{field}"):
+        if not name and not index:  # msgspec does not say which entry of a mapping
+            break
+        value = value.get(name, value) if name else value[int(index)]
+    return value
+
+
+def _description(shape: object, field: str) -> str | None:
+    """The description nearest to `field` in the record's JSON Schema."""
+    root = msgspec.json.schema(shape)
+
+    def alternatives(schema: dict[str, Any]) -> list[dict[str, Any]]:
+        if "$ref" in schema:
+            return [schema, root["$defs"][schema["$ref"].rpartition("/")[2]]]
+        return [schema, *(each for one in schema.get("anyOf", ()) for each in alternatives(one))]
+
+    schemas = [root]
+    for name, index in _STEP.findall(f".{field}"):
+        inner = (
+            schema.get("properties", {}).get(name)
+            if name
+            else schema.get("items" if index else "additionalProperties")
+            for outer in schemas
+            for schema in alternatives(outer)
+        )
+        schemas = [schema for schema in inner if isinstance(schema, dict)]
+    described = (each.get("description") for one in schemas for each in alternatives(one))
+    return next(filter(None, described), None)

@@ -1,0 +1,103 @@
+"""Event times: the spellings that are taken, as epoch seconds, and the one that is written."""
+
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+
+import msgspec
+
+from crosswire.schemas.refusal import Refusal
+
+HOUR = 3_600.0
+DAY = 86_400.0
+SPELLINGS = "a time in ISO 8601, RFC 822, or epoch seconds or milliseconds"
+
+_LEAST_EPOCH = 1e8  # below this a number is more likely a date, such as 20260302
+_LEAST_MILLISECONDS = 1e11
+_YEAR_1900 = -2_208_988_800.0  # before this a time is a placeholder, such as 0001-01-01
+_EPOCH = re.compile(r"(\d{1,7}|\d{9,})(\.\d+)?", re.ASCII)  # eight digits are an ISO date
+_RFC_822 = re.compile(
+    r"([a-z]+,\s*)?\d\d?\s+[a-z]+\s+(\d\d|\d{4})"
+    r"(?P<clock>\s+\d\d?:\d\d(:\d\d)?(\s+(?P<zone>[+-]\d{4}|z|utc?|gmt|[ecmp][sd]t))?)?",
+    re.ASCII | re.IGNORECASE,
+)
+_LONGEST_SPELLING = 64
+
+
+class TimeReader:
+    """Reads times in a time zone, and refuses those ahead of the clock.
+
+    A time from the future would make its key's next events look late.
+    """
+
+    def __init__(self, zone: tzinfo = UTC, clock: Callable[[], float] = time.time) -> None:
+        self.zone = zone
+        self._clock = clock
+        self._now = clock()
+
+    def read(self, value: str | float, field: str = "time") -> float:
+        """Epoch seconds for `value`, or a Refusal that names `field`."""
+        leeway = HOUR
+        try:
+            if not isinstance(value, str):
+                seconds = _from_epoch(value)
+            elif (moment := _zoned_iso(value)) is not None:
+                seconds = moment.timestamp()
+            else:
+                seconds, leeway = _from_other_text(value, self.zone)
+        except (ValueError, OverflowError):
+            raise Refusal.of(field, SPELLINGS, value) from None
+        if not _YEAR_1900 <= seconds <= self._now:
+            self._check_range(seconds, leeway, field, value)
+        return seconds
+
+    def _check_range(self, seconds: float, leeway: float, field: str, value: object) -> None:
+        if seconds < _YEAR_1900:
+            raise Refusal.of(field, "a time from the year 1900 on", value)
+        self._now = self._clock()
+        if seconds > self._now + leeway:
+            ahead = "an hour" if leeway == HOUR else "a day"
+            raise Refusal.of(field, f"a time at most {ahead} ahead of the clock", value)
+
+
+def format_time(seconds: float) -> str:
+    """ISO 8601 in UTC, as alerts carry it."""
+    text: str = msgspec.to_builtins(datetime.fromtimestamp(seconds, UTC))
+    return text
+
+
+def _from_epoch(number: float) -> float:
+    if not number >= _LEAST_EPOCH:
+        raise ValueError(number)
+    return number / 1000 if number >= _LEAST_MILLISECONDS else float(number)
+
+
+def _zoned_iso(text: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else None
+
+
+@lru_cache(maxsize=4096)
+def _from_other_text(text: str, zone: tzinfo) -> tuple[float, float]:
+    """Epoch seconds, and how far ahead of the clock they may be."""
+    text = text.strip().upper()
+    if len(text) > _LONGEST_SPELLING:
+        raise ValueError(text)
+    if _EPOCH.fullmatch(text):
+        return _from_epoch(float(text)), HOUR
+    if rfc_822 := _RFC_822.fullmatch(text):
+        from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
+
+        has_clock = bool(rfc_822["clock"])
+        moment = parsedate_to_datetime(text if has_clock else f"{text} 00:00")
+        if rfc_822["zone"] == "-0000":
+            zone = UTC
+    else:
+        has_clock = len(text) > len("2026-03-02")
+        moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp(), HOUR if has_clock else DAY

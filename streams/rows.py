@@ -1,0 +1,132 @@
+"""A detector's state: encoded rows, grouped by key, with a journal of what changed.
+
+Rows are held as the bytes that the changelog stores. So a value that a detector has read is its
+own copy, restored state cannot differ from live state, and the garbage collector has nothing to
+walk.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from crosswire.schemas.refusal import Refusal
+
+LARGEST_ROW = 500_000
+
+T = TypeVar("T")
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class RowKind(Generic[T]):
+    """One sort of row. A key has one row of the sort for each member, or just one."""
+
+    __slots__ = ("decode", "prefix")
+
+    def __init__(self, name: str, shape: type[T]) -> None:
+        self.prefix = f"{name}/"
+        self.decode: Callable[[bytes], T] = msgspec.msgpack.Decoder(shape).decode
+
+
+class Rows:
+    """The rows of many keys. `turn_to` picks the key that the other methods then work on."""
+
+    __slots__ = ("_derived", "_own", "by_key", "journal", "key")
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, dict[str, bytes]] = {}
+        self.journal: list[tuple[str, str, bytes | None]] = []
+        """Each write since `take_changes`: its key, its row's name, and what the row held."""
+        self.key = ""
+        self._own: dict[str, bytes] = {}
+        self._derived: dict[str, Any] = {}
+
+    def turn_to(self, key: str) -> None:
+        self.key = key
+        self._own = self.by_key.get(key) or {}
+
+    def get(self, kind: RowKind[T], member: str = "") -> T | None:
+        """A fresh copy of the row. Changing it changes nothing until it is `put`."""
+        data = self._own.get(kind.prefix + member)
+        return None if data is None else kind.decode(data)
+
+    def has(self, kind: RowKind[Any], member: str = "") -> bool:
+        return kind.prefix + member in self._own
+
+    def members(self, kind: RowKind[Any]) -> list[str]:
+        """Sorted. This looks at every row of the key, so it is not for each event."""
+        prefix = kind.prefix
+        return sorted(name[len(prefix) :] for name in self._own if name.startswith(prefix))
+
+    def put(self, kind: RowKind[T], value: T, member: str = "") -> None:
+        data = _encode(value)
+        if len(data) > LARGEST_ROW:
+            expected = f"an event that keeps each row of state within {LARGEST_ROW:,} bytes"
+            raise Refusal("record", expected, f"one that makes a row of {len(data):,}")
+        own, name = self._own, kind.prefix + member
+        if not own:
+            self.by_key[self.key] = own
+        self.journal.append((self.key, name, own.get(name)))
+        own[name] = data
+
+    def delete(self, kind: RowKind[Any], member: str = "") -> None:
+        self.write(kind.prefix + member, None)
+
+    def clear(self) -> None:
+        """Drop all that is held on the key."""
+        for name in list(self._own):
+            self.write(name, None)
+        self._derived.pop(self.key, None)
+
+    def derived(self, build: Callable[["Rows"], T]) -> T:
+        """The key's one in-memory aid, such as an index, which the caller keeps up to date.
+
+        It can be dropped between events and built again, so results must not depend on its age.
+        """
+        try:
+            aid: T = self._derived[self.key]
+        except KeyError:
+            aid = self._derived[self.key] = build(self)
+        return aid
+
+    def drop_derived(self) -> None:
+        self._derived.clear()
+
+    def write(self, name: str, data: bytes | None) -> None:
+        """Set or delete a row by its full name."""
+        self.journal.append((self.key, name, self._own.get(name)))
+        self.load(self.key, name, data)
+        self.turn_to(self.key)
+
+    def load(self, key: str, name: str, data: bytes | None) -> None:
+        """Set or delete a row as it is already stored, so without a journal entry."""
+        own = self.by_key.get(key)
+        if data is not None:
+            if own is None:
+                own = self.by_key[key] = {}
+            own[name] = data
+        elif own is not None:
+            own.pop(name, None)
+            if not own:
+                del self.by_key[key]
+                self._derived.pop(key, None)
+
+    def undo(self, mark: int) -> None:
+        """Take back the writes made since the journal was `mark` entries long."""
+        while len(self.journal) > mark:
+            key, name, previous = self.journal.pop()
+            self.load(key, name, previous)
+            self._derived.pop(key, None)
+        if self.key not in self.by_key:
+            self._derived.pop(self.key, None)
+
+    def take_changes(self) -> Iterator[tuple[str, str, bytes | None]]:
+        """Each row that differs from what it was at the last call, once, and empty the journal."""
+        before = {(key, name): previous for key, name, previous in reversed(self.journal)}
+        self.journal.clear()
+        for (key, name), previous in before.items():
+            own = self.by_key.get(key)
+            data = own.get(name) if own else None
+            if data != previous:
+                yield key, name, data
