@@ -1,0 +1,56 @@
+"""Fixtures for tests on real servers. Each server starts when a test first asks for it."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from crosswire.console.servers.kafka import LocalKafka
+from crosswire.console.servers.redis import LocalRedis
+from tests.support.deployment import Deployment
+from tests.support.foreign import ForeignClient
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """A broker that all tests share. A test that harms one starts its own LocalKafka."""
+    with LocalKafka(tmp_path_factory.mktemp("kafka"), small=True) as broker:
+        yield broker
+        broker.kill()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with LocalRedis() as server:
+        yield server
+
+
+@pytest.fixture
+def deployment(kafka, tmp_path):
+    """A fresh prefix on the shared broker."""
+    with Deployment(kafka.address, tmp_path / "deployment") as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="session")
+def foreign(kafka):
+    """Somebody else's client of the shared broker."""
+    return ForeignClient(kafka.address)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show what a failed test's processes wrote."""
+    report = yield
+    if report.failed:
+        for fixture in getattr(item, "funcargs", {}).values():
+            if isinstance(fixture, Deployment):
+                report.sections += [(each.name, each.transcript()) for each in fixture.processes]
+    return report
