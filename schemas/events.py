@@ -25,7 +25,7 @@ Time = Annotated[str | float, Meta(description=SPELLINGS)]
 T = TypeVar("T")
 
 
-class _Digested(msgspec.Struct, kw_only=True, array_like=True, tag=True, gc=False):
+class _Digested(msgspec.Struct, kw_only=True, array_like=True, tag_field="#", gc=False):
     digest: str = ""
 
 
