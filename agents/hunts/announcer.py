@@ -1,0 +1,148 @@
+"""The alerts: each change in a hunt's category or in the state of a piece of evidence."""
+
+from crosswire.agents.hunts.checks import INCONCLUSIVE
+from crosswire.agents.hunts.claims import BehaviorClaim, Claim, Claims, EffectClaim
+from crosswire.agents.hunts.match import Match
+from crosswire.agents.hunts.stored import ENDS, ITEMS, Item, board
+from crosswire.agents.hunts.votes import Finding, Hunt
+from crosswire.agents.hunts.wording import Grounds, evidence_reason, hunt_reason
+from crosswire.agents.report import Report
+from crosswire.schemas.alerts import MOST_EVENTS_CITED, Because
+from crosswire.schemas.hunts import ConflictDetail, EvidenceDetail, HuntDetail, State
+from crosswire.schemas.hunts_rules import HuntsRules
+from crosswire.streams.rows import Rows
+
+_ENDINGS = {"match_ended": "The match ended", "expired": "The match went idle"}
+
+
+class Announcer:
+    """Compares what is so with what the rows say was last announced."""
+
+    def __init__(self, rules: HuntsRules, claims: Claims) -> None:
+        self._rules = rules
+        self._claims = claims
+
+    def announce(self, match: Match, rows: Rows, report: Report) -> None:
+        """All that is due: the hunts, and then the evidence from the oldest on."""
+        for name in sorted(match.due_hunts):
+            self._announce_hunt(name, match.hunts[name], rows, report)
+        for _, id in sorted(zip(match.due_items.values(), match.due_items, strict=True)):
+            if item := rows.get(ITEMS, id):
+                self._announce_item(id, item, match, rows, report)
+        match.due_hunts.clear()
+        match.due_items.clear()
+
+    def close(self, because: Because, match: Match, rows: Rows, report: Report) -> None:
+        """Resolve the open conflicts. Their evidence stays contested."""
+        for id, item in board(rows):
+            if item.case:
+                claim = self._claims.of(item)
+                grounds = _grounds(claim, item.state, match)
+                detail = self._detail(id, item, grounds)
+                reason = (
+                    f"{_ENDINGS[because]} with its {item.type} reading of "
+                    f"{detail['equipment_claim']} still contested."
+                )
+                conflict = self._conflict_detail(item.case.type, claim, detail)
+                report.resolve(item.case, because, reason, [id, *grounds.events], conflict)
+
+    def _announce_hunt(self, name: str, hunt: Hunt, rows: Rows, report: Report) -> None:
+        finding, row = hunt.finding, rows.get(ENDS, name)
+        if finding is None or hunt.end is None or (row and row[1] == finding.category):
+            return
+        rows.put(ENDS, (hunt.end, finding.category), name)
+        events = [id for _, id, _ in hunt.entries[-MOST_EVENTS_CITED:]]
+        reason = hunt_reason(name, finding, row[1] if row else None)
+        detail = hunt_detail(name, hunt, finding)
+        report.note("notice", "hunt_behavior", "info", reason, [*events, hunt.end[1]], detail)
+
+    def _announce_item(self, id: str, item: Item, match: Match, rows: Rows, report: Report) -> None:
+        claim, equipment = self._claims.of(item), self._claims.equipment(item)
+        state = claim.state(match.truth)
+        # A correction to other equipment must not carry a verdict to the old audience, nor leave a
+        # conflict of the old type open. So the old reading is first taken back.
+        retyped = item.case and state == "CONTESTED" and item.case.type != equipment.conflict_type
+        if item.state != "UNVERIFIED" and (retyped or item.audience != equipment.audience):
+            self._change(id, item, "UNVERIFIED", Claim(), match, report)
+            rows.put(ITEMS, item, id)
+        if state != item.state:
+            item.audience = equipment.audience
+            self._change(id, item, state, claim, match, report)
+            rows.put(ITEMS, item, id)
+
+    def _change(
+        self, id: str, item: Item, state: State, claim: Claim, match: Match, report: Report
+    ) -> None:
+        before, item.state = item.state, state
+        equipment = self._claims.equipment(item)
+        grounds = _grounds(claim, state, match)
+        detail = self._detail(id, item, grounds)
+        reason = evidence_reason(equipment.name, detail["equipment_claim"], claim, state, grounds)
+        events = [id, *grounds.events]
+        if report.why:
+            report.why(f"evidence {id}: {before} becomes {state}: {claim.explain(match.truth)}")
+        if item.case:
+            conflict = self._conflict_detail(item.case.type, claim, detail)
+            report.resolve(item.case, "evidence", reason, events, conflict)
+            item.case = None
+        if state == "CONTESTED":
+            type = equipment.conflict_type
+            weak = grounds.finding and grounds.finding.witnesses < self._rules.witnesses.enough
+            conflict = self._conflict_detail(type, claim, detail)
+            item.case = report.open(
+                "conflict", type, "info" if weak else "warning", reason, events, conflict
+            )
+        elif state == "VERIFIED":
+            report.note("notice", "evidence_verified", "info", reason, events, detail)
+        elif before == "VERIFIED":
+            report.note("notice", "evidence_unverified", "info", reason, events, detail)
+
+    def _detail(self, id: str, item: Item, grounds: Grounds) -> EvidenceDetail:
+        equipment, finding = self._claims.equipment(item), grounds.finding
+        return {
+            "audience": item.audience,
+            "evidence": id,
+            "equipment": item.type,
+            "equipment_claim": equipment.shown(item.reading),
+            "player": item.player,
+            "state": item.state,
+            "trust": equipment.trust,
+            "hunts": [*grounds.hunts],
+            "witnesses": finding.witnesses if finding else 0,
+            "observed_behavior": grounds.observed,
+        }
+
+    def _conflict_detail(self, type: str, claim: Claim, detail: EvidenceDetail) -> ConflictDetail:
+        texts = self._rules.texts
+        conclusion = text = texts.no_conflict
+        if detail["state"] == "CONTESTED" and isinstance(claim, BehaviorClaim):
+            conclusion = claim.conclusion
+            text = texts.against_behavior.replace("{}", detail["observed_behavior"])
+        elif detail["state"] == "CONTESTED" and isinstance(claim, EffectClaim):
+            conclusion, text = claim.conclusion, texts.against_entity
+        return {**detail, "conflict_type": type, "conclusion": conclusion, "conflict_reason": text}
+
+
+def hunt_detail(name: str, hunt: Hunt, finding: Finding) -> HuntDetail:
+    return {
+        "audience": "players",
+        "hunt": name,
+        "category": finding.category,
+        "inconclusive": finding.category == INCONCLUSIVE,
+        "traits": [*finding.traits, *sorted(hunt.visibility)],
+        "witnesses": finding.witnesses,
+        "votes": {**finding.votes},
+    }
+
+
+def _grounds(claim: Claim, state: State, match: Match) -> Grounds:
+    truth = match.truth
+    if ended := claim.hunts(truth, state):
+        names = [name for _, name in ended]
+        ends = [end[1] for end, _ in ended[2 - MOST_EVENTS_CITED :]]  # room for evidence and cause
+        finding = match.hunts[names[-1]].finding
+        observed = (", ".join(finding.traits) or f"{finding.category} behavior") if finding else ""
+        return Grounds(names, ends, finding, observed)
+    if isinstance(claim, EffectClaim) and truth.entity:
+        return Grounds([], [truth.entity[0][1]], None, "")
+    return Grounds([], [], None, "")

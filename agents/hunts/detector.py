@@ -1,0 +1,213 @@
+"""What each kind of event does to a match."""
+
+from collections.abc import Callable
+from typing import Any
+
+from crosswire.agents.detector import Detector, Outcome
+from crosswire.agents.hunts.announcer import Announcer
+from crosswire.agents.hunts.behavior import Classifier
+from crosswire.agents.hunts.checks import faults
+from crosswire.agents.hunts.claims import Claims
+from crosswire.agents.hunts.match import Match
+from crosswire.agents.hunts.reader import Reader
+from crosswire.agents.hunts.stored import (
+    ENDS,
+    ENTITY,
+    ITEMS,
+    SEEN,
+    SIGHTINGS,
+    STARTS,
+    Item,
+    Sighting,
+    every,
+    stamps,
+)
+from crosswire.agents.hunts.views import describe, explain_hunt
+from crosswire.agents.report import Report
+from crosswire.schemas.events import Event
+from crosswire.schemas.hunts import (
+    ConflictDetail,
+    Evidence,
+    EvidenceDetail,
+    HuntDetail,
+    HuntEnded,
+    HuntsRecord,
+    HuntStarted,
+    MatchEnded,
+    MatchStarted,
+    Observation,
+)
+from crosswire.schemas.hunts_rules import HuntsRules
+from crosswire.schemas.rules import RulesError
+from crosswire.schemas.times import DAY, TimeReader
+from crosswire.streams.rows import Rows
+
+Why = Callable[[str], None] | None
+
+
+class HuntsDetector(Detector[Event, HuntsRules]):
+    rules_shape = HuntsRules
+    record_shape = HuntsRecord
+    detail_shapes = (HuntDetail, EvidenceDetail, ConflictDetail)
+
+    def __init__(self, rules: HuntsRules, times: TimeReader) -> None:
+        super().__init__(rules, times)
+        if found := list(faults(rules)):
+            raise RulesError(*found)
+        self.idle_seconds = rules.idle_days * DAY
+        self._reader = Reader(rules, times)
+        self._classifier = Classifier(rules)
+        self._claims = Claims(rules)
+        self._announcer = Announcer(rules, self._claims)
+        self._steps: dict[type[Event], Callable[[Any, Match, Rows, Why], bool]] = {
+            MatchStarted: self._start_match,
+            HuntStarted: self._start_hunt,
+            Observation: self._observe,
+            HuntEnded: self._end_hunt,
+            Evidence: self._weigh,
+        }
+        """Each applies its kind of event, and says whether the event was new."""
+
+    def decode(self, raw: bytes) -> Event:
+        return self._reader.read(raw)
+
+    def judge(self, event: Event, rows: Rows, report: Report) -> Outcome:
+        match, why = rows.derived(self._load), report.why
+        if type(event) is MatchEnded:
+            if why:
+                why("match_ended: the open conflicts are resolved, and the match is dropped")
+            self._announcer.close("match_ended", match, rows, report)
+            rows.clear()
+        elif not self._steps[type(event)](event, match, rows, why):
+            if why:
+                why("already known, so nothing changes")
+            return "duplicate"
+        elif match.due_hunts or match.due_items:
+            self._announcer.announce(match, rows, report)
+        if event.time < match.latest:
+            return "late"
+        match.latest = event.time
+        return "applied"
+
+    def describe(self, rows: Rows) -> dict[str, Any]:
+        return describe(rows.derived(self._load), rows, self._claims, self.rules.witnesses)
+
+    def last_event(self, rows: Rows) -> tuple[float, str] | None:
+        return max(stamps(rows), default=None)
+
+    def expire(self, rows: Rows, report: Report) -> None:
+        self._announcer.close("expired", rows.derived(self._load), rows, report)
+
+    def _start_match(self, event: MatchStarted, match: Match, rows: Rows, why: Why) -> bool:
+        if rows.has(SEEN, event.digest):
+            return False
+        rows.put(SEEN, (event.time, event.id), event.digest)
+        known = match.truth.entity
+        if event.entity and (known is None or event.time >= known[0][0]):
+            match.truth.entity = (event.time, event.id), event.entity
+            rows.put(ENTITY, match.truth.entity)
+            match.check_claims()
+            if why:
+                why("match_started: gauges are now checked against this entity")
+        elif why:
+            why(f"match_started: {'a later entity stands' if event.entity else 'no entity given'}")
+        return True
+
+    def _start_hunt(self, event: HuntStarted, match: Match, rows: Rows, why: Why) -> bool:
+        if rows.has(STARTS, event.hunt):
+            return False
+        rows.put(STARTS, (event.time, event.id), event.hunt)
+        if why:
+            why(f"hunt {event.hunt}: its start decides nothing")
+        return True
+
+    def _observe(self, event: Observation, match: Match, rows: Rows, why: Why) -> bool:
+        id = event.id
+        seen = Sighting(
+            event.digest,
+            event.time,
+            event.hunt,
+            event.witness,
+            event.speed,
+            event.aggression,
+            event.targeting,
+            event.visibility,
+        )
+        if earlier := rows.get(SIGHTINGS, id):
+            if _was_sent(event, earlier, rows):
+                return False
+            if not _replaces(event, earlier, rows, why):
+                return True
+            match.hunts[earlier.hunt].withdraw(id, earlier, self._classifier.classify(earlier))
+        rows.put(SIGHTINGS, seen, id)
+        hunt = match.hunts[seen.hunt]
+        hunt.add(id, seen, self._classifier.classify(seen))
+        if hunt.end or earlier:
+            for name in {seen.hunt, (earlier or seen).hunt}:
+                if end := match.hunts[name].end:
+                    match.count(name, end, self.rules.witnesses)
+            match.check_claims()
+        if why:
+            for line in self._classifier.category(seen)[1]:
+                why(line)
+            why(f"witness {seen.witness} votes {hunt.votes[seen.witness].category}")
+            explain_hunt(seen.hunt, match, rows, self._claims, why)
+        return True
+
+    def _end_hunt(self, event: HuntEnded, match: Match, rows: Rows, why: Why) -> bool:
+        if match.hunts[event.hunt].end:
+            return False
+        match.count(event.hunt, (event.time, event.id), self.rules.witnesses)
+        match.check_claims()
+        if why:
+            explain_hunt(event.hunt, match, rows, self._claims, why)
+        return True
+
+    def _weigh(self, event: Evidence, match: Match, rows: Rows, why: Why) -> bool:
+        id = event.id
+        item = Item(event.digest, event.time, event.type, event.reading, event.player)
+        if earlier := rows.get(ITEMS, id):
+            if _was_sent(event, earlier, rows):
+                return False
+            if not _replaces(event, earlier, rows, why):
+                return True
+            match.withdraw_item(id, self._claims.of(earlier))
+            item.state, item.audience, item.case = earlier.state, earlier.audience, earlier.case
+        rows.put(ITEMS, item, id)
+        claim = self._claims.of(item)
+        state = match.add_item(id, item.time, claim)
+        if state != item.state or earlier:
+            match.due_items[id] = item.time
+        if why and state == item.state:
+            why(f"evidence {id}: {state}: {claim.explain(match.truth)}")
+        return True
+
+    def _load(self, rows: Rows) -> Match:
+        """Everything starts out due, since the rules may have changed since it was announced."""
+        match = Match()
+        if rows.key not in rows.by_key:
+            return match
+        match.latest = max(stamps(rows))[0]
+        match.truth.entity = rows.get(ENTITY)
+        for id, seen in sorted(every(SIGHTINGS, rows), key=lambda named: named[1].time):
+            match.hunts[seen.hunt].add(id, seen, self._classifier.classify(seen))
+        for name, (end, _) in sorted(every(ENDS, rows), key=lambda named: named[1]):
+            match.count(name, end, self.rules.witnesses)
+        for id, item in every(ITEMS, rows):
+            match.add_item(id, item.time, self._claims.of(item))
+            match.due_items[id] = item.time
+        return match
+
+
+def _was_sent(event: Event, standing: Sighting | Item, rows: Rows) -> bool:
+    return event.digest == standing.digest or rows.has(SEEN, event.digest)
+
+
+def _replaces(event: Event, standing: Sighting | Item, rows: Rows, why: Why) -> bool:
+    """Of two versions with one id the later stands, and the other is only remembered."""
+    later = event.time >= standing.time
+    loser = standing if later else event
+    rows.put(SEEN, (loser.time, event.id), loser.digest)
+    if why:
+        why(f"{event.id}: {'replaces an earlier version' if later else 'a later version stands'}")
+    return later

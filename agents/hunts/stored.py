@@ -1,0 +1,73 @@
+"""The rows of a match: what was reported, and what has been announced about it."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import msgspec
+
+from crosswire.agents.report import Case
+from crosswire.schemas.hunts import Audience, State
+from crosswire.streams.rows import RowKind, Rows
+
+T = TypeVar("T")
+
+Stamp = tuple[float, str]
+"""An event's time and id."""
+
+
+class Sighting(msgspec.Struct, array_like=True, gc=False):
+    """The version of an observation that stands."""
+
+    digest: str
+    time: float
+    hunt: str
+    witness: str
+    speed: float
+    aggression: float
+    targeting: bool | None
+    visibility: str | None
+
+
+class Item(msgspec.Struct, array_like=True, gc=False):
+    """The version of a piece of evidence that stands, and what was last announced of it."""
+
+    digest: str
+    time: float
+    type: str
+    reading: str | float
+    player: str | None
+    state: State = "UNVERIFIED"
+    audience: Audience = "players"
+    case: Case | None = None
+
+
+SIGHTINGS = RowKind("observation", Sighting)
+"""By id."""
+ITEMS = RowKind("evidence", Item)
+"""By id."""
+STARTS = RowKind("start", Stamp)
+"""By hunt."""
+ENDS = RowKind("end", tuple[Stamp, str])
+"""By hunt: its end, and the category last announced."""
+ENTITY = RowKind("entity", tuple[Stamp, str])
+SEEN = RowKind("seen", Stamp)
+"""By digest: match starts and replaced versions, so that sending one again changes nothing."""
+
+
+def every(kind: RowKind[T], rows: Rows) -> Iterator[tuple[str, T]]:
+    for member in rows.members(kind):
+        if (row := rows.get(kind, member)) is not None:
+            yield member, row
+
+
+def board(rows: Rows) -> list[tuple[str, Item]]:
+    """The evidence, from the oldest on."""
+    return sorted(every(ITEMS, rows), key=lambda named: named[1].time)
+
+
+def stamps(rows: Rows) -> Iterator[Stamp]:
+    """The time and id of each event that has left a row."""
+    yield from ((seen.time, id) for id, seen in every(SIGHTINGS, rows))
+    yield from ((item.time, id) for id, item in every(ITEMS, rows))
+    yield from (end for _, (end, _) in every(ENDS, rows))
+    yield from (stamp for kind in (STARTS, SEEN) for _, stamp in every(kind, rows))

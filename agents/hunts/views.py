@@ -1,0 +1,78 @@
+"""A match as people see it, in `explain` and the console. It never shows the entity."""
+
+from collections.abc import Callable
+from typing import Any
+
+from crosswire.agents.hunts.announcer import hunt_detail
+from crosswire.agents.hunts.claims import BehaviorClaim, Claims
+from crosswire.agents.hunts.match import Match
+from crosswire.agents.hunts.stored import STARTS, Item, board, every
+from crosswire.agents.hunts.votes import Hunt
+from crosswire.agents.hunts.wording import votes_in_words
+from crosswire.schemas.hunts_rules import Witnesses
+from crosswire.schemas.times import format_time
+from crosswire.streams.rows import Rows
+
+
+def describe(match: Match, rows: Rows, claims: Claims, rules: Witnesses) -> dict[str, Any]:
+    """The evidence board and the hunts, each from the oldest on."""
+    starts = {name: time for name, (time, _) in every(STARTS, rows)}
+    mentions = [(time, name) for name, time in starts.items()]
+    for name, hunt in match.hunts.items():
+        mentions += [(first[0], name) for first in (*hunt.entries[:1], hunt.end) if first]
+    return {
+        "entity_known": match.truth.entity is not None,
+        "evidence": [_item(id, item, claims) for id, item in board(rows)],
+        "hunts": [
+            _hunt(name, match.hunts.get(name) or Hunt(), starts.get(name), rules)
+            for name in dict.fromkeys(name for _, name in sorted(mentions))
+        ],
+    }
+
+
+def explain_hunt(
+    name: str, match: Match, rows: Rows, claims: Claims, why: Callable[[str], None]
+) -> None:
+    """A hunt's count, and why it leaves evidence as it was. Changes explain themselves."""
+    finding = match.hunts[name].finding
+    if finding is None:
+        why(f"hunt {name}: not ended, so it does not count yet")
+        return
+    votes = votes_in_words(finding) or "none"
+    decided = ", and the server decides" if finding.by_decider else ""
+    why(f"hunt {name}: {finding.category} (votes: {votes}{decided})")
+    for id, item in board(rows):
+        claim = claims.of(item)
+        if isinstance(claim, BehaviorClaim) and claim.state(match.truth) == item.state:
+            why(f"evidence {id}: stays {item.state}: {claim.explain(match.truth)}")
+
+
+def _item(id: str, item: Item, claims: Claims) -> dict[str, Any]:
+    claim, equipment = claims.of(item), claims.equipment(item)
+    return {
+        "id": id,
+        "time": format_time(item.time),
+        "type": item.type,
+        "reading": equipment.shown(item.reading),
+        "implies": claim.category if isinstance(claim, BehaviorClaim) else None,
+        "player": item.player,
+        "trust": equipment.trust,
+        "state": item.state,
+        "audience": equipment.audience,
+        "case_id": item.case.id if item.case else None,
+    }
+
+
+def _hunt(name: str, hunt: Hunt, started: float | None, rules: Witnesses) -> dict[str, Any]:
+    detail = hunt_detail(name, hunt, hunt.decide(rules))
+    return {
+        "hunt": name,
+        "started": None if started is None else format_time(started),
+        "ended": format_time(hunt.end[0]) if hunt.end else None,
+        "category": detail["category"] if hunt.end else None,
+        "traits": detail["traits"],
+        "witnesses": detail["witnesses"],
+        "observations": len(hunt.entries),
+        "votes": {witness: vote.category for witness, vote in sorted(hunt.votes.items())},
+        "trust": "unfalsifiable",
+    }
