@@ -1,0 +1,122 @@
+"""The alerts: their reasons and details."""
+
+from typing import NamedTuple
+
+from crosswire.agents.finance.changes import Change, Total, json_number, percent
+from crosswire.agents.finance.decline import Decline
+from crosswire.agents.finance.transitions import Row
+from crosswire.agents.report import Report
+from crosswire.schemas.alerts import Severity
+from crosswire.schemas.user_states import (
+    SOME,
+    ConflictDetail,
+    DeclineDetail,
+    EmergencyDetail,
+    Level,
+)
+
+_SEVERITIES: dict[Level, Severity] = {
+    "emergency": "critical",
+    "warning": "warning",
+    "minor": "info",
+}
+
+
+class Conflict(NamedTuple):
+    change: Change
+    row: Row
+    replaced: str
+    """The id of the event that stated the previous value."""
+    quote: str
+
+
+def note_conflict(report: Report, conflict: Conflict) -> None:
+    change, row, replaced, quote = conflict
+    numbers = change.numbers()
+    change_pct = percent(*numbers) if numbers else None
+    detail: ConflictDetail = {
+        "field": change.field,
+        "previous": None if change.skipped else change.previous.shown(),
+        "current": change.current.shown(),
+        "change_pct": change_pct,
+        "level": row.level,
+        "priority_shift": [*row.priority_shift] if row.priority_shift else None,
+        "is_correction": True,
+        "conflicts_detected": True,
+    }
+    if change.previous.currency:
+        detail["previous_currency"] = change.previous.currency
+    if change.current.currency:
+        detail["currency"] = change.current.currency
+    if change.new_parts:
+        detail["new_parts"] = change.new_parts
+    if quote:
+        detail["quote"] = quote
+    said = _what_changed(change, change_pct)
+    reason = f"{said[0].upper()}{said[1:]}{_advice(row.priority_shift)}."
+    report.note("conflict", row.type, _SEVERITIES[row.level], reason, (replaced,), detail)
+
+
+def note_emergency(report: Report, conflicts: list[Conflict], first: str) -> None:
+    severe = [each for each in conflicts if each.row.type == "severity_conflict"]
+    if not severe:
+        if report.why:
+            report.why("financial_emergency: the event has no severity conflict")
+        return
+    shifts = (priority for each in conflicts for priority in each.row.priority_shift or ())
+    shift = sorted(dict.fromkeys(shifts), key=first.__ne__)
+    detail: EmergencyDetail = {
+        "fields": [each.change.field for each in severe],
+        "priority_shift": shift,
+    }
+    if quotes := dict.fromkeys(each.quote for each in severe if each.quote):
+        detail["quote"] = " … ".join(quotes)
+    if report.why:
+        report.why(f"financial_emergency: a severity conflict in {', '.join(detail['fields'])}")
+    said = " and ".join(_what_changed(each.change, None) for each in severe)
+    reason = f"This is an emergency: {said}{_advice(shift)}."
+    cited = [each.replaced for each in severe]
+    report.note("escalation", "financial_emergency", "critical", reason, cited, detail)
+
+
+def note_decline(report: Report, conflict: Conflict, decline: Decline, days: float) -> None:
+    change = conflict.change
+    detail: DeclineDetail = {
+        "field": change.field,
+        "peak": json_number(decline.peak),
+        "current": json_number(decline.current),
+        "change_pct": percent(decline.peak, decline.current),
+    }
+    if conflict.quote:
+        detail["quote"] = conflict.quote
+    reason = (
+        f"{_label(change).capitalize()} slid step by step to {change.current}, "
+        f"{-detail['change_pct']:g}% under the {days:g}-day peak of "
+        f"{Total(decline.peak, change.current.currency)}."
+    )
+    cited = (decline.peak_event, conflict.replaced)
+    report.note("escalation", "gradual_decline", "warning", reason, cited, detail)
+
+
+def _what_changed(change: Change, change_pct: float | None) -> str:
+    label, previous, current = _label(change), change.previous, change.current
+    parts = ", ".join(change.new_parts).replace("_", " ")
+    if change.skipped:
+        return f"{label}, skipped before, is now {current}"
+    if parts and current.value == SOME:
+        return f"{label} now includes {parts}, amount unknown"
+    said = f"{label} went from {previous if previous.value else 'none'} to "
+    said += str(current) if current.value else "none"
+    if change_pct is not None:
+        said += f" ({change_pct:+,.2f}".rstrip("0").rstrip(".") + "%)"
+    elif change.currencies_differ():
+        said += ", which are not compared"
+    return f"{said}, now with {parts}" if parts else said
+
+
+def _label(change: Change) -> str:
+    return change.field.replace("_", " ").strip() or change.field
+
+
+def _advice(shift: list[str] | None) -> str:
+    return f"; turn to {', '.join(shift)}" if shift else ""

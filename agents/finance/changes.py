@@ -1,0 +1,131 @@
+"""What a stated value does to a known one, and what about that can be compared."""
+
+from fractions import Fraction
+
+import msgspec
+
+from crosswire.schemas.amounts import Exact, as_exact, as_number
+from crosswire.schemas.user_states import SOME, Amount, Part, Parts, Shown, Value
+
+
+class Total(msgspec.Struct, gc=False):
+    """A value as it is compared: a number, or failing that a word."""
+
+    value: Exact | str
+    currency: str = ""
+
+    def shown(self) -> Shown:
+        if isinstance(self.value, str):
+            return self.value == SOME or self.value
+        return json_number(self.value)
+
+    def __str__(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
+        number = as_number(self.value)
+        digits = f"{number:,}" if isinstance(number, int) else f"{number:,f}"
+        return f"{digits} {self.currency}" if self.currency else digits
+
+
+class Change(msgspec.Struct, gc=False):
+    field: str
+    previous: Total
+    current: Total
+    new_parts: list[str]
+    """Parts above 0 that are named for the first time beside earlier parts."""
+    skipped: bool = False
+    """The field had been skipped, and `previous` is none."""
+
+    def currencies_differ(self) -> bool:
+        return "" != self.previous.currency != self.current.currency != ""
+
+    def numbers(self) -> tuple[Exact, Exact] | None:
+        """The previous and the current number, if a percentage can be had from them."""
+        previous, current = self.previous.value, self.current.value
+        if isinstance(previous, str) or isinstance(current, str) or not previous:
+            return None
+        return None if self.currencies_differ() else (previous, current)
+
+
+def merge(known: Value | None, stated: Value) -> Value:
+    """The value that stands after a statement."""
+    if not known:
+        return stated
+    if isinstance(stated, Parts) and isinstance(known, Parts):
+        parts = dict(known.by_name)
+        for name, part in stated.by_name.items():
+            parts[name] = _merge_single(parts.get(name, 0), part)
+        return Parts(parts)
+    if isinstance(stated, Parts):
+        only_names = SOME in (values := set(stated.by_name.values())) and values <= {SOME, 0}
+        return known if only_names and known != SOME else stated
+    if isinstance(known, Parts):
+        if stated == SOME:
+            return known if total(known).value else SOME
+        return stated
+    return _merge_single(known, stated)
+
+
+def _merge_single(known: Part, stated: Part) -> Part:
+    if stated == SOME:
+        return known or SOME
+    if isinstance(known, Amount) and known.currency and stated:  # "88k" after "$80k" is dollars
+        if isinstance(stated, int):
+            return Amount(stated, known.currency)
+        if isinstance(stated, Amount) and not stated.currency:
+            return Amount(stated.number, known.currency)
+    return stated
+
+
+def total(value: Value) -> Total:
+    if isinstance(value, int | str):
+        return Total(value)
+    if isinstance(value, Amount):
+        return Total(as_exact(value.number), value.currency)
+    sums: dict[str, Exact] = {}
+    for part in map(total, value.by_name.values()):
+        if not isinstance(part.value, str):
+            sums[part.currency] = sums.get(part.currency, 0) + part.value
+    if len(currencies := sorted(filter(None, sums))) > 1:
+        return Total(
+            " + ".join(str(Total(sums[each], each)) for each in sorted(sums) if sums[each])
+        )
+    number = sum(sums.values())
+    return Total(number or (SOME if _has_unknown_part(value) else 0), "".join(currencies))
+
+
+def compare(field: str, known: Value, standing: Value) -> Change | None:
+    """None if the total is unchanged, or if this is its first number."""
+    new_parts: list[str] = []
+    if isinstance(known, Parts) and isinstance(standing, Parts):
+        before, after = known.by_name, standing.by_name
+        new_parts = [name for name, part in after.items() if part and name not in before]
+        # A part's first number is no change, so it counts on both sides.
+        sized = {name: after[name] for name, part in before.items() if part == SOME and after[name]}
+        previous, current = total(Parts(before | sized)), total(standing)
+        if any(after[name] == SOME for name in new_parts) and previous.value == current.value:
+            return Change(field, previous, Total(SOME), new_parts)
+    else:
+        previous, current = total(known), total(standing)
+        if previous.value and current.value and any(map(_has_unknown_part, (known, standing))):
+            return None
+    if previous.value == SOME and current.value and not new_parts:
+        return None
+    change = Change(field, previous, current, new_parts)
+    return change if previous.value != current.value or change.currencies_differ() else None
+
+
+def percent(previous: Exact, current: Exact) -> float:
+    """The signed change to two decimals, with halves rounded away from zero."""
+    hundredths = (abs(current - previous) * 20_000 + abs(previous)) // (2 * abs(previous))
+    return (hundredths if current > previous else -hundredths) / 100
+
+
+def json_number(number: Exact) -> float:
+    if isinstance(number, Fraction):
+        return number.numerator if number.denominator == 1 else float(number)
+    return number
+
+
+def _has_unknown_part(value: Value) -> bool:
+    return isinstance(value, Parts) and SOME in value.by_name.values()

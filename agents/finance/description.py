@@ -1,0 +1,36 @@
+"""A person's state as JSON that can be read."""
+
+from typing import Any
+
+from crosswire.agents.finance.changes import json_number, total
+from crosswire.agents.finance.decline import HISTORY
+from crosswire.agents.finance.state import PERSON, Fact, Person
+from crosswire.schemas.amounts import as_exact
+from crosswire.schemas.times import format_time
+from crosswire.schemas.user_states import Parts
+from crosswire.streams.rows import Rows
+
+
+def describe(rows: Rows) -> dict[str, Any]:
+    person = rows.get(PERSON) or Person({})
+    facts = {field: _fact(field, fact, rows) for field, fact in sorted(person.facts.items())}
+    state: dict[str, Any] = {"facts": facts}
+    if forgotten := person.forgotten:
+        state["forgotten"] = {"id": forgotten.id, "time": format_time(forgotten.time)}
+    return state
+
+
+def _fact(field: str, fact: Fact, rows: Rows) -> dict[str, Any]:
+    shown: dict[str, Any] = {"value": None, "time": format_time(fact.time), "event": fact.event}
+    if fact.value is None:
+        return shown | {"skipped": True}
+    whole = total(fact.value)
+    shown["value"] = whole.shown()
+    if whole.currency:
+        shown["currency"] = whole.currency
+    if isinstance(fact.value, Parts):
+        shown["parts"] = {name: total(part).shown() for name, part in fact.value.by_name.items()}
+    if (history := rows.get(HISTORY, field)) and history.count:
+        shown["peak"] = json_number(as_exact(history.peak().number))
+        shown["declining"] = history.holds
+    return shown

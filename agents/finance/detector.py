@@ -1,0 +1,189 @@
+"""Applies a person's statements to what is known of them, and forgets them on request."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from crosswire.agents.detector import Detector, Outcome
+from crosswire.agents.finance.alerts import Conflict, note_conflict, note_decline, note_emergency
+from crosswire.agents.finance.changes import compare, merge, total
+from crosswire.agents.finance.decline import DeclineWatch
+from crosswire.agents.finance.description import describe
+from crosswire.agents.finance.fields import Fields
+from crosswire.agents.finance.forgetting import forget
+from crosswire.agents.finance.state import PERSON, Fact, Person, with_digest
+from crosswire.agents.finance.transitions import Transitions, Why
+from crosswire.agents.report import Report
+from crosswire.schemas.amounts import AmountReader
+from crosswire.schemas.decoding import RecordDecoder
+from crosswire.schemas.events import Choices, name_of
+from crosswire.schemas.finance_rules import FinanceRules
+from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.times import TimeReader, format_time
+from crosswire.schemas.user_states import (
+    MOST_FACTS,
+    MOST_PARTS,
+    ConflictDetail,
+    DeclineDetail,
+    EmergencyDetail,
+    Forget,
+    ForgottenDetail,
+    Parts,
+    Statement,
+    UserStateRecord,
+    Value,
+)
+from crosswire.streams.rows import Rows
+
+_RECORDS = RecordDecoder(UserStateRecord, float_hook=Decimal)
+_FORGET = Choices("forget", {"true": True, "false": False, "yes": True, "no": False})
+_NO_QUOTES: Mapping[str, str] = {}
+
+
+class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
+    rules_shape = FinanceRules
+    record_shape = UserStateRecord
+    detail_shapes = (ConflictDetail, EmergencyDetail, DeclineDetail, ForgottenDetail)
+
+    def __init__(self, rules: FinanceRules, times: TimeReader) -> None:
+        super().__init__(rules, times)
+        self._amounts = AmountReader(rules.amounts)
+        self._fields = Fields(rules, self._amounts)
+        self._transitions = Transitions(rules.transitions, self._fields)
+        self._declines: DeclineWatch | None = None
+        if decline := rules.gradual_decline:
+            setting = "finance.gradual_decline.fields"
+            watched = {self._fields.find_for(setting, name)[0] for name in decline.fields}
+            self._declines = DeclineWatch(decline, watched)
+
+    def decode(self, raw: bytes) -> Statement | Forget:
+        record = _RECORDS.decode(raw)
+        user = record.user if type(record.user) is str else name_of(record.user)
+        time = self.times.read(record.time)
+        id = record.id if type(record.id) is str else name_of(record.id)
+        if record.forget and (record.forget is True or _FORGET.read(record.forget)):
+            return Forget(user, time, id)
+        if record.facts:
+            return Statement(user, time, id, self._fields.read(record.facts), record.text or "")
+        if record.facts is None and record.text is None and record.forget is None:
+            raise Refusal("record", "one of facts, text and forget", "none of them")
+        return Statement(user, time, id, {}, record.text or "")
+
+    def judge(self, event: Statement | Forget, rows: Rows, report: Report) -> Outcome:
+        person = rows.get(PERSON) or Person({})
+        if person.forgotten and person.forgotten.covers(event.time) and type(event) is Statement:
+            if report.why:
+                report.why(f"ignored: forgotten as of {format_time(person.forgotten.time)}")
+            return "late"
+        if isinstance(event, Forget):
+            return forget(event, person, rows, report)
+        outcome = self._apply(event, event.facts, _NO_QUOTES, person, rows, report)
+        if outcome == "applied" and event.facts:
+            rows.put(PERSON, person)
+        return outcome
+
+    def describe(self, rows: Rows) -> dict[str, Any]:
+        return describe(rows)
+
+    def _apply(
+        self,
+        event: Statement,
+        stated: dict[str, Value | None],
+        quotes: Mapping[str, str],
+        person: Person,
+        rows: Rows,
+        report: Report,
+    ) -> Outcome:
+        facts, time, why = person.facts, event.time, report.why
+        digest = event.digest if event.id != event.digest else ""
+        passed_over: Outcome = "applied"
+        applied = False
+        conflicts = []
+        for field, value in stated.items():
+            fact = facts.get(field)
+            if fact is None:
+                _add_first(facts, field, Fact(value, time, event.id, digest), why)
+                applied = True
+                continue
+            if value is None:
+                if why:
+                    why(f"{field}: not asked, so it stays as it is")
+                continue
+            if time > fact.time:
+                fact.digests = digest
+            elif stale := _stale(field, fact, event, why):
+                passed_over = stale if passed_over != "duplicate" else passed_over
+                continue
+            elif digest:
+                fact.digests = with_digest(fact.digests, digest)
+            if value != fact.value:
+                if conflict := self._replace(field, fact, value, time, quotes.get(field, ""), why):
+                    conflicts.append(conflict)
+            elif why:
+                why(f"{field}: unchanged at {total(value)}")
+            fact.time = time
+            fact.event = event.id
+            facts[field] = facts.pop(field)
+            applied = True
+        if conflicts:
+            self._raise(conflicts, time, rows, report)
+        return "applied" if applied else passed_over
+
+    def _replace(
+        self, field: str, fact: Fact, stated: Value, time: float, quote: str, why: Why
+    ) -> Conflict | None:
+        known = fact.value
+        fact.value = standing = merge(known, stated)
+        if isinstance(standing, Parts) and len(standing.by_name) > MOST_PARTS:
+            expected = f"at most {MOST_PARTS} parts, with those already known"
+            raise Refusal(f"facts.{field}", expected, f"{len(standing.by_name)}")
+        if known is not None:
+            change = compare(field, known, standing)
+        elif time >= fact.time and (change := compare(field, self._fields.none(field), standing)):
+            change.skipped = True
+        else:
+            change = None
+        if change is None:
+            if why:
+                why(f"{field}: {total(standing)} is a first statement or an unchanged total")
+            return None
+        row = self._transitions.decide(change, why)
+        return Conflict(change, row, fact.event, quote) if row else None
+
+    def _raise(self, conflicts: list[Conflict], time: float, rows: Rows, report: Report) -> None:
+        for conflict in conflicts:
+            note_conflict(report, conflict)
+        if emergency := self.rules.financial_emergency:
+            note_emergency(report, conflicts, emergency.first)
+        if (watch := self._declines) is None:
+            return
+        for conflict in conflicts:
+            change, row, replaced, _ = conflict
+            if change.field in watch.fields:
+                severe = row.type == "severity_conflict"
+                if decline := watch.follow(change, severe, replaced, time, rows, report.why):
+                    note_decline(report, conflict, decline, watch.days)
+
+
+def _add_first(facts: dict[str, Fact], field: str, fact: Fact, why: Why) -> None:
+    if len(facts) >= MOST_FACTS:
+        raise Refusal(f"facts.{field}", f"at most {MOST_FACTS} fields for a person", "one more")
+    facts[field] = fact
+    if why:
+        said = "skipped" if fact.value is None else f"{total(fact.value)} is a first statement"
+        why(f"{field}: {said}, which raises nothing")
+
+
+def _stale(field: str, fact: Fact, event: Statement, why: Why) -> Outcome | None:
+    """Why an event that is no newer than a fact leaves it alone, if it does."""
+    if fact.value is None:
+        return None
+    if event.time < fact.time:
+        if why:
+            why(f"{field}: late, since it was last stated at {format_time(fact.time)}")
+        return "late"
+    if event.digest in fact.digests or event.digest == fact.event:
+        if why:
+            why(f"{field}: this event has already been applied")
+        return "duplicate"
+    return None

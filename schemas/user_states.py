@@ -1,0 +1,105 @@
+"""Facts about a person's finances: as they are sent, once decoded, and in alerts."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Final, Literal, NotRequired, TypedDict
+
+import msgspec
+from msgspec import Meta
+
+from crosswire.schemas.events import Event, Name, Time
+
+LONGEST_TEXT = 10_000
+LONGEST_FACT_NAME = 100
+LONGEST_VALUE = 500
+MOST_FACTS = 200
+MOST_PARTS = 50
+
+Level = Literal["emergency", "warning", "minor"]
+Number = int | Decimal
+
+SOME: Final = "some"
+"""The value that says the person has some, amount unknown. Having none is 0."""
+
+
+class UserStateRecord(msgspec.Struct, gc=False):
+    """What a person said, as facts or as text, or their request to be forgotten."""
+
+    user: Name
+    time: Time
+    id: Name | None = None
+    facts: Annotated[
+        dict[str, Any] | None, Meta(description='an object of facts, such as {"income": "80k"}')
+    ] = None
+    text: Annotated[
+        Annotated[str, Meta(max_length=LONGEST_TEXT)] | None,
+        Meta(description=f"what the person typed, at most {LONGEST_TEXT:,} characters"),
+    ] = None
+    forget: Annotated[bool | str | None, Meta(description="true or false")] = None
+
+
+class Amount(msgspec.Struct, array_like=True, tag="a", frozen=True, gc=False):
+    """A number that has a fraction or a currency. Any other is a plain int."""
+
+    number: Number
+    currency: str = ""
+
+
+Part = int | str | Amount
+
+
+class Parts(msgspec.Struct, array_like=True, tag="p", frozen=True, gc=False):
+    """An amount in named parts, each a number or SOME."""
+
+    by_name: dict[str, Part]
+
+
+Value = int | str | Amount | Parts
+"""A fact's value in normal form. Text is a word, or SOME."""
+
+
+class Statement(Event):
+    """A fact that is None was not asked."""
+
+    facts: dict[str, Value | None]
+    text: str
+
+
+class Forget(Event):
+    pass
+
+
+Shown = float | str | bool | None
+"""A value in an alert: a number, a word, true for some, or null if it was skipped."""
+
+
+class ConflictDetail(TypedDict):
+    field: str
+    previous: Shown
+    current: Shown
+    change_pct: float | None
+    level: Level
+    priority_shift: list[str] | None
+    is_correction: bool
+    conflicts_detected: bool
+    previous_currency: NotRequired[str]
+    currency: NotRequired[str]
+    new_parts: NotRequired[list[str]]
+    quote: NotRequired[str]
+
+
+class EmergencyDetail(TypedDict):
+    fields: list[str]
+    priority_shift: list[str]
+    quote: NotRequired[str]
+
+
+class DeclineDetail(TypedDict):
+    field: str
+    peak: float
+    current: float
+    change_pct: float
+    quote: NotRequired[str]
+
+
+class ForgottenDetail(TypedDict):
+    pass
