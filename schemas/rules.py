@@ -82,7 +82,7 @@ def _faults_within(value: object, shape: Any, setting: str) -> Iterator[str]:
     elif isinstance(value, list) and get_origin(shape) is list:
         for index, member in enumerate(value):
             yield from _faults(member, get_args(shape)[0], f"{setting}[{index}]")
-    elif isinstance(value, dict) and isinstance(shape, msgspec.StructMeta):
+    elif isinstance(value, dict) and isinstance(shape, type) and issubclass(shape, msgspec.Struct):
         fields = {field.encode_name: field for field in msgspec.structs.fields(shape)}
         for name, member in value.items():
             if name in fields:

@@ -1,0 +1,98 @@
+"""The options of every command that talks to Kafka."""
+
+import functools
+import re
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+import click
+
+from crosswire.streams.settings import Settings
+
+T = TypeVar("T")
+
+_ADDRESS = r"\s*([\w.-]+|\[[0-9a-fA-F:]+\])(:([0-5]?\d{1,4}|6[0-5]\d{3}))?\s*"
+
+
+def _matching(pattern: str, expected: str) -> Callable[[click.Context, click.Parameter, str], str]:
+    def validate(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise click.BadParameter(f"expected {expected}, got {value!r}")
+        return value
+
+    return validate
+
+
+def _setting(flag: str, **attributes: Any) -> Callable[[Any], Any]:
+    name = flag.partition("/")[0].removeprefix("--").replace("-", "_")
+    return click.option(
+        flag,
+        envvar=f"CROSSWIRE_{name.upper()}",
+        default=getattr(Settings, name),
+        show_default=True,
+        show_envvar=True,
+        **attributes,
+    )
+
+
+_CONNECTION = {
+    "broker": _setting(
+        "--broker",
+        metavar="HOST:PORT",
+        callback=_matching(f"{_ADDRESS}(,{_ADDRESS})*", "host:port, or several with commas"),
+        help="Kafka's address, or several with commas between.",
+    ),
+    "prefix": _setting(
+        "--prefix",
+        callback=_matching(r"[\w.-]{1,200}", "letters, digits, '.', '_' and '-'"),
+        help="Starts each topic's name, and names the workers' group.",
+    ),
+}
+_CREATION = {
+    "partitions": _setting(
+        "--partitions", type=click.IntRange(1, 1000), help="Of each topic that is created."
+    ),
+    "replication": _setting(
+        "--replication",
+        type=click.IntRange(1, 100),
+        help="Of each topic that is created: by default 3, or the cluster's size if less.",
+    ),
+    "retention_days": _setting(
+        "--retention-days",
+        type=click.FloatRange(0, 1e6, min_open=True),
+        help="Of each topic that is created. Personal data is kept 7 days at most.",
+    ),
+    "create_topics": _setting(
+        "--create-topics/--no-create-topics", help="Create missing topics, or refuse to run."
+    ),
+}
+
+
+def broker_options(
+    *, creates_topics: bool = False
+) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Adds the options to a command, which gets them as one argument, `settings`."""
+    options = _CONNECTION | _CREATION if creates_topics else _CONNECTION
+
+    def decorate(command: Callable[..., T]) -> Callable[..., T]:
+        @functools.wraps(command)
+        def with_settings(*args: Any, **arguments: Any) -> T:
+            from crosswire.streams.security import Security
+
+            given = {name: arguments.pop(name) for name in options}
+            settings = Settings(**given, security=Security.from_environment())
+            return command(*args, settings=settings, **arguments)
+
+        return functools.reduce(lambda f, add: add(f), reversed(options.values()), with_settings)
+
+    return decorate
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    """Run a command's coroutine."""
+    import logging
+
+    import uvloop
+
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures reach us as exceptions
+    return uvloop.run(work)

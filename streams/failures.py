@@ -1,0 +1,75 @@
+"""What Kafka's error codes mean here: try again, give the task up, or tell a person."""
+
+from aiokafka import errors
+
+from crosswire.schemas.errors import CannotRun
+from crosswire.streams.settings import Settings
+
+_FENCED = {errors.InvalidProducerEpoch.errno, 90}
+_BUSY = {errors.ConcurrentTransactions.errno, errors.OperationNotAttempted.errno}
+_UNSETTLED = {errors.KafkaStorageError.errno, errors.ReplicaNotAvailableError.errno, 74, 75, 78}
+_DENIED = {
+    errors.TopicAuthorizationFailedError.errno,
+    errors.GroupAuthorizationFailedError.errno,
+    errors.ClusterAuthorizationFailedError.errno,
+    errors.TransactionalIdAuthorizationFailed.errno,
+}
+
+
+class NotYet(Exception):
+    """The broker answered, and the same request may succeed later."""
+
+    def __init__(self, message: str, *, may_have_moved: bool = True) -> None:
+        super().__init__(message)
+        self.may_have_moved = may_have_moved
+
+
+class BrokerTrouble(CannotRun):
+    """A failure that can pass by itself. A command gives up; a worker tries again."""
+
+
+class BrokerAway(BrokerTrouble):
+    def __init__(self, settings: Settings, cause: Exception) -> None:
+        if isinstance(cause, NotYet):
+            super().__init__(f"Kafka at {settings.broker} is not ready: {cause}")
+            return
+        cure = (
+            "Start one with `crosswire broker`, or name another with --broker or CROSSWIRE_BROKER"
+        )
+        if isinstance(cause, errors.KafkaConnectionError):
+            cure += ". If it is running, check the CROSSWIRE_TLS and CROSSWIRE_SASL settings"
+        why = str(cause) or "timed out"
+        super().__init__(f"no Kafka broker answers at {settings.broker} ({why}). {cure}")
+
+
+class Fenced(BrokerTrouble):
+    """Another producer has taken this one's id, or its transaction has timed out."""
+
+
+class OutOfRange(BrokerTrouble):
+    """A position is not, or no longer, within its partition."""
+
+
+class Denied(CannotRun):
+    def __init__(self, what: str, cause: Exception) -> None:
+        cure = "Check the CROSSWIRE_TLS and CROSSWIRE_SASL settings, and the user's ACLs"
+        super().__init__(f"{what}: {cause}. {cure}")
+
+
+def check(code: int, subject: object) -> None:
+    """Raise for any error code but 0."""
+    if not code:
+        return
+    error = errors.for_code(code)
+    message = f"{subject}: {error.__name__} (error {code})"
+    if code in _BUSY:
+        raise NotYet(message, may_have_moved=False)
+    if error.retriable or code in _UNSETTLED:
+        raise NotYet(message)
+    if code in _DENIED:
+        raise Denied(f"Kafka denies access to {subject}", error())
+    if code in _FENCED:
+        raise Fenced(message)
+    if error is errors.OffsetOutOfRangeError:
+        raise OutOfRange(message)
+    raise BrokerTrouble(message)

@@ -1,0 +1,97 @@
+"""Sends records in batches, each written once and in order."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.protocol.transaction import InitProducerIdRequest
+from aiokafka.record.default_records import DefaultRecordBatchBuilder
+
+from crosswire.streams.cluster import ANSWER_SECONDS, TRANSACTION, Cluster
+from crosswire.streams.failures import check
+from crosswire.streams.records import Outgoing, Partition, by_topic
+
+TRANSACTION_SECONDS = 10
+_BATCH_BYTES = 900_000
+_ALL_REPLICAS = -1
+_SEQUENCES = 2**31
+
+Outbox = Mapping[Partition, Sequence[Outgoing]]
+
+
+class Producer:
+    """An idempotent producer. Make one send at a time, and start it again after a failure."""
+
+    def __init__(self, cluster: Cluster, transactional_id: str | None = None) -> None:
+        self.cluster = cluster
+        self.transactional_id = transactional_id
+        self.producer_id = self.epoch = -1
+        self._sequences: defaultdict[Partition, int] = defaultdict(int)
+
+    async def start(self) -> None:
+        """With a transactional id, this fences its last holder and ends what that left open."""
+        request = InitProducerIdRequest(self.transactional_id, TRANSACTION_SECONDS * 1000)
+
+        async def ask_any() -> Any:
+            answer = await self.cluster.ask_any(request)
+            check(answer.error_code, "a new producer")
+            return answer
+
+        if self.transactional_id:
+            answer = await self.cluster.ask_coordinator(
+                TRANSACTION, self.transactional_id, request, lambda answer: [answer.error_code]
+            )
+        else:
+            answer = await self.cluster.persist(ask_any)
+        self.producer_id, self.epoch = answer.producer_id, answer.producer_epoch
+        self._sequences.clear()
+
+    async def send(self, outbox: Outbox) -> dict[Partition, list[range]]:
+        """Returns the records' offsets, a range for each batch, once all replicas have them."""
+        queues = {each: self._batches(each, records) for each, records in outbox.items()}
+        offsets = defaultdict(list)
+        while batches := {each: batch for each in queues if (batch := next(queues[each], None))}:
+            for partition, first in (await self._produce(batches)).items():
+                offsets[partition].append(range(first, first + batches[partition][0]))
+        return offsets
+
+    async def _produce(
+        self, batches: Mapping[Partition, tuple[int, bytes]]
+    ) -> dict[Partition, int]:
+        data = {partition: (batch,) for partition, (_, batch) in batches.items()}
+        timeout = int(ANSWER_SECONDS * 1000)
+        answers = await self.cluster.ask_leaders(
+            batches,
+            lambda led: ProduceRequest(
+                self.transactional_id, _ALL_REPLICAS, timeout, by_topic(led, data)
+            ),
+        )
+        return {partition: offset for partition, (offset, *_) in answers.items()}
+
+    def _batches(
+        self, partition: Partition, records: Sequence[Outgoing]
+    ) -> Iterator[tuple[int, bytes]]:
+        """Each batch with its count of records."""
+        now, sent = int(time.time() * 1000), 0
+        while sent < len(records):
+            sequence = self._sequences[partition]
+            batch = DefaultRecordBatchBuilder(
+                magic=2,
+                compression_type=0,
+                is_transactional=bool(self.transactional_id),
+                producer_id=self.producer_id,
+                producer_epoch=self.epoch,
+                base_sequence=sequence,
+                batch_size=_BATCH_BYTES,
+            )
+            count, append = 0, batch.append
+            for key, value, headers in islice(records, sent, None):
+                if append(count, now, key, value, headers) is None:
+                    break
+                count += 1
+            sent += count
+            self._sequences[partition] = (sequence + count) % _SEQUENCES
+            yield count, bytes(batch.build())

@@ -1,0 +1,133 @@
+"""Reads committed records from known positions, in bulk. It joins no group and commits nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from aiokafka.protocol.fetch import FetchRequest
+from aiokafka.record.memory_records import MemoryRecords
+
+from crosswire.streams.cluster import Address, Cluster
+from crosswire.streams.failures import NotYet, OutOfRange, check
+from crosswire.streams.offsets import start_offsets
+from crosswire.streams.records import Partition, Record, by_topic
+
+LONGEST_WAIT = 5.0
+_READ_COMMITTED = 1
+_PARTITION_BYTES = 1 << 20
+_FETCH_BYTES = 8 << 20
+
+
+class Fetched(NamedTuple):
+    partition: Partition
+    records: list[Record]
+    position: int
+    """Past the records, and past any markers and aborted records that follow them."""
+    end: int
+    """Where the partition's committed records ended."""
+
+
+class Reader:
+    """Owns its cluster's connections, since nothing else is answered while a fetch waits.
+
+    A position that retention has passed raises OutOfRange, or with `skip_lost` moves to the start.
+    """
+
+    def __init__(
+        self, cluster: Cluster, positions: Mapping[Partition, int], *, skip_lost: bool = False
+    ) -> None:
+        self.positions = dict(positions)
+        self._cluster = cluster
+        self._skip_lost = skip_lost
+        self._in_flight: dict[Address, tuple[dict[Partition, int], asyncio.Task[Any]]] = {}
+
+    async def fetch(self, wait: float = LONGEST_WAIT) -> list[Fetched]:
+        """What one or more leaders have, as soon as there is any or `wait` seconds have passed."""
+        while True:
+            try:
+                fetched = await self._cluster.persist(lambda: self._fetch(wait))
+            except OutOfRange:
+                if not self._skip_lost or not await self._skip_to_starts():
+                    raise
+                continue
+            for each in fetched:
+                if each.records:  # to the back, so that a full answer starves no partition
+                    del self.positions[each.partition]
+                self.positions[each.partition] = each.position
+            return fetched
+
+    async def read_to(self, ends: Mapping[Partition, int]) -> AsyncIterator[Fetched]:
+        """Everything before `ends`, waiting for any open transaction there to end."""
+        reached = {}
+        try:
+            while True:
+                for partition, position in list(self.positions.items()):
+                    if position >= ends[partition]:
+                        reached[partition] = self.positions.pop(partition)
+                if not self.positions:
+                    return
+                for each in await self.fetch(wait=0.1):
+                    while each.records and each.records[-1].offset >= ends[each.partition]:
+                        self.positions[each.partition] = each.records.pop().offset
+                    yield each._replace(position=self.positions[each.partition])
+        finally:
+            self.positions.update(reached)
+
+    async def _fetch(self, wait: float) -> list[Fetched]:
+        leaders = await self._cluster.by_leader(self.positions)
+        for leader, led in leaders.items():
+            if leader not in self._in_flight:
+                asked = {partition: self.positions[partition] for partition in led}
+                request = asyncio.create_task(self._cluster.send(leader, _request(asked, wait)))
+                request.add_done_callback(lambda done: done.cancelled() or done.exception())
+                self._in_flight[leader] = asked, request
+        requests = [request for _, request in self._in_flight.values()]
+        await asyncio.wait(requests, return_when=asyncio.FIRST_COMPLETED)
+        leader = next(each for each, (_, request) in self._in_flight.items() if request.done())
+        asked, request = self._in_flight.pop(leader)
+        fetched = []
+        for topic, parts in request.result().topics:
+            for number, code, _, end, _, aborted, *_, data in parts:
+                partition = Partition(topic, number)
+                if asked[partition] == self.positions.get(partition):
+                    check(code, partition)
+                    records, position = _unpack(data, asked[partition], aborted or ())
+                    fetched.append(Fetched(partition, records, position, end))
+        return fetched
+
+    async def _skip_to_starts(self) -> bool:
+        starts = await start_offsets(self._cluster, self.positions)
+        passed = {each: start for each, start in starts.items() if start > self.positions[each]}
+        self.positions.update(passed)
+        return bool(passed)
+
+
+def _request(positions: Mapping[Partition, int], wait: float) -> FetchRequest:
+    wanted = {partition: (position, _PARTITION_BYTES) for partition, position in positions.items()}
+    return FetchRequest(
+        int(wait * 1000), 1, _FETCH_BYTES, _READ_COMMITTED, by_topic(positions, wanted)
+    )
+
+
+def _unpack(
+    data: bytes | None, position: int, aborted: Iterable[tuple[int, int]]
+) -> tuple[list[Record], int]:
+    """The committed records from `position` on, and the position after them."""
+    upcoming = sorted(((first, producer) for producer, first in aborted), reverse=True)
+    aborting: set[int] = set()
+    records: list[Record] = []
+    batches, start = MemoryRecords(data or b""), position
+    while batches.has_next():
+        batch = batches.next_batch()
+        if not batch.validate_crc():
+            raise NotYet(f"the batch at offset {position} arrived damaged")
+        position = batch.next_offset
+        while upcoming and upcoming[-1][0] < position:
+            aborting.add(upcoming.pop()[1])
+        if batch.is_control_batch:  # any marker ends its producer's transaction
+            aborting.discard(batch.producer_id)
+        elif not (batch.is_transactional and batch.producer_id in aborting):
+            records += batch
+    if records and records[0].offset < start:  # the broker sends whole batches
+        records = [record for record in records if record.offset >= start]
+    return records, position

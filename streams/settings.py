@@ -1,0 +1,46 @@
+"""Where Kafka is, and what a deployment's topics are called."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from crosswire.schemas.alerts import KINDS, Kind
+from crosswire.schemas.streams import Stream
+
+if TYPE_CHECKING:
+    from crosswire.streams.security import Security
+
+
+class Topics(NamedTuple):
+    """One detector's topics."""
+
+    input: str
+    alerts: dict[Kind, str]
+    dead_letters: str
+    changelog: str
+
+    @property
+    def names(self) -> list[str]:
+        return [self.input, *self.alerts.values(), self.dead_letters, self.changelog]
+
+
+@dataclass(frozen=True)
+class Settings:
+    broker: str = "127.0.0.1:9092"
+    """`host:port`, or several with commas between."""
+    prefix: str = "crosswire"
+    """Starts every topic's name and transactional id, and is the workers' consumer group."""
+    partitions: int = 8
+    replication: int | None = None
+    """By default 3, or the cluster's size if that is less."""
+    retention_days: float = 30
+    create_topics: bool = True
+    security: "Security | None" = None
+
+    def topics(self, stream: Stream) -> Topics:
+        own = f"{self.prefix}.{stream.detector}"
+        return Topics(
+            input=f"{self.prefix}.{stream.name}",
+            alerts={kind: f"{own}.{kind}s" for kind in KINDS},
+            dead_letters=f"{own}.dead-letters",
+            changelog=f"{own}.changelog",
+        )
