@@ -1,0 +1,5 @@
+"""Market news that contradicts itself or heats up."""
+
+from crosswire.agents.narrative.detector import NarrativeDetector
+
+DETECTOR = NarrativeDetector

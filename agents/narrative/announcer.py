@@ -1,0 +1,157 @@
+"""From verdicts to alerts. Alerts mark changes, so most of what holds is not said again."""
+
+from collections.abc import Sequence
+
+from crosswire.agents.narrative import wording
+from crosswire.agents.narrative.days import Calendar, day_name, intensity_of
+from crosswire.agents.narrative.reader import Conflict
+from crosswire.agents.narrative.scores import GAP_LEVELS, Verdict, two_decimals
+from crosswire.agents.narrative.state import CASES, Topic
+from crosswire.agents.narrative.trends import HOLDS
+from crosswire.agents.report import Report
+from crosswire.schemas.alerts import SEVERITIES, Kind, Severity
+from crosswire.schemas.articles import Article, DayDetail
+from crosswire.schemas.narrative_rules import NarrativeRules
+
+
+class Announcer:
+    def __init__(self, rules: NarrativeRules, calendar: Calendar) -> None:
+        self._rules = rules
+        self._calendar = calendar
+
+    def patterns(
+        self,
+        article: Article,
+        conflicts: Sequence[Conflict],
+        raised: tuple[str, ...],
+        verdict: Verdict,
+        report: Report,
+    ) -> tuple[str, ...]:
+        """Note the keyword conflicts that the title has not `raised`, and return all that it has."""
+        for pattern, matched in conflicts:
+            if pattern.type in raised:
+                if report.why:
+                    report.why(f"{pattern.type}: already raised for this title on this day")
+                continue
+            raised += (pattern.type,)
+            reason = wording.pattern_reason(article.title, matched)
+            detail = {
+                **self._grounds(verdict, report)[1],
+                "title": article.title,
+                "url": article.url or None,
+                "source": article.source or None,
+                "matched": matched,
+            }
+            report.note("conflict", pattern.type, pattern.severity, reason, (), detail)
+            if report.why:
+                report.why(f"{pattern.type}: raised. {reason}")
+        return raised
+
+    def escalations(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        trends = verdict.trends
+        if trends.sequential_hike == HOLDS:
+            self._note_rise("sequential_hike", verdict, topic, report)
+        holds = trends.high_persistence == HOLDS
+        if holds != ("high_persistence" in topic.opened) or report.why:
+            self._follow("escalation", "high_persistence", holds, verdict, topic, report)
+        if trends.sharp_spike == HOLDS:
+            self._note_rise("sharp_spike", verdict, topic, report)
+
+    def conflicts_and_gap(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        """For a verdict whose trends are settled."""
+        trends = verdict.trends
+        if trends.persistence_drop == HOLDS:
+            self._note("conflict", "persistence_drop", "warning", 0, verdict, topic, report)
+        holds = trends.escalation_low_intensity == HOLDS
+        if holds or "escalation_low_intensity" in topic.opened:
+            self._follow("conflict", "escalation_low_intensity", holds, verdict, topic, report)
+        if verdict.gap_rank:
+            self._note(
+                "notice", "expectation_gap", "info", verdict.gap_rank, verdict, topic, report
+            )
+
+    def video_ready(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        self._note("notice", "video_ready", "info", 0, verdict, topic, report)
+
+    def expiry(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        reason = f"No article has come for {self._rules.idle_days:g} days."
+        for type in sorted(topic.opened):
+            if case := report.rows.get(CASES, type):
+                report.resolve(case, "expired", reason, *self._grounds(verdict, report))
+
+    def day_figures(self, verdict: Verdict, report: Report) -> DayDetail:
+        """The figures of the verdict's whole day, which has the best of each that it has seen."""
+        day, figures = verdict.day, self._grounds(verdict, report)[1]
+        figures["conflict_flag"] = day.conflict
+        figures["final_score"] = day.final
+        figures["video_ready"] = day.video_ready
+        return figures
+
+    def _note_rise(self, type: str, verdict: Verdict, topic: Topic, report: Report) -> None:
+        intensity, rules = verdict.day.intensity, self._rules.trends
+        rank = 2 if intensity >= rules.critical_from else int(intensity >= rules.warning_from)
+        self._note("escalation", type, SEVERITIES[rank], rank, verdict, topic, report)
+
+    def _note(
+        self,
+        kind: Kind,
+        type: str,
+        severity: Severity,
+        rank: int,
+        verdict: Verdict,
+        topic: Topic,
+        report: Report,
+    ) -> None:
+        """Once a day, and again only at a higher rank."""
+        if topic.raised.get(type, -1) >= rank:
+            if report.why:
+                report.why(f"{type}: already raised today")
+            return
+        topic.raised[type] = rank
+        reason = wording.reason(type, verdict, self._rules)
+        report.note(kind, type, severity, reason, *self._grounds(verdict, report))
+        if report.why:
+            report.why(f"{type}: raised. {reason}")
+
+    def _follow(
+        self, kind: Kind, type: str, holds: bool, verdict: Verdict, topic: Topic, report: Report
+    ) -> None:
+        """Open when it comes to hold, and resolve when it has ceased to on a later day."""
+        rows, why, opened = report.rows, report.why, topic.opened.get(type)
+        if opened is None:
+            if holds:
+                reason = wording.reason(type, verdict, self._rules)
+                grounds = self._grounds(verdict, report)
+                rows.put(CASES, report.open(kind, type, "info", reason, *grounds), type)
+                topic.opened[type] = verdict.day.number
+                if why:
+                    why(f"{type}: opened. {reason}")
+        elif not holds and verdict.day.number > opened and (case := rows.get(CASES, type)):
+            reason = wording.ending(type, verdict, self._rules)
+            report.resolve(case, "evidence", reason, *self._grounds(verdict, report))
+            rows.delete(CASES, type)
+            del topic.opened[type]
+            if why:
+                why(f"{type}: resolved. {reason}")
+        elif why:
+            since = f"already open since {day_name(opened)}"
+            why(f"{type}: {since if holds else 'stays open for the rest of the day it opened on'}")
+
+    def _grounds(self, verdict: Verdict, report: Report) -> tuple[list[str], DayDetail]:
+        """An alert's `events`, which are the last article of each day compared, and its `detail`."""
+        day = verdict.day
+        recent = self._calendar.recent(day.number, report.rows) if verdict.past.matches else []
+        detail: DayDetail = {
+            **intensity_of(day),
+            "history": list(map(intensity_of, recent)),
+            "matches": verdict.past.matches,
+            "escalation_flag": verdict.trends.escalated,
+            "conflict_flag": verdict.conflict,
+            "actor_tier": verdict.actor_tier,
+            "narrative_score": two_decimals(verdict.score),
+            "gap_score": verdict.gap_score,
+            "gap_level": GAP_LEVELS[verdict.gap_rank],
+            "final_score": verdict.final,
+            "video_ready": verdict.video_ready,
+        }
+        return [each.last_id for each in (*recent, day)], detail

@@ -1,0 +1,136 @@
+"""A topic's days: what each is compared with, its derived intensity, and how long it is kept."""
+
+from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
+from math import sqrt
+from typing import get_args
+
+from crosswire.agents.narrative.state import COUNTS, DAYS, SEEN, Day, Past, Topic
+from crosswire.schemas.articles import DayIntensity
+from crosswire.schemas.narrative_rules import DayRules, Weekday
+from crosswire.schemas.rules import RulesError
+from crosswire.schemas.times import DAY
+from crosswire.streams.rows import Rows
+
+NO_PAST = Past()
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_ANSCOMBE = 3 / 8  # with it, the root of a Poisson count has nearly the same spread at any rate
+
+
+class Calendar:
+    def __init__(self, rules: DayRules, zone: tzinfo) -> None:
+        if rules.kept < (needed := rules.baseline + rules.recent):
+            expected = f"at least baseline + recent ({needed})"
+            raise RulesError(f"narrative.days.kept: expected {expected}, got {rules.kept}")
+        self._rules = rules
+        self._zone = None if zone is UTC else zone
+        monday_first = [name in rules.weekend for name in get_args(Weekday)]
+        self._is_weekend = [monday_first[-1], *monday_first[:-1]]  # by a day's number modulo 7
+
+    def number(self, time: float) -> int:
+        """The day on which a time falls."""
+        if self._zone is None:
+            return int(time // DAY) + _EPOCH
+        return datetime.fromtimestamp(time, self._zone).toordinal()
+
+    def derived_intensity(self, titles: int, past: Past) -> float:
+        rise = past.points_per_root * (sqrt(titles + _ANSCOMBE) - past.usual_root)
+        intensity = (self._rules.derived_middle + rise + 0.5) // 1
+        return 0.0 if intensity < 0 else 100.0 if intensity > 100 else intensity
+
+    def advance(self, topic: Topic, new_day: Day, rows: Rows) -> None:
+        """File the latest day, drop those that are now too old, and begin `new_day`."""
+        counts = rows.get(COUNTS) or {}
+        counts[topic.today.number] = topic.today.titles
+        rows.put(DAYS, topic.today, str(topic.today.number))
+        oldest = new_day.number - self._rules.kept
+        while counts and (number := next(iter(counts))) < oldest:
+            del counts[number]
+            _forget(number, rows)
+        rows.put(COUNTS, counts)
+        topic.today, topic.raised = new_day, {}
+        topic.past = self._past(new_day.number, topic, counts, rows)
+
+    def is_kept(self, number: int, topic: Topic) -> bool:
+        return number >= topic.today.number - self._rules.kept
+
+    def past_of(self, number: int, topic: Topic, rows: Rows) -> Past:
+        return self._past(number, topic, rows.get(COUNTS) or {}, rows)
+
+    def correct(self, day: Day, topic: Topic, rows: Rows) -> None:
+        """Store an earlier day that a late article has changed."""
+        topic.first_day = min(topic.first_day, day.number)
+        counts = rows.get(COUNTS) or {}
+        if self.is_kept(day.number, topic):
+            counts = dict(sorted((counts | {day.number: day.titles}).items()))
+            rows.put(COUNTS, counts)
+            rows.put(DAYS, day, str(day.number))
+        topic.past = self._past(topic.today.number, topic, counts, rows)
+
+    def recent(self, number: int, rows: Rows, counts: dict[int, int] | None = None) -> list[Day]:
+        """The days that count towards a day's `matches`, oldest first."""
+        numbers = range(number - self._rules.recent, number)
+        if counts is None:
+            counts = rows.get(COUNTS) or {}
+        return [day for each in numbers if each in counts and (day := rows.get(DAYS, str(each)))]
+
+    def _past(self, number: int, topic: Topic, counts: dict[int, int], rows: Rows) -> Past:
+        usual_root, points_per_root = self._baseline(number, topic, counts)
+        recent = self.recent(number, rows, counts)
+        if not recent:
+            return Past(usual_root=usual_root, points_per_root=points_per_root)
+        t1 = recent[-1]
+        given = t1.read_at is not None
+        total, alike = 0.0, 0
+        for day in recent:
+            total += day.intensity
+            alike = alike + 1 if (day.read_at is not None) == given else 0
+        t2 = recent[-2].intensity if len(recent) > 1 else 0.0
+        matches, average = len(recent), total / len(recent)
+        return Past(
+            matches, t1.intensity, t2, average, t1.score, given, alike, usual_root, points_per_root
+        )
+
+    def _baseline(self, number: int, topic: Topic, counts: dict[int, int]) -> tuple[float, float]:
+        """The root of the usual count on such a day, and what a step away from it is worth."""
+        rules, is_weekend = self._rules, self._is_weekend
+        start = max(number - rules.baseline, topic.first_day, topic.today.number - rules.kept)
+        days = range(start, number)
+        if len(days) < rules.least_baseline:
+            return 0.0, 0.0
+        sort = is_weekend[number % 7]
+        sample = [counts.get(day, 0) for day in days if is_weekend[day % 7] is sort]
+        if len(sample) < rules.least_baseline:
+            sample = [counts.get(day, 0) for day in days]
+        mean = (sum(sample) + 0.5) / len(sample)
+        variance = sum([(count - mean) * (count - mean) for count in sample]) / len(sample)
+        return sqrt(mean + _ANSCOMBE), rules.derived_scale / sqrt(max(1.0, variance / mean))
+
+
+@lru_cache(maxsize=1_024)
+def day_name(number: int) -> str:
+    return date.fromordinal(number).isoformat()
+
+
+def intensity_of(day: Day) -> DayIntensity:
+    return {
+        "day": day_name(day.number),
+        "intensity": plain_number(day.intensity),
+        "intensity_source": "derived" if day.read_at is None else "given",
+    }
+
+
+def plain_number(number: float) -> float:
+    """62 for 62.0, as a person would write it."""
+    return int(number) if number % 1 == 0 else number
+
+
+def _forget(number: int, rows: Rows) -> None:
+    """Drop a day, and the articles that came during it, by their chain rather than by a scan."""
+    day = rows.get(DAYS, str(number))
+    member = day.last_seen if day else ""
+    while seen := rows.get(SEEN, member):
+        rows.delete(SEEN, member)
+        member = seen.previous
+    rows.delete(DAYS, str(number))

@@ -1,0 +1,282 @@
+"""The narrative detector: one article, from its record to its alerts."""
+
+from copy import copy
+from math import nan
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from crosswire.agents.detector import Detector, Outcome
+from crosswire.agents.narrative import text, wording
+from crosswire.agents.narrative.announcer import Announcer
+from crosswire.agents.narrative.days import NO_PAST, Calendar, day_name, intensity_of, plain_number
+from crosswire.agents.narrative.grammar import Grammar
+from crosswire.agents.narrative.reader import Reader, Signals, Topics, with_rationale
+from crosswire.agents.narrative.scores import Verdict, narrative_score, two_decimals, weigh
+from crosswire.agents.narrative.state import (
+    CASES,
+    COUNTS,
+    DAYS,
+    SEEN,
+    TOPIC,
+    Day,
+    Past,
+    Seen,
+    Topic,
+)
+from crosswire.agents.narrative.trends import judge_trends
+from crosswire.agents.report import Report
+from crosswire.schemas.articles import (
+    INTENSITY,
+    TITLE,
+    Article,
+    ArticleRecord,
+    DayDetail,
+    PatternDetail,
+)
+from crosswire.schemas.decoding import RecordDecoder
+from crosswire.schemas.events import name_of
+from crosswire.schemas.narrative_rules import NarrativeRules
+from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.rules import RulesError
+from crosswire.schemas.times import DAY, TimeReader, format_time
+from crosswire.streams.rows import Rows
+
+_decode_record = RecordDecoder(ArticleRecord).decode
+
+
+class NarrativeDetector(Detector[Article, NarrativeRules]):
+    rules_shape = NarrativeRules
+    record_shape = ArticleRecord
+    detail_shapes = (DayDetail, PatternDetail)
+
+    def __init__(self, rules: NarrativeRules, times: TimeReader) -> None:
+        super().__init__(rules, times)
+        _check(rules)
+        self.idle_seconds = rules.idle_days * DAY
+        grammar = Grammar(rules)
+        self._reader = Reader(rules, grammar)
+        self._topics = Topics(rules.topics, grammar)
+        self._calendar = Calendar(rules.days, times.zone)
+        self._announce = Announcer(rules, self._calendar)
+
+    def decode(self, raw: bytes) -> Article:
+        record = _decode_record(raw)
+        title, rationale, topic = record.title, record.rationale or "", record.topic
+        if title.isspace():
+            raise Refusal.of("title", TITLE, title)
+        return Article(
+            self._topics.assign(title, rationale) if topic is None else name_of(topic),
+            self.times.read(record.time),
+            "" if record.id is None else name_of(record.id),
+            title,
+            rationale,
+            None if record.intensity is None else _intensity(record.intensity),
+            record.url or "",
+            record.source or "",
+        )
+
+    def judge(self, event: Article, rows: Rows, report: Report) -> Outcome:
+        number = self._calendar.number(event.time)
+        title = text.fold(event.title)
+        title_id = xxh3_64_hexdigest(b" ".join(title.split()), number)
+        seen = rows.get(SEEN, title_id)
+        if seen and (seen.digest == event.digest or rows.has(SEEN, event.digest)):
+            if report.why:
+                report.why("this article has been judged before, so it changes nothing")
+            return "duplicate"
+
+        topic = rows.get(TOPIC)
+        if topic is None:
+            topic = Topic(number, Day(number, event.time, event.id), NO_PAST, {}, {})
+        elif number > topic.today.number:
+            self._close_day(topic, report)
+            self._calendar.advance(topic, Day(number, event.time, event.id), rows)
+        day, past = topic.today, topic.past
+        if late := number < day.number:
+            day = rows.get(DAYS, str(number)) or Day(number, event.time, event.id)
+            past = self._calendar.past_of(number, topic, rows)
+
+        signals, conflicts = self._reader.read(with_rationale(title, event.rationale), report.why)
+        if seen is None:
+            day.titles += 1
+        verdict = self._enter(event, signals, bool(conflicts), day, past, late)
+        raised = seen.patterns if seen else ()
+        if conflicts:
+            raised = self._announce.patterns(event, conflicts, raised, verdict, report)
+        if late:
+            self._correct_day(verdict, topic, report)
+        else:
+            self._announce_today(verdict, topic, report)
+        _remember(event.digest, title_id, seen, raised, topic.today, rows)
+        rows.put(TOPIC, topic)
+        return "late" if late else "applied"
+
+    def describe(self, rows: Rows) -> dict[str, Any]:
+        topic = rows.get(TOPIC)
+        if topic is None:
+            return {}
+        earlier = [rows.get(DAYS, str(number)) for number in rows.get(COUNTS) or {}]
+        return {
+            **intensity_of(topic.today),
+            "matches": topic.past.matches,
+            "first_day": day_name(topic.first_day),
+            "last_article": format_time(topic.today.last_time),
+            "raised_today": sorted(topic.raised),
+            "open": [
+                {"type": type, "case_id": case.id, "since": day_name(number)}
+                for type, number in sorted(topic.opened.items())
+                if (case := rows.get(CASES, type))
+            ],
+            "days": [_describe_day(day) for day in (*earlier, topic.today) if day],
+        }
+
+    def last_event(self, rows: Rows) -> tuple[float, str] | None:
+        topic = rows.get(TOPIC)
+        return (topic.today.last_time, topic.today.last_id) if topic else None
+
+    def expire(self, rows: Rows, report: Report) -> None:
+        if topic := rows.get(TOPIC):
+            self._announce.expiry(self._sum_up(topic.today, topic.past, False), topic, report)
+
+    def _enter(
+        self,
+        article: Article,
+        signals: Signals,
+        has_pattern: bool,
+        day: Day,
+        past: Past,
+        late: bool,
+    ) -> Verdict:
+        """Add an article to its day's record, and weigh it."""
+        rules, time = self.rules, article.time
+        if time >= day.last_time:
+            day.last_time, day.last_id = time, article.id
+        if article.intensity is not None and (day.read_at is None or time >= day.read_at):
+            day.intensity, day.read_at = article.intensity, time
+        given = day.read_at is not None
+        if not given:
+            day.intensity = self._calendar.derived_intensity(day.titles, past)
+        trends = judge_trends(day.intensity, given, late, past, rules.trends)
+        score = narrative_score(day.intensity, signals, trends.escalated, rules.scores)
+        if score > day.score or (has_pattern and score == day.score):
+            day.score, day.lead_tier, day.lead_has_pattern = score, signals[0], has_pattern
+        return weigh(day, past, trends, score, signals[0], has_pattern, rules)
+
+    def _sum_up(self, day: Day, past: Past, closed: bool) -> Verdict:
+        """A day as a whole, for which its lead article stands."""
+        given = day.read_at is not None
+        trends = judge_trends(day.intensity, given, closed, past, self.rules.trends)
+        return weigh(day, past, trends, day.score, day.lead_tier, day.lead_has_pattern, self.rules)
+
+    def _announce_today(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        if report.why:
+            for line in wording.obstacles(verdict, self.rules):
+                report.why(line)
+        if verdict.trends.escalated or topic.opened:
+            self._announce.escalations(verdict, topic, report)
+            if verdict.trends.settled:
+                self._announce.conflicts_and_gap(verdict, topic, report)
+        elif verdict.gap_rank:
+            self._announce.conflicts_and_gap(verdict, topic, report)
+        if verdict.video_ready:
+            self._announce.video_ready(verdict, topic, report)
+        if report.scores:
+            self._give_scores(verdict.day, verdict.past, False, report)
+
+    def _close_day(self, topic: Topic, report: Report) -> None:
+        """A derived intensity is now final, so what waited for that is judged."""
+        day, past, why = topic.today, topic.past, report.why
+        if day.read_at is not None:
+            return
+        day.intensity = self._calendar.derived_intensity(day.titles, past)
+        verdict = self._sum_up(day, past, True)
+        if why:
+            for line in wording.obstacles(verdict, self.rules):
+                why(f"at the close of {day_name(day.number)}: {line}")
+        self._announce.conflicts_and_gap(verdict, topic, report)
+        if verdict.video_ready:
+            self._announce.video_ready(verdict, topic, report)
+        if report.scores:
+            self._give_scores(day, past, True, report)
+
+    def _correct_day(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        day = verdict.day
+        if report.why:
+            latest = day_name(topic.today.number)
+            report.why(f"the topic has reached {latest}, so only keyword conflicts are raised")
+        # A day that has been dropped had fuller figures than this one article could give it.
+        known = self._calendar.is_kept(day.number, topic) or day.number < topic.first_day
+        if report.scores and known:
+            self._give_scores(day, verdict.past, True, report)
+        self._calendar.correct(day, topic, report.rows)
+
+    def _give_scores(self, day: Day, past: Past, closed: bool, report: Report) -> None:
+        assert report.scores
+        # On a copy, so that asking for the figures cannot change what is stored.
+        figures = self._announce.day_figures(self._sum_up(copy(day), past, closed), report)
+        report.scores(report.event.key, day_name(day.number), figures)
+
+
+def _intensity(sent: float | str) -> float | None:
+    """A table's cell comes as text, and an empty one is no reading."""
+    if isinstance(sent, str) and not sent.strip():
+        return None
+    try:
+        intensity = float(sent)
+    except ValueError:
+        intensity = nan
+    if not 0 <= intensity <= 100:
+        raise Refusal.of(
+            "intensity", INTENSITY, sent if isinstance(sent, str) else plain_number(sent)
+        )
+    return intensity + 0.0  # which turns -0.0 into 0.0
+
+
+def _remember(
+    digest: str, title_id: str, seen: Seen | None, raised: tuple[str, ...], today: Day, rows: Rows
+) -> None:
+    """Chain the article to the topic's latest day, so that even a very late one is kept a while."""
+    if seen is None:
+        rows.put(SEEN, Seen(digest, today.last_seen, raised), title_id)
+        today.last_seen = title_id
+        return
+    if raised != seen.patterns:
+        seen.patterns = raised
+        rows.put(SEEN, seen, title_id)
+    rows.put(SEEN, Seen("", today.last_seen), digest)
+    today.last_seen = digest
+
+
+def _describe_day(day: Day) -> dict[str, Any]:
+    return {
+        **intensity_of(day),
+        "titles": day.titles,
+        "narrative_score": two_decimals(day.score),
+        "final_score": day.final,
+        "conflict_flag": day.conflict,
+        "video_ready": day.video_ready,
+    }
+
+
+def _check(rules: NarrativeRules) -> None:
+    """What the types cannot say: settings that must agree with each other."""
+    days, trends, gap = rules.days, rules.trends, rules.gap
+    limits = [
+        ("days.least_baseline", days.least_baseline, "days.baseline", days.baseline),
+        ("trends.persistent_matches", trends.persistent_matches, "days.recent", days.recent),
+        ("trends.warning_from", trends.warning_from, "trends.critical_from", trends.critical_from),
+        ("gap.moderate_from", gap.moderate_from, "gap.strong_from", gap.strong_from),
+    ]
+    faults = [
+        f"narrative.{setting}: expected at most {other} ({limit:g}), got {value:g}"
+        for setting, value, other, limit in limits
+        if value > limit
+    ]
+    faults += [
+        f"narrative.patterns.{name}: expected a name of its own, got a built-in alert type"
+        for name in rules.patterns
+        if name in (*wording.TREND_TYPES, "expectation_gap", "video_ready")
+    ]
+    if faults:
+        raise RulesError(*faults)

@@ -1,0 +1,136 @@
+"""What an article's words say: its keyword conflicts, its weight in the scores, and its topic."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from crosswire.agents.narrative import text
+from crosswire.agents.narrative.grammar import Grammar
+from crosswire.agents.narrative.patterns import Negation, Pattern, Why, prepare_patterns
+from crosswire.agents.narrative.search import Lexicon
+from crosswire.schemas.narrative_rules import NarrativeRules, TopicRules
+from crosswire.schemas.rules import RulesError, unknown_name
+
+_FLOW, _POLICY = 1, 2
+
+
+class Signals(NamedTuple):
+    """The kinds of word that add to an article's score."""
+
+    actor_tier: float
+    flow_word: bool
+    policy_word: bool
+    axes: int
+
+
+Conflict = tuple[Pattern, dict[str, str]]
+"""A pattern that holds, and the words that matched for each concept."""
+
+
+class Reader:
+    """One pass finds the signals, and the few patterns that are worth a closer look."""
+
+    def __init__(self, rules: NarrativeRules, grammar: Grammar) -> None:
+        self._patterns = prepare_patterns(rules, grammar)
+        self._negation = Negation(rules.negation, grammar)
+        signals = rules.signals
+        # A flag for flow, policy, each axis and each tier. Above those, four for each pattern.
+        self._axes = {name: 4 << index for index, name in enumerate(signals.axes)}
+        tiers = sorted({actors.tier for actors in signals.actors.values()})
+        self._tiers = {tier: 4 << len(self._axes) + index for index, tier in enumerate(tiers)}
+        self._clues_from = 2 + len(self._axes) + len(self._tiers)
+        self._signal_flags = (1 << self._clues_from) - 1
+        self._signals = lru_cache(maxsize=4_096)(self._read_signals)
+        self._flags_in = Lexicon(self._entries(rules, grammar)).flags_in
+
+    def read(self, folded: bytes, why: Why) -> tuple[Signals, Sequence[Conflict]]:
+        flags = self._flags_in(text.words(folded))
+        signals = self._signals(flags & self._signal_flags)
+        clues, count = flags >> self._clues_from, len(self._patterns)
+        clues &= clues >> 2 * count
+        suspects = clues & clues >> count  # a bit for each pattern that has all four of its clues
+        if why:
+            return signals, self._explain(folded, why)
+        return signals, self._conflicts(folded, suspects) if suspects else ()
+
+    def _conflicts(self, folded: bytes, suspects: int) -> list[Conflict]:
+        clauses = text.clauses(folded)
+        denied = self._negation.reach(clauses)
+        return [
+            (pattern, matched)
+            for index, pattern in enumerate(self._patterns)
+            if suspects >> index & 1 and (matched := pattern.match(clauses, denied, None))
+        ]
+
+    def _explain(self, folded: bytes, why: Why) -> list[Conflict]:
+        """As `_conflicts`, but it looks at every pattern, and says what stopped each."""
+        assert why
+        clauses = text.clauses(folded)
+        denied = self._negation.reach(clauses)
+        conflicts = []
+        for pattern in self._patterns:
+            obstacles: list[str] = []
+            if matched := pattern.match(clauses, denied, obstacles.append):
+                conflicts.append((pattern, matched))
+            else:
+                why(f"{pattern.type}: {'; '.join(dict.fromkeys(obstacles))}")
+        return conflicts
+
+    def _read_signals(self, flags: int) -> Signals:
+        tier = max((tier for tier, flag in self._tiers.items() if flags & flag), default=0.0)
+        axes = sum(1 for flag in self._axes.values() if flags & flag)
+        return Signals(tier, bool(flags & _FLOW), bool(flags & _POLICY), axes)
+
+    def _entries(
+        self, rules: NarrativeRules, grammar: Grammar
+    ) -> Iterator[tuple[list[bytes], int]]:
+        signals = rules.signals
+        for name, actors in signals.actors.items():
+            for phrase in grammar.phrases(actors.names, f"narrative.signals.actors.{name}.names"):
+                yield grammar.name_spellings(phrase), self._tiers[actors.tier]
+        lists = [("flow", signals.flow, _FLOW), ("policy", signals.policy, _POLICY)]
+        lists += [(f"axes.{name}", signals.axes[name], flag) for name, flag in self._axes.items()]
+        flags: dict[str, int] = {}
+        for name, written, flag in lists:
+            for phrase in grammar.phrases(written, f"narrative.signals.{name}"):
+                flags[phrase] = flags.get(phrase, 0) | flag
+        for index, pattern in enumerate(self._patterns):
+            for lane, clues in enumerate(pattern.clues()):
+                flag = 1 << self._clues_from + lane * len(self._patterns) + index
+                for phrase in set().union(*clues):
+                    flags[phrase] = flags.get(phrase, 0) | flag
+        for phrase, flag in flags.items():
+            yield grammar.spellings(phrase), flag
+
+
+class Topics:
+    """Gives a topic to an article that has none: the first whose keywords it has."""
+
+    def __init__(self, rules: TopicRules, grammar: Grammar) -> None:
+        if unknown := [name for name in rules.try_first if name not in rules.keywords]:
+            setting = "narrative.topics.try_first"
+            raise RulesError(*(unknown_name(setting, n, rules.keywords, "topic") for n in unknown))
+        self._grammar = grammar
+        self._otherwise = rules.otherwise
+        self._names = list(dict.fromkeys([*rules.try_first, *rules.keywords]))
+        self._keywords = [
+            grammar.phrases(rules.keywords[name], f"narrative.topics.keywords.{name}")
+            for name in self._names
+        ]
+
+    def assign(self, title: str, rationale: str) -> str:
+        flags = self._lexicon.flags_in(text.words(with_rationale(text.fold(title), rationale)))
+        return self._names[(flags & -flags).bit_length() - 1] if flags else self._otherwise
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return Lexicon(
+            (self._grammar.spellings(phrase), 1 << index)
+            for index, phrases in enumerate(self._keywords)
+            for phrase in phrases
+        )
+
+
+def with_rationale(title: bytes, rationale: str) -> bytes:
+    """A folded title and then the rationale, so that no phrase runs from one into the other."""
+    return b" ".join((title, text.CLAUSE_END, text.fold(rationale))) if rationale else title

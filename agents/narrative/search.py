@@ -1,0 +1,115 @@
+"""Finding many terms in one pass over a text."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from crosswire.agents.narrative.grammar import Grammar, Phrases, Term
+
+_SPACE = ord(" ")
+
+Span = tuple[int, int]
+"""Where some words start and end in a text."""
+
+
+class Lexicon:
+    """Spellings, each with flags that say what it can be."""
+
+    def __init__(self, entries: Iterable[tuple[Iterable[bytes], int]]) -> None:
+        flags: dict[bytes, int] = {}
+        for spellings, flag in entries:
+            for spelling in spellings:
+                flags[spelling] = flags.get(spelling, 0) | flag
+        self._flags = list(flags.values())
+        self._find = BytesAhoCorasick(list(flags)).find_matches_as_indexes
+
+    def flags_in(self, words: bytes) -> int:
+        """The flags of all the spellings in a text, together."""
+        flags, found = self._flags, 0
+        for index, _, _ in self._find(words, True):
+            found |= flags[index]
+        return found
+
+    def hits(self, words: bytes) -> list[tuple[int, int, int]]:
+        """The start, end and flags of each spelling in a text, from left to right."""
+        flags = self._flags
+        hits = [
+            (start + (words[start] == _SPACE), end - (words[end - 1] == _SPACE), flags[index])
+            for index, start, end in self._find(words, True)
+        ]
+        hits.sort()
+        return hits
+
+
+class _Step(NamedTuple):
+    flag: int
+    loose: bool
+
+
+class Finder:
+    """Finds where terms stand in a text. It is prepared on first use, which keeps start-up short."""
+
+    _WHOLE = 1
+    """The flag of a phrase that is a term by itself."""
+
+    def __init__(self, terms: Iterable[Term], grammar: Grammar) -> None:
+        self.terms = list(terms)
+        self._grammar = grammar
+        self._parts: dict[Phrases, int] = {}
+        self._chains: list[tuple[int, int, list[_Step]]] = []
+        for term in self.terms:
+            if len(term) > 1:
+                first, *rest = steps = [
+                    _Step(self._flag(part.phrases), part.loose) for part in term
+                ]
+                self._chains.append((sum({step.flag for step in steps}), first.flag, rest))
+
+    def spans(self, clauses: bytes) -> list[Span]:
+        hits = self._lexicon.hits(clauses)
+        spans, present = [], 0
+        for start, end, flags in hits:
+            present |= flags
+            if flags & self._WHOLE:
+                spans.append((start, end))
+        if len(hits) > 1:
+            for needed, first, rest in self._chains:
+                if present & needed == needed:
+                    for index, (start, _, flags) in enumerate(hits):
+                        if flags & first:
+                            spans += [
+                                (start, end) for end in self._ends(clauses, hits, index, rest)
+                            ]
+        return spans
+
+    def _ends(
+        self, clauses: bytes, hits: list[tuple[int, int, int]], index: int, steps: list[_Step]
+    ) -> Iterator[int]:
+        """Where a term ends, if its remaining steps follow the hit at `index`."""
+        reached = hits[index][1]
+        flag, loose = steps[0]
+        for following in range(index + 1, len(hits)):
+            start, end, flags = hits[following]
+            if start < reached:
+                continue
+            between = clauses[reached:start]
+            if between != b" " and between and not (loose and self._grammar.can_bridge(between)):
+                return
+            if flags & flag:
+                if len(steps) == 1:
+                    yield end
+                else:
+                    yield from self._ends(clauses, hits, following, steps[1:])
+
+    def _flag(self, phrases: Phrases) -> int:
+        return self._parts.setdefault(phrases, self._WHOLE << 1 + len(self._parts))
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        whole = [(term[0].phrases, self._WHOLE) for term in self.terms if len(term) == 1]
+        return Lexicon(
+            (self._grammar.spellings(phrase), flag)
+            for phrases, flag in (*whole, *self._parts.items())
+            for phrase in phrases
+        )

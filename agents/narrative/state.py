@@ -1,0 +1,74 @@
+"""What is kept for a topic. A day's number is its ordinal, as `date.toordinal` gives it."""
+
+import msgspec
+
+from crosswire.agents.report import Case
+from crosswire.streams.rows import RowKind
+
+
+class Day(msgspec.Struct, array_like=True, gc=False):
+    """One calendar day of a topic."""
+
+    number: int
+    last_time: float
+    last_id: str
+    titles: int = 0
+    intensity: float = 0.0
+    read_at: float | None = None
+    """The time of the reading that stands. With none, `intensity` is derived."""
+    score: float = -1.0
+    """The highest narrative score, which is the lead article's."""
+    lead_tier: float = 0.0
+    lead_has_pattern: bool = False
+    final: float = 0.0
+    """The highest final score."""
+    conflict: bool = False
+    video_ready: bool = False
+    last_seen: str = ""
+    """The start of the chain of `Seen` rows written while this was the latest day."""
+
+
+class Past(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """All that a day is compared with. It is worked out once for the day."""
+
+    matches: int = 0
+    t1: float = 0.0
+    t2: float = 0.0
+    average: float = 0.0
+    t1_score: float = 0.0
+    t1_given: bool = False
+    alike: int = 0
+    """How many days, from T-1 back, have the same source of intensity as T-1."""
+    usual_root: float = 0.0
+    points_per_root: float = 0.0
+    """A derived intensity rises by this for each 1 that its count's root is above `usual_root`."""
+
+
+class Topic(msgspec.Struct, array_like=True, gc=False):
+    first_day: int
+    today: Day
+    """The latest day."""
+    past: Past
+    raised: dict[str, int]
+    """The types noted today, each with the rank of its highest severity or level."""
+    opened: dict[str, int]
+    """The types that are open, each with the day on which it opened."""
+
+
+class Seen(msgspec.Struct, array_like=True, gc=False):
+    """A title of one day, or a further article under a title that its day already had."""
+
+    digest: str
+    previous: str
+    patterns: tuple[str, ...] = ()
+    """Those that have been raised for the title."""
+
+
+TOPIC = RowKind("topic", Topic)
+DAYS = RowKind("day", Day)
+"""The kept days before the latest, by number."""
+COUNTS = RowKind("counts", dict[int, int])
+"""Those days' counts of titles, oldest first, in one row so that a baseline needs no other."""
+SEEN = RowKind("seen", Seen)
+CASES = RowKind("case", Case)
+"""By type."""

@@ -1,0 +1,77 @@
+"""Text in the one form in which it is compared. It is UTF-8, since bytes are quickest to scan."""
+
+import re
+import string
+import unicodedata
+from functools import lru_cache
+
+CLAUSE_END = b"\x00"
+"""The word that `clauses` puts between two clauses."""
+
+# Thai, Lao, Tibetan, Burmese, Khmer, Korean, Japanese and Chinese
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
+    "\uac00-\ud7ff\U00020000-\U0003ffff]+"
+)
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
+_PLAIN_MARKS = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "−": "-", "。": ". ", "、": ", "}
+_PLAIN_MARKS |= {"\u200b": " "}
+# The full stops of "U.S.", "Wall St." and "Inc." end no clause.
+_CLAUSE_MARK = re.compile(rb"[,;:!?|.](?<!\b\w\.)(?<!\b\w\w\.)(?<!\binc\.)(?<!\bcorp\.)['\")\]]? ")
+
+_CONTROLS = bytes([*range(32), 127])
+_PUNCTUATION = string.punctuation.encode()
+_LOWER_CASE = bytes.maketrans(
+    string.ascii_uppercase.encode() + _CONTROLS,
+    string.ascii_lowercase.encode() + b" " * len(_CONTROLS),
+)
+_NO_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+
+
+def fold(text: str) -> bytes:
+    """Lower case, with no accents, and with ASCII's spaces, dashes and quotes."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub(_fold_run, text)
+    return text.encode().translate(_LOWER_CASE)
+
+
+def words(folded: bytes) -> bytes:
+    """The words alone, with one space between them and one at each end."""
+    return b" %b " % b" ".join(folded.translate(_NO_PUNCTUATION).split())
+
+
+def clauses(folded: bytes) -> bytes:
+    """As `words`, but with CLAUSE_END where punctuation ends a clause."""
+    return words(_CLAUSE_MARK.sub(b" \x00 ", folded))
+
+
+def is_unspaced(character: str) -> bool:
+    """Whether its script runs words together, or joins particles to them as Korean does."""
+    return _UNSPACED.match(character) is not None
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    if len(run[0]) == 1:
+        folded = _fold_character(run[0])
+    else:
+        folded = unicodedata.normalize("NFC", "".join(map(_fold_character, run[0])))
+    # Spaces round such a run let "FOMC" be a word of "FOMC가".
+    return folded if folded.isascii() else _UNSPACED.sub(r" \g<0> ", folded)
+
+
+@lru_cache(maxsize=16_384)
+def _fold_character(character: str) -> str:
+    if character in _PLAIN_MARKS:
+        return _PLAIN_MARKS[character]
+    category = unicodedata.category(character)
+    if category == "Cf":  # soft hyphens, joiners and direction marks
+        return ""
+    if category == "Pd":
+        return "-"
+    if category[0] == "S":  # "£" and "™" are no part of the word that they touch
+        return f" {character} "
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", character).casefold())
+    if plain.isascii() or category[0] in "LMN":
+        return unicodedata.normalize("NFC", plain)
+    return " "

@@ -1,0 +1,114 @@
+"""A verdict in words: alerts' reasons, and the lines of `explain`."""
+
+from collections.abc import Iterator
+
+from crosswire.agents.narrative.days import day_name
+from crosswire.agents.narrative.scores import GAP_LEVELS, Verdict, two_decimals
+from crosswire.schemas.narrative_rules import NarrativeRules
+
+TREND_TYPES = (
+    "sequential_hike",
+    "high_persistence",
+    "sharp_spike",
+    "persistence_drop",
+    "escalation_low_intensity",
+)
+_LONGEST_TITLE = 200
+
+_REASONS = {
+    "sequential_hike": (
+        "{intensity} rose twice in a row, from {past.t2:g} to {past.t1:g} to {today:g} on {day}."
+    ),
+    "high_persistence": (
+        "The topic was in the news on {past.matches} of the {days} days before {day}."
+    ),
+    "sharp_spike": "{intensity} jumped from {past.t1:g} to {today:g} on {day}.",
+    "persistence_drop": (
+        "{intensity} fell from {past.t1:g} to {today:g} on {day}, though the topic was in the news"
+        " on {past.matches} of the {days} days before."
+    ),
+    "escalation_low_intensity": "{intensity} was only {today:g} on {day}, despite {escalations}.",
+    "expectation_gap": (
+        "{intensity} was {today:g} on {day}, after {past.t1:g} and a recent average of"
+        " {past.average:.4g}: a {level} gap from what was expected."
+    ),
+    "video_ready": "The story of {day} is worth covering: it scores {verdict.final:g}, with {merits}.",
+}
+_ENDINGS = {
+    "high_persistence": (
+        "The topic has cooled: it was in the news on {past.matches} of the {days} days before {day}."
+    ),
+    "escalation_low_intensity": "{intensity} was {today:g} on {day}, with {escalations}.",
+}
+
+
+def reason(type: str, verdict: Verdict, rules: NarrativeRules) -> str:
+    return _fill(_REASONS[type], verdict, rules)
+
+
+def ending(type: str, verdict: Verdict, rules: NarrativeRules) -> str:
+    """The reason that an open alert is resolved."""
+    return _fill(_ENDINGS[type], verdict, rules)
+
+
+def pattern_reason(title: str, matched: dict[str, str]) -> str:
+    title = " ".join(title[: _LONGEST_TITLE + 1].split())
+    if len(title) > _LONGEST_TITLE:
+        title = f"{title[:_LONGEST_TITLE]}…"
+    first, second = (f"{name.replace('_', ' ')} ('{words}')" for name, words in matched.items())
+    return f"“{title}” sets {first} against {second}."
+
+
+def obstacles(verdict: Verdict, rules: NarrativeRules) -> Iterator[str]:
+    """The day's figures, and a line for each rule that does not hold."""
+    day, past, trends = verdict.day, verdict.past, verdict.trends
+    score = two_decimals(verdict.score)
+    yield _fill("{day}: {intensity} is {today:g}, and matches is {past.matches}", verdict, rules)
+    for type in TREND_TYPES:
+        if obstacle := getattr(trends, type):
+            yield f"{type}: {obstacle.format(today=day.intensity, past=past, rules=rules.trends)}"
+    if not trends.settled:
+        yield "expectation_gap: a derived intensity is judged for this when its day closes"
+    elif not verdict.gap_rank:
+        yield f"expectation_gap: gap score {verdict.gap_score} is under {rules.gap.moderate_from}"
+    if not verdict.video_ready:
+        video = rules.video
+        yield (
+            f"video_ready: final score {verdict.final:g} (narrative score {score:g}), with"
+            f" {_merits(verdict)}; it takes {video.final_from:g} with actor tier"
+            f" {video.actor_tier_from:g}, {video.conflict_final_from:g} with a conflict,"
+            " or an escalation with a gap"
+        )
+
+
+def _fill(template: str, verdict: Verdict, rules: NarrativeRules) -> str:
+    day = verdict.day
+    titles = "1 title" if day.titles == 1 else f"{day.titles} titles"
+    return template.format(
+        verdict=verdict,
+        past=verdict.past,
+        today=day.intensity,
+        day=day_name(day.number),
+        days=rules.days.recent,
+        intensity=f"Intensity (derived from {titles})" if day.read_at is None else "Intensity",
+        level=GAP_LEVELS[verdict.gap_rank],
+        escalations=_escalations(verdict) if "{escalations}" in template else "",
+        merits=_merits(verdict) if "{merits}" in template else "",
+    )
+
+
+def _escalations(verdict: Verdict) -> str:
+    holding = [type for type in TREND_TYPES[:3] if not getattr(verdict.trends, type)]
+    return " and ".join(holding).replace("_", " ") or "no escalation"
+
+
+def _merits(verdict: Verdict) -> str:
+    merits = [f"actor tier {verdict.actor_tier:g}"]
+    if verdict.conflict:
+        merits.append("a conflict")
+    if verdict.trends.escalated:
+        merits.append("an escalation")
+    if verdict.gap_rank:
+        merits.append(f"a {GAP_LEVELS[verdict.gap_rank]} gap")
+    *most, last = merits
+    return f"{', '.join(most)} and {last}" if most else last

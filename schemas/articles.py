@@ -1,0 +1,71 @@
+"""Market news: an article as it is sent and decoded, and the `detail` of its alerts."""
+
+from typing import Annotated, Literal, NotRequired, TypedDict
+
+import msgspec
+from msgspec import Meta
+
+from crosswire.schemas.alerts import Because
+from crosswire.schemas.events import Event, Name, Time
+
+TITLE = "a headline: text that is not blank"
+INTENSITY = "a number from 0 to 100"
+
+IntensitySource = Literal["given", "derived"]
+GapLevel = Literal["none", "moderate", "strong"]
+
+
+class ArticleRecord(msgspec.Struct, gc=False):
+    """A piece of market news. With no `topic`, its words decide one."""
+
+    title: Annotated[str, Meta(min_length=1, description=TITLE)]
+    time: Time
+    topic: Name | None = None
+    id: Name | None = None
+    rationale: Annotated[str | None, Meta(description="a summary, as text")] = None
+    intensity: Annotated[float | str | None, Meta(description=INTENSITY)] = None
+    url: Annotated[str | None, Meta(description="the article's address, as text")] = None
+    source: Annotated[str | None, Meta(description="the publisher's name, as text")] = None
+
+
+class Article(Event):
+    """Its key is its topic. Text that was not sent is empty."""
+
+    title: str
+    rationale: str
+    intensity: float | None
+    url: str
+    source: str
+
+
+class DayIntensity(TypedDict):
+    """How intense a topic was on one day."""
+
+    day: str
+    intensity: float
+    intensity_source: IntensitySource
+
+
+class DayDetail(DayIntensity):
+    """The figures of the day judged. `history` is its `matches` earlier days, oldest first."""
+
+    history: list[DayIntensity]
+    matches: int
+    escalation_flag: bool
+    conflict_flag: bool
+    actor_tier: float
+    narrative_score: float
+    gap_score: int
+    gap_level: GapLevel
+    final_score: float
+    video_ready: bool
+    because: NotRequired[Because]
+
+
+class PatternDetail(DayDetail):
+    """A keyword conflict. `matched` has the words found for each of its two concepts."""
+
+    title: str
+    url: str | None
+    source: str | None
+    matched: dict[str, str]
