@@ -5,7 +5,7 @@ own copy, restored state cannot differ from live state, and the garbage collecto
 walk.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -15,6 +15,8 @@ from crosswire.schemas.refusal import Refusal
 LARGEST_ROW = 500_000
 
 T = TypeVar("T")
+RowChange = tuple[str, str, bytes | None]
+"""A key, the name of one of its rows, and that row's data or None."""
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -36,7 +38,7 @@ class Rows:
 
     def __init__(self) -> None:
         self.by_key: dict[str, dict[str, bytes]] = {}
-        self.journal: list[tuple[str, str, bytes | None]] = []
+        self.journal: list[RowChange] = []
         """Each write since `take_changes`: its key, its row's name, and what the row held."""
         self.key = ""
         self._own: dict[str, bytes] = {}
@@ -75,9 +77,10 @@ class Rows:
 
     def clear(self) -> None:
         """Drop all that is held on the key."""
-        for name in list(self._own):
-            self.write(name, None)
-        self._derived.pop(self.key, None)
+        key = self.key
+        self.journal += [(key, name, data) for name, data in self.by_key.pop(key, {}).items()]
+        self._own = {}
+        self._derived.pop(key, None)
 
     def derived(self, build: Callable[["Rows"], T]) -> T:
         """The key's one in-memory aid, such as an index, which the caller keeps up to date.
@@ -121,12 +124,13 @@ class Rows:
         if self.key not in self.by_key:
             self._derived.pop(self.key, None)
 
-    def take_changes(self) -> Iterator[tuple[str, str, bytes | None]]:
+    def take_changes(self) -> list[RowChange]:
         """Each row that differs from what it was at the last call, once, and empty the journal."""
         before = {(key, name): previous for key, name, previous in reversed(self.journal)}
         self.journal.clear()
-        for (key, name), previous in before.items():
-            own = self.by_key.get(key)
-            data = own.get(name) if own else None
-            if data != previous:
-                yield key, name, data
+        by_key, gone = self.by_key, dict[str, bytes]()
+        return [
+            (key, name, data)
+            for (key, name), previous in before.items()
+            if (data := by_key.get(key, gone).get(name)) != previous
+        ]
