@@ -1,0 +1,83 @@
+"""The constraints detector: a project's engineering rules that contradict each other."""
+
+from typing import Any
+
+from crosswire.agents.constraints import proposals, resolutions, review, skills
+from crosswire.agents.constraints.decoding import decode
+from crosswire.agents.constraints.description import describe
+from crosswire.agents.constraints.language import Language
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.state import RULE, SEEN
+from crosswire.agents.detector import Detector, Outcome
+from crosswire.agents.report import Report
+from crosswire.schemas.constraint_details import DETAIL_SHAPES
+from crosswire.schemas.constraint_rules import ConstraintRules
+from crosswire.schemas.constraints import (
+    ConstraintEvent,
+    ConstraintRecord,
+    Proposal,
+    Resolution,
+    Retraction,
+    Review,
+    SkillDecision,
+    SkillOffer,
+)
+from crosswire.schemas.rules import RulesError
+from crosswire.schemas.times import TimeReader
+from crosswire.streams.rows import Rows
+
+
+class ConstraintsDetector(Detector[ConstraintEvent, ConstraintRules]):
+    rules_shape = ConstraintRules
+    record_shape = ConstraintRecord
+    detail_shapes = DETAIL_SHAPES
+
+    def __init__(self, rules: ConstraintRules, times: TimeReader) -> None:
+        super().__init__(rules, times)
+        update, extension = rules.skills.update_threshold, rules.skills.extension_threshold
+        if extension > update:
+            raise RulesError(
+                "constraints.skills.extension_threshold: expected at most update_threshold "
+                f"({update:g}), got {extension:g}"
+            )
+        self._language = Language(
+            rules.language, rules.subject_similarity_threshold, rules.context_overlap_threshold
+        )
+
+    def decode(self, raw: bytes) -> ConstraintEvent:
+        return decode(raw, self.times)
+
+    def judge(self, event: ConstraintEvent, rows: Rows, report: Report) -> Outcome:
+        previous = rows.get(RULE, event.id)
+        if rows.has(SEEN, event.digest) or (previous and previous.digest == event.digest):
+            if report.why:
+                report.why("an equal event has been applied already")
+            return "duplicate"
+
+        project = rows.derived(self._project)
+        match event:
+            case Proposal():
+                proposals.propose(project, report, event, previous)
+                return "applied"  # its rule's row holds its digest
+            case Retraction():
+                proposals.retract(project, report, event)
+            case Resolution():
+                resolutions.resolve(project, report, event)
+            case Review():
+                review.review(project, report, event)
+            case SkillOffer():
+                skills.offer(project, report, event)
+            case SkillDecision():
+                skills.decide(project, report, event)
+        rows.put(SEEN, True, event.digest)
+        return "applied"
+
+    def describe(self, rows: Rows) -> dict[str, Any]:
+        # Built afresh: a reader loads rows from the changelog, which an index would not follow.
+        return describe(self._project(rows))
+
+    def _project(self, rows: Rows) -> Project:
+        return Project(rows, self.rules, self._language)
+
+
+DETECTOR = ConstraintsDetector

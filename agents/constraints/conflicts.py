@@ -1,0 +1,83 @@
+"""Raising a rule's conflicts: the cap, comparing again, and resolving automatically."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from crosswire.agents.constraints import outcomes
+from crosswire.agents.constraints.cases import open_conflict
+from crosswire.agents.constraints.detection import Finding, Related, findings, related_rules
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.recommendation import recommend
+from crosswire.agents.constraints.state import Recommendation, Rule
+from crosswire.agents.report import Report
+
+_AUTOMATIC = {"supersede": outcomes.supersede, "keep-old": outcomes.keep_old}
+
+
+def raise_conflicts(project: Project, report: Report, rule: Rule, related: Related) -> list[str]:
+    """Open a rule's worst conflicts. Returns the rules that lost one through `auto_resolve`."""
+    settings, why = project.settings, report.why
+    found = findings(project, rule, related, why)
+    cap = settings.max_conflicts_per_batch
+    more = len(found) > cap
+    if more != rule.more:
+        rule.more = more
+        project.save(rule)
+    if why and more:
+        why(f"{len(found) - cap} of {len(found)} conflicts wait, since at most {cap} are raised")
+
+    if settings.auto_resolve:
+        return _raise_and_resolve(project, report, rule, found, more)
+    for finding in found[:cap]:
+        open_conflict(project, report, finding, _recommend(project, report, finding), more)
+    return []
+
+
+def compare_again(project: Project, report: Report, rule_ids: Iterable[str]) -> None:
+    """Raise what the cap held back from any of these rules that has no open conflict left."""
+    waiting = deque(rule_ids)
+    while waiting:
+        rule_id = waiting.popleft()
+        if rule_id not in project.in_force or rule_id in project.opponents:
+            continue
+        rule = project.rule(rule_id)
+        if rule.more:
+            if report.why:
+                report.why(f"{rule_id} is compared again, since its last conflict is resolved")
+            related = related_rules(project, rule, project.parsed(rule), report.why)
+            waiting += raise_conflicts(project, report, rule, related)
+
+
+def _raise_and_resolve(
+    project: Project, report: Report, rule: Rule, found: list[Finding], more: bool
+) -> list[str]:
+    advised = [(finding, _recommend(project, report, finding)) for finding in found]
+    # A rule that is about to be rejected must not supersede others on its way out.
+    lost = [
+        (finding, advice)
+        for finding, advice in advised
+        if _is_automatic(finding, advice) and advice.preferred != rule.id
+    ]
+    freed = []
+    for finding, advice in lost[:1] or advised[: project.settings.max_conflicts_per_batch]:
+        conflict = open_conflict(project, report, finding, advice, more)
+        if _is_automatic(finding, advice):
+            note = f"Applied automatically, since {advice.reason}."
+            freed += _AUTOMATIC[advice.action](project, report, conflict, note, "auto_resolve")
+        elif report.why:
+            cause = "a rule is critical" if advice.action in _AUTOMATIC else "it needs a person"
+            report.why(f"auto_resolve: {advice.action} is not applied, since {cause}")
+    return freed
+
+
+def _is_automatic(finding: Finding, advice: Recommendation) -> bool:
+    return advice.action in _AUTOMATIC and finding.severity != "critical"
+
+
+def _recommend(project: Project, report: Report, finding: Finding) -> Recommendation:
+    type, _, existing, new, relation = finding
+    advice = recommend(type, existing, new, project.settings)
+    if report.why:
+        report.why(f"{type} of {new.id} with {existing.id}: {relation.words}")
+        report.why(f"{advice.action} is recommended, since {advice.reason}")
+    return advice

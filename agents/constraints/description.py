@@ -1,0 +1,63 @@
+"""A project's state, for people: what waits for a decision, and what is in force."""
+
+from typing import Any
+
+from crosswire.agents.constraints.cases import conflict_reason
+from crosswire.agents.constraints.details import conflict_detail, rule_detail
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.skills import proposal_detail, skill_detail
+from crosswire.agents.constraints.state import RULE, SKILL, SKILL_PROPOSAL, Conflict
+from crosswire.schemas.alerts import SEVERITIES
+from crosswire.schemas.times import format_time
+
+
+def describe(project: Project) -> dict[str, Any]:
+    rows = project.rows
+    rules = sorted(map(project.rule, rows.members(RULE)), key=lambda rule: rule.arrival)
+    conflicts = [
+        _conflict(project, conflict)
+        for conflict in project.conflicts([*project.critical, *project.not_critical])
+    ]
+    conflicts.sort(key=lambda conflict: -SEVERITIES.index(conflict["severity"]))
+    skills = filter(None, (rows.get(SKILL, name) for name in sorted(project.skills)))
+    proposals = filter(
+        None, (rows.get(SKILL_PROPOSAL, name) for name in sorted(project.skill_proposals))
+    )
+    return {
+        "conflicts": conflicts,
+        "pending_rules": [
+            {
+                **rule_detail(project, rule),
+                "blocked_by": [
+                    conflict.case.id
+                    for conflict in project.conflicts_of(rule.id)
+                    if conflict.type != "potential_conflict"
+                ],
+            }
+            for rule in rules
+            if rule.status == "pending"
+        ],
+        "skill_proposals": [
+            {
+                "type": "update" if proposal.is_update else "extension",
+                "proposed_at": format_time(proposal.time),
+                **proposal_detail(project, proposal),
+            }
+            for proposal in proposals
+        ],
+        "rules": [rule_detail(project, rule) for rule in rules if rule.in_force],
+        "former_rules": [rule_detail(project, rule) for rule in rules if not rule.in_force],
+        "skills": [skill_detail(skill) for skill in skills],
+    }
+
+
+def _conflict(project: Project, conflict: Conflict) -> dict[str, Any]:
+    existing, new = project.rule(conflict.existing), project.rule(conflict.new)
+    # Its rules can have been demoted or raised since it was opened.
+    severity = "warning" if conflict.case.severity == "critical" else conflict.case.severity
+    return {
+        "type": conflict.type,
+        "severity": "critical" if conflict.escalation else severity,
+        "reason": conflict_reason(conflict, existing, new),
+        **conflict_detail(project, conflict, existing, new),
+    }

@@ -1,0 +1,155 @@
+"""One project's rules and conflicts: the rows, and the index that is kept in step with them."""
+
+from collections.abc import Iterable
+
+from crosswire.agents.constraints.language import ClauseIndex, Language, Parsed
+from crosswire.agents.constraints.state import (
+    CONFLICT,
+    RULE,
+    SETTLEMENT,
+    SKILL,
+    SKILL_PROPOSAL,
+    Conflict,
+    Rule,
+    pair,
+)
+from crosswire.schemas.constraint_rules import ConstraintRules
+from crosswire.schemas.refusal import Refusal, quote
+from crosswire.streams.rows import Rows
+
+
+class Project:
+    """Lives in `rows.derived`. All that it holds besides `rows` is built again from them.
+
+    Each method writes its row before it changes the index, so that undoing an event's writes
+    also drops the index.
+    """
+
+    def __init__(self, rows: Rows, settings: ConstraintRules, language: Language) -> None:
+        self.rows = rows
+        self.settings = settings
+        self.language = language
+        self.arrivals = 0
+        self.in_force: dict[str, Parsed] = {}
+        self.index = ClauseIndex()
+        self.duplicates: dict[str, set[str]] = {}
+        """For a rule, those that have merged into it."""
+        self.opponents: dict[str, set[str]] = {}
+        """For a rule, those with which it has an open conflict."""
+        self.critical: dict[str, tuple[float, str]] = {}
+        self.not_critical: dict[str, tuple[float, str]] = {}
+        """Like `critical`: by pair, when each open conflict was detected, and its case."""
+        self.skills = set(rows.members(SKILL))
+        self.skill_proposals = set(rows.members(SKILL_PROPOSAL))
+        for rule in map(self.rule, rows.members(RULE)):
+            self.count_arrival(rule)
+            if rule.in_force:
+                self._index_rule(rule.id, self.parsed(rule))
+            elif rule.status == "duplicate":
+                self.duplicates.setdefault(rule.notes["merged_into"], set()).add(rule.id)
+        for member in rows.members(CONFLICT):
+            self._index_conflict(member, self.conflict(member))
+
+    def count_arrival(self, rule: Rule) -> None:
+        if rule.arrival >= self.arrivals:
+            self.arrivals = rule.arrival + 1
+
+    def rule(self, rule_id: str) -> Rule:
+        rule = self.rows.get(RULE, rule_id)
+        assert rule is not None
+        return rule
+
+    def rule_named(self, field: str, rule_id: str) -> Rule:
+        """The rule that an event refers to. A duplicate's id stands for the rule that it joined."""
+        rule = self.rows.get(RULE, rule_id)
+        if rule is None:
+            raise Refusal.of(field, "the id of one of this project's rules", rule_id)
+        while rule.status == "duplicate":
+            rule = self.rule(rule.notes["merged_into"])
+        return rule
+
+    def rule_in_force(self, field: str, rule_id: str) -> Rule:
+        rule = self.rule_named(field, rule_id)
+        if not rule.in_force:
+            fate: str = rule.status
+            if heir := rule.notes.get("superseded_by"):
+                fate += f" by {quote(heir)}"
+            elif heir := rule.notes.get("merged_into"):
+                fate += f" into {quote(heir)}"
+            raise Refusal(field, "the id of a rule in force", f"{quote(rule_id)}, which was {fate}")
+        return rule
+
+    def parsed(self, rule: Rule) -> Parsed:
+        known = self.in_force.get(rule.id)
+        return self.parse(rule) if known is None else known
+
+    def parse(self, rule: Rule) -> Parsed:
+        return self.language.parse(rule.text, rule.scope, rule.anti_pattern)
+
+    def save(self, rule: Rule) -> None:
+        """For a change that leaves the rule's words, scope and being in force as they were."""
+        self.rows.put(RULE, rule, rule.id)
+
+    def put_in_force(self, rule: Rule, parsed: Parsed) -> None:
+        self.rows.put(RULE, rule, rule.id)
+        if rule.id in self.in_force:
+            self.index.remove(rule.id)
+        self._index_rule(rule.id, parsed)
+
+    def take_out_of_force(self, rule: Rule) -> None:
+        self.save(rule)
+        del self.in_force[rule.id]
+        self.index.remove(rule.id)
+
+    def conflict(self, member: str) -> Conflict:
+        conflict = self.rows.get(CONFLICT, member)
+        assert conflict is not None
+        return conflict
+
+    def conflicts(self, members: Iterable[str]) -> list[Conflict]:
+        """Oldest first."""
+        conflicts = [self.conflict(member) for member in members]
+        conflicts.sort(key=lambda conflict: (conflict.detected_at, conflict.existing, conflict.new))
+        return conflicts
+
+    def conflicts_of(self, rule_id: str) -> list[Conflict]:
+        return self.conflicts(pair(rule_id, other) for other in self.opponents.get(rule_id, ()))
+
+    def save_conflict(self, conflict: Conflict) -> None:
+        member = pair(conflict.existing, conflict.new)
+        self.rows.put(CONFLICT, conflict, member)
+        self._forget_conflict(member)
+        self._index_conflict(member, conflict)
+
+    def delete_conflict(self, conflict: Conflict) -> None:
+        member = pair(conflict.existing, conflict.new)
+        self.rows.delete(CONFLICT, member)
+        self._forget_conflict(member)
+        for one, other in (conflict.existing, conflict.new), (conflict.new, conflict.existing):
+            self.opponents[one].remove(other)
+            if not self.opponents[one]:
+                del self.opponents[one]
+
+    def settled_by(self, one: Rule, other: Rule) -> str | None:
+        """The action by which someone has decided that both rules stay, if anyone has."""
+        settlement = self.rows.get(SETTLEMENT, pair(one.id, other.id))
+        if settlement and settlement.arrivals in (
+            None,
+            tuple(sorted((one.arrival, other.arrival))),
+        ):
+            return settlement.action
+        return None
+
+    def _index_rule(self, rule_id: str, parsed: Parsed) -> None:
+        self.in_force[rule_id] = parsed
+        self.index.add(rule_id, parsed)
+
+    def _index_conflict(self, member: str, conflict: Conflict) -> None:
+        group = self.critical if conflict.escalation else self.not_critical
+        group[member] = conflict.detected_at, conflict.case.id
+        self.opponents.setdefault(conflict.existing, set()).add(conflict.new)
+        self.opponents.setdefault(conflict.new, set()).add(conflict.existing)
+
+    def _forget_conflict(self, member: str) -> None:
+        self.critical.pop(member, None)
+        self.not_critical.pop(member, None)

@@ -1,0 +1,144 @@
+"""Proposals and retractions: a rule comes into force, joins its twin, is replaced or leaves."""
+
+from crosswire.agents.constraints.cases import events_of, follow_severity
+from crosswire.agents.constraints.conflicts import compare_again, raise_conflicts
+from crosswire.agents.constraints.details import quoted, rule_detail
+from crosswire.agents.constraints.detection import higher_severity, original_among, related_rules
+from crosswire.agents.constraints.outcomes import withdraw
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.state import SEEN, Rule, newest
+from crosswire.agents.report import Report
+from crosswire.schemas.constraint_details import DuplicateDetail
+from crosswire.schemas.constraints import Proposal, Retraction
+
+
+def propose(project: Project, report: Report, event: Proposal, previous: Rule | None) -> None:
+    rule = Rule(
+        event.id,
+        event.digest,
+        project.arrivals,
+        "pending" if event.severity == "critical" else "active",
+        event.time,
+        event.text,
+        event.scope,
+        event.severity,
+        event.anti_pattern,
+        event.confidence,
+        event.frequency,
+        newest(event.evidence, project.settings.evidence_kept) if event.evidence else (),
+    )
+    freed = _replace(project, report, previous, rule) if previous else admit(project, report, rule)
+    if freed:
+        compare_again(project, report, freed)
+
+
+def retract(project: Project, report: Report, event: Retraction) -> None:
+    rule = project.rule_in_force("constraint", event.constraint)
+    freed = withdraw(project, report, rule, "retracted", event.reason, event.by)
+    compare_again(project, report, freed)
+
+
+def admit(project: Project, report: Report, rule: Rule) -> list[str]:
+    """Compare a rule with those in force. Returns the rules that lost a conflict through it."""
+    parsed = project.parse(rule)
+    related = related_rules(project, rule, parsed, report.why)
+    if related and project.settings.merge_duplicates and (original := original_among(related)):
+        _join(project, report, original, rule)
+        project.count_arrival(rule)
+        return []
+    project.put_in_force(rule, parsed)
+    project.count_arrival(rule)
+    if report.why and rule.status == "pending":
+        report.why(f"{rule.id} is critical, so it is pending until it is reviewed")
+    return raise_conflicts(project, report, rule, related) if related else []
+
+
+def _join(project: Project, report: Report, original: Rule, duplicate: Rule) -> None:
+    original.joined_frequency += duplicate.frequency
+    if duplicate.evidence:
+        known = {each.id for each in original.evidence if each.id}
+        brought = (each for each in duplicate.evidence if each.id not in known)
+        kept = newest([*original.evidence, *brought], project.settings.evidence_kept)
+        own = set(original.own_evidence)
+        original.own_evidence = tuple(each for each in kept if each in own)
+        original.joined_evidence = tuple(each for each in kept if each not in own)
+    becomes_critical = duplicate.severity == "critical" and original.severity != "critical"
+    original.severity = higher_severity(original, duplicate)
+    if becomes_critical:
+        original.status = "pending"
+    duplicate.status = "duplicate"
+    duplicate.notes["merged_into"] = original.id
+    project.save(original)
+    project.save(duplicate)
+    project.duplicates.setdefault(original.id, set()).add(duplicate.id)
+
+    if report.why:
+        report.why(f"duplicate_constraint: {duplicate.id} merges into {original.id}")
+    reason = (
+        f"{quoted(duplicate.text)} repeats {quoted(original.text)}, and was merged into it, "
+        f"which makes its frequency {original.frequency:,}."
+    )
+    detail: DuplicateDetail = {
+        "existing": rule_detail(project, original),
+        "new": rule_detail(project, duplicate),
+    }
+    report.note("notice", "duplicate_constraint", "info", reason, events_of(original), detail)
+    if becomes_critical:
+        follow_severity(project, report, original)
+
+
+def _replace(project: Project, report: Report, previous: Rule, rule: Rule) -> list[str]:
+    """The same id has come with other content."""
+    if report.why:
+        report.why(f"{rule.id} replaces its earlier version, {quoted(previous.text)}")
+    project.rows.put(SEEN, True, previous.digest)
+    orphans = _hand_down_duplicates(project, previous, rule)
+    freed = []
+    if previous.in_force:
+        freed = withdraw(project, report, previous, "replaced")
+    elif previous.status == "duplicate":
+        _take_back(project, previous)
+    freed += admit(project, report, rule)
+    for orphan in orphans:
+        freed += admit(project, report, orphan)
+    return freed
+
+
+def _hand_down_duplicates(project: Project, previous: Rule, rule: Rule) -> list[Rule]:
+    """A rule's duplicates stay with it if it still says the same. Returns those to admit anew."""
+    if rule.id not in project.duplicates:
+        return []
+    relation = project.language.compare(project.parsed(previous), project.parse(rule))
+    if relation and relation.kind == "duplicate":
+        rule.joined_frequency = previous.joined_frequency
+        known = {each.id for each in rule.own_evidence if each.id}
+        joined = (each for each in previous.joined_evidence if each.id not in known)
+        rule.joined_evidence = newest(joined, project.settings.evidence_kept - len(rule.evidence))
+        return []
+
+    holder = project.rule_named("id", previous.id)
+    orphans = [project.rule(name) for name in project.duplicates.pop(rule.id)]
+    orphans.sort(key=lambda orphan: orphan.arrival)
+    for orphan in orphans:
+        del orphan.notes["merged_into"]
+        if holder.in_force:
+            orphan.status = "pending" if orphan.severity == "critical" else "active"
+        else:  # they left force with the rule that they had joined
+            orphan.status = holder.status
+            project.save(orphan)
+    return orphans if holder.in_force else []
+
+
+def _take_back(project: Project, duplicate: Rule) -> None:
+    """Remove what a duplicate brought from the rule that it joined, and from any that did join."""
+    brought = set(duplicate.evidence)
+    holder = duplicate
+    while holder.status == "duplicate":
+        holder = project.rule(holder.notes["merged_into"])
+        holder.joined_frequency -= duplicate.frequency
+        holder.joined_evidence = tuple(e for e in holder.joined_evidence if e not in brought)
+        project.save(holder)
+    original = duplicate.notes["merged_into"]
+    project.duplicates[original].remove(duplicate.id)
+    if not project.duplicates[original]:
+        del project.duplicates[original]

@@ -1,0 +1,165 @@
+"""The five ways in which a person resolves a conflict."""
+
+from msgspec.structs import replace
+
+from crosswire.agents.constraints import outcomes
+from crosswire.agents.constraints.cases import Verdict, close_conflict, events_of
+from crosswire.agents.constraints.conflicts import compare_again
+from crosswire.agents.constraints.details import quoted
+from crosswire.agents.constraints.detection import higher_severity
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.proposals import admit
+from crosswire.agents.constraints.state import (
+    CONFLICT,
+    RULE,
+    SETTLEMENT,
+    Conflict,
+    Rule,
+    Settlement,
+    newest,
+    pair,
+)
+from crosswire.agents.report import Report
+from crosswire.schemas.alerts import MOST_EVENTS_CITED
+from crosswire.schemas.constraints import LONGEST_LABEL, LONGEST_RULE, Resolution
+from crosswire.schemas.refusal import Refusal, quote
+
+_CHOICES = {"supersede", "keep-old"}
+
+
+def resolve(project: Project, report: Report, event: Resolution) -> None:
+    conflict, event = _open_conflict(project, event)
+    recommended = conflict.recommendation
+    if {event.action, recommended.action} == _CHOICES and not event.reason:
+        expected = (
+            f"a reason for {event.action}, which overrides the recommended {recommended.action}"
+        )
+        raise Refusal.missing("reason", expected)
+    if report.why:
+        report.why(f"{event.action} resolves {conflict.type}; {recommended.action} was recommended")
+
+    match event.action:
+        case "supersede":
+            freed = outcomes.supersede(project, report, conflict, event.reason, event.by)
+        case "keep-old":
+            freed = outcomes.keep_old(project, report, conflict, event.reason, event.by)
+        case "dismiss":
+            freed = outcomes.dismiss(project, report, conflict, event.reason, event.by)
+        case "scope":
+            freed = _scope(project, report, conflict, event)
+        case "merge":
+            freed = _merge(project, report, conflict, event)
+    compare_again(project, report, freed)
+
+
+def _open_conflict(project: Project, event: Resolution) -> tuple[Conflict, Resolution]:
+    """The conflict that the event names, and the event with its sides in the conflict's order."""
+    existing = project.rule_in_force("existing", event.existing)
+    new = project.rule_in_force("new", event.new)
+    named = f"{quote(event.existing)} and {quote(event.new)}"
+    conflict = project.rows.get(CONFLICT, pair(existing.id, new.id))
+    if conflict is None:
+        settled = project.settled_by(existing, new)
+        cause = f"whose conflict was resolved by {settled}" if settled else "which have none"
+        raise Refusal("new", "two rules that have an open conflict", f"{named}, {cause}")
+    if conflict.new == new.id:
+        return conflict, event
+    if event.action in _CHOICES:  # with the sides swapped, it is not clear which rule is to go
+        expected = f"{quote(conflict.existing)} as existing and {quote(conflict.new)} as new"
+        raise Refusal("existing", expected, "the two the other way round")
+    return conflict, replace(event, existing_scope=event.new_scope, new_scope=event.existing_scope)
+
+
+def _scope(project: Project, report: Report, conflict: Conflict, event: Resolution) -> list[str]:
+    old, new = project.rule(conflict.existing), project.rule(conflict.new)
+    if not event.existing_scope and not event.new_scope:
+        raise Refusal.missing("new_scope", "existing_scope, new_scope or both, to scope the rules")
+    old.scope, new.scope = event.existing_scope or old.scope, event.new_scope or new.scope
+    if old.scope.casefold() == new.scope.casefold():
+        raise Refusal.of("new_scope", "a scope other than the existing rule's", new.scope)
+
+    reason = f"{quoted(old.text)} applies {_where(old)}, and {quoted(new.text)} {_where(new)}."
+    for rule in old, new:
+        rule.notes["scope_note"] = event.reason or reason
+        project.put_in_force(rule, project.parse(rule))
+    arrivals = min(old.arrival, new.arrival), max(old.arrival, new.arrival)
+    project.rows.put(SETTLEMENT, Settlement("scope", arrivals), pair(old.id, new.id))
+    close_conflict(project, report, conflict, Verdict("scope", reason, event.reason, event.by))
+
+    freed = [old.id, new.id]
+    for rule in old, new:
+        reason = f"{quoted(rule.text)} now applies {_where(rule)}, which ends its conflict."
+        for other in project.conflicts_of(rule.id):
+            sides = project.in_force[other.existing], project.in_force[other.new]
+            if project.language.compare(*sides) is None:
+                verdict = Verdict("rescoped", reason, reason, event.by)
+                close_conflict(project, report, other, verdict)
+                freed += other.existing, other.new
+    return freed
+
+
+def _where(rule: Rule) -> str:
+    return f"to {quoted(rule.scope)}" if rule.scope else "elsewhere"
+
+
+def _merge(project: Project, report: Report, conflict: Conflict, event: Resolution) -> list[str]:
+    old, new = project.rule(conflict.existing), project.rule(conflict.new)
+    merged = _merged_rule(project, old, new, event)
+    for rule in old, new:
+        rule.status = "merged"
+        rule.notes["merged_into"] = merged.id
+        project.take_out_of_force(rule)
+    reason = f"The rule {merged.id}, {quoted(merged.text)}, replaces {old.id} and {new.id}."
+    verdict = Verdict("merge", reason, event.reason, event.by, merged=merged)
+    close_conflict(project, report, conflict, verdict)
+    freed = outcomes.close_conflicts_of(project, report, old, event.by)
+    freed += outcomes.close_conflicts_of(project, report, new, event.by)
+    return freed + admit(project, report, merged)
+
+
+def _merged_rule(project: Project, old: Rule, new: Rule, event: Resolution) -> Rule:
+    broad, narrow = sorted((old, new), key=lambda rule: bool(_condition(project, rule)))
+    text = event.text or _compose(project, broad, narrow)
+    if len(text) > LONGEST_RULE:
+        expected = f"the merged rule, since the two make one of over {LONGEST_RULE:,} characters"
+        raise Refusal.missing("text", expected)
+    rule_id = f"{old.id}+{new.id}"
+    if len(rule_id) > LONGEST_LABEL or project.rows.has(RULE, rule_id):
+        rule_id = event.digest
+    default = project.settings.default_confidence
+    return Rule(
+        rule_id,
+        event.digest,
+        project.arrivals,
+        "pending" if "pending" in (old.status, new.status) else "active",
+        event.time,
+        text,
+        broad.scope if narrow.scope else "",
+        higher_severity(old, new),
+        False,
+        max(old.confidence(default), new.confidence(default)),
+        old.frequency + new.frequency,
+        newest(old.evidence + new.evidence, project.settings.evidence_kept),
+        notes={"merged_from": events_of(old, new)[-MOST_EVENTS_CITED:]},
+    )
+
+
+def _condition(project: Project, rule: Rule) -> str:
+    """What narrows a rule, if anything does."""
+    contexts = (clause.context for clause in project.parsed(rule).clauses)
+    return next(filter(None, contexts), rule.scope)
+
+
+def _compose(project: Project, broad: Rule, narrow: Rule) -> str:
+    condition = _condition(project, narrow)
+    if narrow.scope and narrow.scope != broad.scope:
+        where = narrow.scope
+        return f"{_sentence(broad)}, except in {where}. {_sentence(narrow)} in {where}."
+    if condition and condition.casefold() != _condition(project, broad).casefold():
+        return f"{_sentence(broad)}, except for {condition}. {_sentence(narrow)}."
+    return f"{_sentence(broad)}, except where this applies: {_sentence(narrow)}."
+
+
+def _sentence(rule: Rule) -> str:
+    text = rule.text.rstrip(".;! ")
+    return f"Avoid: {text}" if rule.anti_pattern else text

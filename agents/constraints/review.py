@@ -1,0 +1,65 @@
+"""The review gate, which a critical rule has to pass."""
+
+from crosswire.agents.constraints.cases import events_of, follow_severity
+from crosswire.agents.constraints.conflicts import compare_again
+from crosswire.agents.constraints.details import briefs, counted, quoted, rule_detail
+from crosswire.agents.constraints.outcomes import withdraw
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.state import Rule
+from crosswire.agents.report import Report
+from crosswire.schemas.constraint_details import LINT_CODE, PromotionDetail
+from crosswire.schemas.constraints import Review
+from crosswire.schemas.refusal import Refusal, quote
+
+
+def review(project: Project, report: Report, event: Review) -> None:
+    rule = project.rule_in_force("constraint", event.constraint)
+    if rule.severity != "critical":
+        got = f"{quote(event.constraint)}, whose severity is {rule.severity}"
+        raise Refusal("constraint", "the id of a critical rule", got)
+
+    match event.decision:
+        case "approve":
+            _approve(project, report, rule)
+        case "warning":
+            if report.why:
+                report.why(f"{rule.id} is demoted to a warning")
+            rule.severity, rule.status = "warning", "active"
+            project.save(rule)
+            follow_severity(project, report, rule, event.by)
+        case "skip":
+            freed = withdraw(project, report, rule, "skipped", event.reason, event.by)
+            compare_again(project, report, freed)
+
+
+def _approve(project: Project, report: Report, rule: Rule) -> None:
+    if rule.status != "pending":
+        got = f"{quote(rule.id)}, which is approved already"
+        raise Refusal("constraint", "the id of a pending rule", got)
+    conflicts = project.conflicts_of(rule.id)
+    blocking = [conflict for conflict in conflicts if conflict.type != "potential_conflict"]
+    unsure = [conflict for conflict in conflicts if conflict.type == "potential_conflict"]
+    if report.why:
+        report.why(f"{rule.id} has {len(blocking)} conflicts that block, {len(unsure)} that warn")
+    if not blocking:
+        rule.status = "active"
+        project.save(rule)
+    detail: PromotionDetail = {
+        "constraint": rule_detail(project, rule),
+        "conflicts": briefs(blocking),
+        "warnings": briefs(unsure),
+    }
+    if not blocking:
+        reason = f"{quoted(rule.text)} is approved as a critical rule."
+        report.note("notice", "constraint_promoted", "info", reason, events_of(rule), detail)
+        return
+
+    first = blocking[0]
+    other = project.rule(first.existing if first.new == rule.id else first.new)
+    others = f" and {counted(len(blocking) - 1, 'other')}" if len(blocking) > 1 else ""
+    reason = (
+        f"{quoted(rule.text)} stays pending while it conflicts with {quoted(other.text)}{others} "
+        f"({LINT_CODE})."
+    )
+    detail["code"] = LINT_CODE
+    report.note("notice", "promotion_blocked", "warning", reason, events_of(other, rule), detail)

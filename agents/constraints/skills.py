@@ -1,0 +1,244 @@
+"""Skills: matching an offered one against the project's, and applying what a person decides."""
+
+import msgspec
+
+from crosswire.agents.constraints.details import counted, oldest_briefs, quoted
+from crosswire.agents.constraints.project import Project
+from crosswire.agents.constraints.skill_changes import Update, diff, summary_of
+from crosswire.agents.constraints.state import SKILL, SKILL_PROPOSAL, Skill, SkillProposal
+from crosswire.agents.report import Report
+from crosswire.schemas.constraint_details import SkillDetail, SkillMatchDetail, SkillNoticeDetail
+from crosswire.schemas.constraints import LARGEST_SKILL, SkillContent, SkillDecision, SkillOffer
+from crosswire.schemas.events import fold
+from crosswire.schemas.refusal import Refusal, quote
+from crosswire.schemas.times import format_time
+
+_LATEST_UPDATES_SHOWN = 20
+
+
+def offer(project: Project, report: Report, event: SkillOffer) -> None:
+    content, thresholds = event.content, project.settings.skills
+    _check_size(content)
+    if project.critical:
+        _block(project, report, content)
+        return
+    match, similarity = _best_match(project, report, content)
+    if match is None or similarity < thresholds.extension_threshold:
+        _create(project, report, content, None)
+        return
+
+    is_update = similarity >= thresholds.update_threshold
+    name = match.content.name
+    proposal = SkillProposal(content, event.id, event.time, name, similarity, is_update)
+    detail = proposal_detail(project, proposal)
+    matches = f"The skill {quoted(content.name)} matches {quoted(name)} at {similarity:.0%}"
+    if is_update and not detail["summary"]:
+        _notice(project, report, "skill_skipped", f"{matches} and adds nothing to it.", detail)
+        return
+    _keep(project, proposal)
+    if is_update:
+        reason = f"{matches}, and would add {detail['summary']}: accept or drop the update."
+        _notice(project, report, "skill_update_proposed", reason, detail)
+    else:
+        reason = f"{matches}, so it would be a separate skill: accept or drop the extension."
+        _notice(project, report, "skill_extension_proposed", reason, detail)
+
+
+def decide(project: Project, report: Report, event: SkillDecision) -> None:
+    proposal = _pending(project, event.name)
+    if report.why:
+        fate = "accepted" if event.accept else "dropped"
+        report.why(f"the proposal {quoted(proposal.content.name)} is {fate}")
+    if event.accept and proposal.is_update:
+        _update(project, report, proposal, event.by)
+    elif event.accept:
+        _create(project, report, proposal.content, proposal)
+    _drop(project, proposal.content.name)
+
+
+def proposal_detail(project: Project, proposal: SkillProposal) -> SkillNoticeDetail:
+    """What accepting it would do to the skills as they now stand."""
+    content, match = proposal.content, _skill(project, proposal.match)
+    if proposal.is_update:
+        update = Update(project, match.content, content)
+        added, change = update.added, diff(update.before, update.after)
+    else:
+        added, change = content.lists, diff(None, content)
+    return {
+        "name": content.name,
+        "match": _match_detail(match, proposal.similarity),
+        "summary": summary_of(added),
+        "added": added,
+        "diff": change,
+        "warnings": [],
+    }
+
+
+def skill_detail(skill: Skill, history: int | None = None) -> SkillDetail:
+    lists = skill.content.lists
+    return {
+        "name": skill.content.name,
+        "description": skill.content.description,
+        "version": skill.version,
+        "created_at": format_time(skill.created_at),
+        "updated_at": skill.history[-1]["updated_at"] if skill.history else None,
+        "extends": skill.extends,
+        "update_history": skill.history[-history:] if history else skill.history,
+        "evidence": lists["evidence"],
+        "constraints": lists["constraints"],
+        "steps": lists["steps"],
+        "best_practices": lists["best_practices"],
+        "agents": lists["agents"],
+    }
+
+
+def _best_match(
+    project: Project, report: Report, content: SkillContent
+) -> tuple[Skill | None, float]:
+    why, thresholds = report.why, project.settings.skills
+    if same := project.rows.get(SKILL, fold(content.name)):
+        if why:
+            why(f"the skill {quoted(same.content.name)} has the same name, which is a full match")
+        return same, 1.0
+    best, highest = None, -1.0
+    for name in sorted(project.skills):
+        skill = _skill(project, name)
+        similarity = _similarity(project, skill.content, content)
+        if why:
+            why(f"the match with the skill {quoted(skill.content.name)} is {similarity:g}")
+        if similarity > highest:
+            best, highest = skill, similarity
+    if why:
+        update, extension = thresholds.update_threshold, thresholds.extension_threshold
+        why(f"an update needs a match of {update:g}, and an extension one of {extension:g}")
+    return best, highest
+
+
+def _similarity(project: Project, one: SkillContent, other: SkillContent) -> float:
+    weights = project.settings.skills.weights
+    parts = [
+        (weights.name, fold(one.name).replace("_", " "), fold(other.name).replace("_", " ")),
+        (weights.description, one.description, other.description),
+        (weights.steps, ". ".join(one.lists["steps"]), ". ".join(other.lists["steps"])),
+    ]
+    shared = [(weight, project.language.similarity(a, b)) for weight, a, b in parts if a and b]
+    total = sum(weight for weight, _ in shared)
+    return round(sum(weight * similarity for weight, similarity in shared) / total, 3)
+
+
+def _block(project: Project, report: Report, content: SkillContent) -> None:
+    conflicts = oldest_briefs(project, project.critical)
+    count = counted(len(project.critical), "critical conflict")
+    if report.why:
+        report.why(f"skill_blocked: the project has {count} open")
+    pairs = ", ".join(f"{each['existing']} against {each['new']}" for each in conflicts[:3])
+    rest = ", …" if len(project.critical) > 3 else ""
+    reason = f"The skill {quoted(content.name)} is blocked by {count}: {pairs}{rest}."
+    detail: SkillNoticeDetail = {
+        "name": content.name,
+        "conflicts": conflicts,
+        "warnings": oldest_briefs(project, project.not_critical),
+    }
+    events = [name for each in conflicts for name in (each["existing"], each["new"])]
+    report.note("notice", "skill_blocked", "warning", reason, events, detail)
+
+
+def _create(
+    project: Project, report: Report, content: SkillContent, proposal: SkillProposal | None
+) -> None:
+    skill = Skill(content, report.event.time, proposal.match if proposal else None, [])
+    project.rows.put(SKILL, skill, fold(content.name))
+    project.skills.add(fold(content.name))
+    _drop(project, content.name)
+    extension = f", as an extension of {quoted(proposal.match)}" if proposal else ""
+    reason = f"The skill {quoted(content.name)} is created at version 1.0{extension}."
+    detail: SkillNoticeDetail = {
+        "name": content.name,
+        "version": skill.version,
+        "skill": skill_detail(skill),
+        "warnings": [],
+    }
+    _notice(project, report, "skill_created", reason, detail, proposal)
+
+
+def _update(project: Project, report: Report, proposal: SkillProposal, by: str) -> None:
+    skill = _skill(project, proposal.match)
+    name = skill.content.name
+    detail = proposal_detail(project, proposal)
+    if not detail["summary"]:
+        reason = f"The skill {quoted(name)} has since gained all that this update would add."
+        _notice(project, report, "skill_skipped", reason, detail, proposal)
+        return
+    skill.content = Update(project, skill.content, proposal.content).after
+    _check_size(skill.content)
+    skill.history.append(
+        {
+            "version": f"1.{len(skill.history) + 1}",
+            "updated_at": format_time(report.event.time),
+            "updated_by": by or None,
+            "summary": detail["summary"],
+        }
+    )
+    project.rows.put(SKILL, skill, fold(name))
+    detail["name"], detail["version"] = name, skill.version
+    detail["skill"] = skill_detail(skill, _LATEST_UPDATES_SHOWN)
+    reason = f"The skill {quoted(name)} is now at version {skill.version}: {detail['summary']}."
+    _notice(project, report, "skill_updated", reason, detail, proposal)
+
+
+def _pending(project: Project, name: str) -> SkillProposal:
+    """The proposal of that name, or else the one update that is proposed for that skill."""
+    if proposal := project.rows.get(SKILL_PROPOSAL, fold(name)):
+        return proposal
+    updates = [
+        each
+        for member in sorted(project.skill_proposals)
+        if (each := project.rows.get(SKILL_PROPOSAL, member))
+        and each.is_update
+        and fold(each.match) == fold(name)
+    ]
+    if len(updates) == 1:
+        return updates[0]
+    if updates:
+        names = quote([each.content.name for each in updates])
+        raise Refusal.of("name", f"one of this skill's pending proposals, {names}", name)
+    raise Refusal.of("name", "the name of a pending skill proposal", name)
+
+
+def _keep(project: Project, proposal: SkillProposal) -> None:
+    project.rows.put(SKILL_PROPOSAL, proposal, fold(proposal.content.name))
+    project.skill_proposals.add(fold(proposal.content.name))
+
+
+def _drop(project: Project, name: str) -> None:
+    if fold(name) in project.skill_proposals:
+        project.rows.delete(SKILL_PROPOSAL, fold(name))
+        project.skill_proposals.remove(fold(name))
+
+
+def _skill(project: Project, name: str) -> Skill:
+    skill = project.rows.get(SKILL, fold(name))
+    assert skill is not None
+    return skill
+
+
+def _match_detail(skill: Skill, similarity: float) -> SkillMatchDetail:
+    return {"name": skill.content.name, "version": skill.version, "similarity": similarity}
+
+
+def _check_size(content: SkillContent) -> None:
+    if (size := len(msgspec.json.encode(content))) > LARGEST_SKILL:
+        expected = f"a skill of at most {LARGEST_SKILL:,} bytes, with its updates"
+        raise Refusal("record", expected, f"one of {size:,}")
+
+
+def _notice(
+    project: Project,
+    report: Report,
+    type: str,
+    reason: str,
+    detail: SkillNoticeDetail,
+    decided: SkillProposal | None = None,
+) -> None:
+    detail["warnings"] = oldest_briefs(project, project.not_critical)
+    report.note("notice", type, "info", reason, [decided.event_id] if decided else [], detail)

@@ -1,0 +1,43 @@
+"""The `[constraints]` section of the rules file."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from crosswire.schemas.constraint_language import LanguageRules
+from crosswire.schemas.rules import Settings
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Weight = Annotated[float, Meta(gt=0, le=100)]
+
+
+class RecommendationRules(Settings, frozen=True):
+    decay_per_year: Annotated[float, Meta(ge=0, le=1_000)]
+    decisive_gap: Share
+
+
+class SkillWeights(Settings, frozen=True):
+    name: Weight
+    description: Weight
+    steps: Weight
+
+
+class SkillRules(Settings, frozen=True):
+    update_threshold: Share
+    extension_threshold: Share
+    reworded_threshold: Share
+    weights: SkillWeights
+
+
+class ConstraintRules(Settings, frozen=True):
+    subject_similarity_threshold: Share
+    context_overlap_threshold: Share
+    temporal_gap_days: Annotated[float, Meta(gt=0)]
+    max_conflicts_per_batch: Annotated[int, Meta(ge=1)]
+    merge_duplicates: bool
+    auto_resolve: bool
+    default_confidence: Share
+    evidence_kept: Annotated[int, Meta(ge=1, le=100)]
+    recommendation: RecommendationRules
+    skills: SkillRules
+    language: LanguageRules
