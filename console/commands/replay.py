@@ -5,42 +5,38 @@ from pathlib import Path
 import click
 
 from crosswire.agents.engine import Engine
+from crosswire.console.commands._files import file_arguments
 from crosswire.console.commands._options import json_option, rules_option
+from crosswire.console.files.history import History
+from crosswire.console.files.reader import Files
 from crosswire.console.terminal.alerts import AlertWriter
+from crosswire.console.terminal.scores import Scores
 from crosswire.console.terminal.summary import Summary
-from crosswire.console.terminal.text import warn
-from crosswire.schemas.refusal import Refusal
 
 
 @click.command("replay")
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
-@click.option("--stream")
-@click.option("--as-given", is_flag=True)
+@file_arguments()
 @rules_option
 @json_option
-def command(
-    files: tuple[str, ...], stream: str | None, as_given: bool, rules: Path | None, as_json: bool
-) -> None:
-    """Run files of events through the detectors, with no broker."""
-    summary, engine, writer = Summary(), Engine(rules), AlertWriter(as_json)
-    events, read, refused = [], 0, 0
-    for name in files:
-        with click.open_file(name, "rb") as file:
-            for line, raw in enumerate(file, 1):
-                if raw.strip():
-                    read += 1
-                    try:
-                        events.append((*engine.decode(raw, stream), f"{name}:{line}"))
-                    except Refusal as refusal:
-                        refused += 1
-                        warn(f"{name}:{line}: {refusal}")
-    if not as_given and "-" not in files:
-        events.sort(key=lambda entry: entry[1].time)
-    for detector, event, place in events:
-        try:
-            writer.write(engine.judge(detector, event))
-        except Refusal as refusal:
-            refused += 1
-            warn(f"{place}: {refusal}")
-    summary.show({"read": read, "refused": refused, "alerts": writer.count})
-    raise SystemExit(1 if refused else 0)
+@click.option("--scores", is_flag=True, help="Print each topic's figures by day, not the alerts.")
+def command(files: Files, rules: Path | None, as_json: bool, scores: bool) -> None:
+    """Run files of events through the detectors, with no broker.
+
+    A FILE is JSON Lines, a JSON array, CSV, TSV, RSS or Atom, gzipped or not; - is standard input.
+    A bad line is reported, the others go through, and the exit status is 1.
+    """
+    summary = Summary()
+    history = History(Engine(rules), files, as_given=files.as_given)
+    if scores:
+        figures = Scores()
+        history.engine.runner("narrative").report.scores = figures.record
+        count = sum(len(alerts) for _, alerts in history.alerts())
+        figures.write(as_json)
+    else:
+        writer = AlertWriter(as_json)
+        files.on_idle = writer.flush
+        for _, alerts in history.alerts():
+            writer.write(alerts)
+        count = writer.count
+    summary.show(history.counts() | {"alerts": count})
+    click.get_current_context().exit(1 if history.refused else 0)

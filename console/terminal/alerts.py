@@ -23,7 +23,7 @@ def alert_line(alert: Alert, colour: bool = False) -> str:
 
 
 class AlertWriter:
-    """Counts what it writes. Output waits in a buffer until `flush`, unless it is `live`."""
+    """Counts what it writes. Output waits for `flush`, unless it is `live` or a terminal's."""
 
     def __init__(self, as_json: bool, *, live: bool = False) -> None:
         self.count = 0

@@ -1,0 +1,105 @@
+"""Values such as 03/04/2026 and 1.234, which only the rest of their file can settle."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from typing import TypeVar
+
+from crosswire.schemas.refusal import Refusal, quote
+
+Row = TypeVar("Row")
+Result = TypeVar("Result")
+
+
+class Habit:
+    """One way in which files differ, such as the order of day and month. A file keeps to one."""
+
+    def __init__(self, flag: str, style: str | None) -> None:
+        self.style = style
+        self.looking_ahead = False
+        self.can_wait = True
+        self._flag = flag
+        self._settled_by = f"{flag} {style} says"
+
+    def choose(
+        self, field: str, text: str, readings: Mapping[str, str], usual: str | None = None
+    ) -> str:
+        """The right one of what `text` means in each style that it fits.
+
+        `usual` is the style to assume if nothing in the file settles it.
+        """
+        if self.style is None and len(readings) == 1:
+            self.settle(next(iter(readings)), text)
+        if self.style is not None:
+            if self.style in readings:
+                return readings[self.style]
+            expected = f"a value in {self.style} style, as {self._settled_by}"
+            raise Refusal(field, expected, f"{quote(text)} (see {self._flag})")
+        if self.looking_ahead or len(set(readings.values())) == 1:
+            return next(iter(readings.values()))
+        if self.can_wait:
+            raise _Unsettled(self)
+        if usual and usual in readings:
+            return readings[usual]
+        flags = " or ".join(f"{self._flag} {style}" for style in readings)
+        got = f"{quote(text)}, which is ambiguous ({' or '.join(readings.values())}): pass {flags}"
+        raise Refusal(field, "a value that can be read one way only", got)
+
+    def settle(self, style: str, text: str) -> None:
+        self.style = style
+        self._settled_by = f"this file's {quote(text)} is"
+
+
+class _Unsettled(Exception):
+    def __init__(self, habit: Habit) -> None:
+        self.habit = habit
+
+
+def converted(
+    rows: Iterable[tuple[int, Row | Refusal]],
+    convert: Callable[[Row], Result],
+    habits: Sequence[Habit],
+) -> Iterator[tuple[int, Result | Refusal]]:
+    """Each row converted, in order. An ambiguous one waits for a later one to settle it."""
+    rest = iter(rows)
+    for line, row in rest:
+        try:
+            yield line, row if isinstance(row, Refusal) else convert(row)
+        except Refusal as refusal:
+            yield line, refusal
+        except _Unsettled as unsettled:
+            again = _look_ahead(chain([(line, row)], rest), convert, unsettled.habit, habits)
+            break
+    else:
+        return
+    yield from converted(chain(again, rest), convert, habits)
+
+
+def _look_ahead(
+    rows: Iterator[tuple[int, Row | Refusal]],
+    convert: Callable[[Row], object],
+    wanted: Habit,
+    habits: Sequence[Habit],
+) -> Iterator[tuple[int, Row | Refusal]]:
+    """Read on until `wanted` is settled, then give the same rows. They wait on disk if many."""
+    import pickle
+    from tempfile import SpooledTemporaryFile
+
+    with SpooledTemporaryFile(max_size=1 << 20) as held:
+        count = 0
+        for habit in habits:
+            habit.looking_ahead = True
+        for line, row in rows:
+            pickle.dump((line, row), held)
+            count += 1
+            if not isinstance(row, Refusal):
+                with suppress(Refusal):
+                    convert(row)
+            if wanted.style is not None:
+                break
+        wanted.can_wait = False
+        for habit in habits:
+            habit.looking_ahead = False
+        held.seek(0)
+        for _ in range(count):
+            yield pickle.load(held)
