@@ -17,6 +17,21 @@ class GroupOffset(NamedTuple):
     note: str
 
 
+class WorkerNote(NamedTuple):
+    """What a worker notes beside each offset that it commits."""
+
+    worker: str
+    rules_version: str
+
+    def encode(self) -> str:
+        return f"{self.worker} {self.rules_version}"
+
+    @classmethod
+    def decode(cls, note: str) -> "WorkerNote":
+        worker, _, rules_version = note.rpartition(" ")
+        return cls(worker, rules_version)
+
+
 async def start_offsets(
     cluster: Cluster, partitions: Collection[Partition]
 ) -> dict[Partition, int]:

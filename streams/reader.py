@@ -67,13 +67,19 @@ class Reader:
                 if not self.positions:
                     return
                 for each in await self.fetch(wait=0.1):
+                    if each.position < min(each.end, ends[each.partition]):
+                        await self.fetch_ahead()
                     while each.records and each.records[-1].offset >= ends[each.partition]:
                         self.positions[each.partition] = each.records.pop().offset
                     yield each._replace(position=self.positions[each.partition])
         finally:
             self.positions.update(reached)
 
-    async def _fetch(self, wait: float) -> list[Fetched]:
+    async def fetch_ahead(self) -> None:
+        """Ask now for what the next `fetch` will give, so that it arrives in the meantime."""
+        await self._cluster.persist(lambda: self._ask(wait=0))
+
+    async def _ask(self, wait: float) -> None:
         leaders = await self._cluster.by_leader(self.positions)
         for leader, led in leaders.items():
             if leader not in self._in_flight:
@@ -81,6 +87,9 @@ class Reader:
                 request = asyncio.create_task(self._cluster.send(leader, _request(asked, wait)))
                 request.add_done_callback(lambda done: done.cancelled() or done.exception())
                 self._in_flight[leader] = asked, request
+
+    async def _fetch(self, wait: float) -> list[Fetched]:
+        await self._ask(wait)
         requests = [request for _, request in self._in_flight.values()]
         await asyncio.wait(requests, return_when=asyncio.FIRST_COMPLETED)
         leader = next(each for each, (_, request) in self._in_flight.items() if request.done())

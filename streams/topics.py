@@ -108,7 +108,7 @@ async def _create(cluster: Cluster, wanted: Mapping[str, tuple[int, dict[str, ob
         (name, count, replication, [], [(k, str(v)) for k, v in (own | durability).items()])
         for name, (count, own) in wanted.items()
     ]
-    answer = await cluster.ask_any(CreateTopicsRequest(topics, int(ANSWER_SECONDS * 1000)))
+    answer = await cluster.ask_any(CreateTopicsRequest(topics, int(ANSWER_SECONDS * 1000), False))
     for name, code, message in answer.topic_errors:
         error = errors.for_code(code)
         if code and error is not errors.TopicAlreadyExistsError and not error.retriable:

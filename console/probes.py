@@ -1,0 +1,44 @@
+"""A worker's HTTP port: its metrics, its health and whether it is ready. It serves no state."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+
+from crosswire.schemas.errors import CannotRun
+from crosswire.streams.worker import STALL_SECONDS, Worker
+
+
+@asynccontextmanager
+async def serving_probes(
+    worker: Worker, registry: CollectorRegistry, host: str, port: int
+) -> AsyncIterator[None]:
+    async def metrics(_: web.Request) -> web.Response:
+        headers = {"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        return web.Response(body=generate_latest(registry), headers=headers)
+
+    async def health(_: web.Request) -> web.Response:
+        if stalled := ", ".join(map(str, worker.stalled())):
+            return web.Response(status=503, text=f"no progress for {STALL_SECONDS} s: {stalled}\n")
+        return web.Response(text="ok\n")
+
+    async def readiness(_: web.Request) -> web.Response:
+        if not worker.is_ready:
+            return web.Response(status=503, text="joining the group, or restoring\n")
+        return web.Response(text="ready\n")
+
+    app = web.Application()
+    app.add_routes(
+        [web.get("/metrics", metrics), web.get("/healthz", health), web.get("/readyz", readiness)]
+    )
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise CannotRun(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,67 @@
+"""How a task's rows and position are stored, and reading them back.
+
+A row's record has the key `["KEY","ROW"]`, and a value of one byte for the format's version and
+then MessagePack. Its timestamp is when an event last reached the key. The position is stored the
+same way, under the empty key, which no event can have.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from crosswire.schemas.errors import CannotRun
+from crosswire.streams.records import Outgoing, Partition, Record
+from crosswire.streams.rows import RowChange
+
+_POSITION_KEY, _POSITION_ROW = "", "position"
+
+_encode_name = msgspec.json.Encoder().encode
+_decode_name = msgspec.json.Decoder(tuple[str, str]).decode
+
+
+class Bookmark(NamedTuple):
+    """The position row."""
+
+    position: int
+    partitions: int
+    """How many the input had, since that decides which keys are here."""
+
+    def as_change(self) -> RowChange:
+        return _POSITION_KEY, _POSITION_ROW, msgspec.msgpack.encode(self)
+
+    @staticmethod
+    def take_from(by_key: dict[str, dict[str, bytes]]) -> "Bookmark | None":
+        """Remove the position from restored rows, and return it."""
+        own = by_key.pop(_POSITION_KEY, None)
+        return msgspec.msgpack.decode(own[_POSITION_ROW], type=Bookmark) if own else None
+
+
+def encode_rows(changes: Iterable[RowChange], row_format: int) -> list[Outgoing]:
+    version, no_headers = bytes([row_format]), list[tuple[str, bytes]]()
+    return [
+        (_encode_name((key, name)), None if data is None else version + data, no_headers)
+        for key, name, data in changes
+    ]
+
+
+def decode_rows(
+    records: Iterable[Record], row_format: int, changelog: Partition
+) -> Iterator[tuple[str, str, bytes | None, int]]:
+    """Each record's key, row name, data (None if deleted) and timestamp."""
+    for record in records:
+        value = record.value
+        try:
+            key, name = _decode_name(record.key or b"")
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise CannotRun(
+                f"{changelog} holds a record at offset {record.offset} that is not a row of "
+                "crosswire's. Only workers may write to that topic; use another --prefix"
+            ) from None
+        if value and value[0] != row_format:
+            raise CannotRun(
+                f"{changelog} holds a row of format {value[0]} at offset {record.offset}, and this "
+                f"release reads format {row_format}. Upgrade crosswire to the newer release that "
+                "wrote it"
+            )
+        yield key, name, value[1:] if value else None, record.timestamp

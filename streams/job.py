@@ -1,0 +1,80 @@
+"""What the tasks of one detector share, and what all of a worker's tasks do."""
+
+import asyncio
+import os
+import socket
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+import structlog
+
+from crosswire.schemas.streams import Stream
+from crosswire.streams.logic import Logic
+from crosswire.streams.output import Output
+from crosswire.streams.records import Partition
+from crosswire.streams.settings import Settings
+from crosswire.streams.table import Batch, TaskTable
+
+_QUIET_SECONDS = 10
+
+log = structlog.get_logger()
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}-{os.getpid()}"
+
+
+@dataclass
+class Job:
+    """A detector as a worker runs it. `logic` may be replaced between batches."""
+
+    stream: Stream
+    logic: Logic
+    table: TaskTable
+
+
+class Activity:
+    """Counts what has been committed. A subclass may also time it."""
+
+    def __init__(self) -> None:
+        self.totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+
+    def committed(self, detector: str, output: Output, seconds: float) -> None:
+        self.totals[detector].update(output.tally)
+
+    def restored(self, detector: str, rows: int, seconds: float) -> None:
+        self.totals[detector]["restored"] += rows
+
+
+@dataclass
+class Shop:
+    """The surroundings of a worker's tasks."""
+
+    settings: Settings
+    deliver: Callable[[Partition, Batch], Awaitable[None]]
+    """Passes a batch to its agent."""
+    activity: Activity
+    skip_lost_events: bool
+    name: str = field(default_factory=worker_name)
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _last_said: dict[str, float] = field(default_factory=dict)
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """One task computes at a time, and the network is served in between."""
+        async with self._turn:
+            yield
+            await asyncio.sleep(0)
+
+    def warn(self, message: str, **details: object) -> None:
+        """Trouble strikes all tasks at once, so each message is logged only now and then."""
+        now = time.monotonic()
+        if now - self._last_said.get(message, -_QUIET_SECONDS) >= _QUIET_SECONDS:
+            self._last_said[message] = now
+            log.warning(message, **details)
+
+    def warn_of_wait(self, trouble: Exception) -> None:
+        self.warn("waiting for Kafka", cause=str(trouble))

@@ -1,0 +1,132 @@
+"""A task's memory: its rows, its position and its unsent output.
+
+Nothing here awaits, so whenever other code runs, the three are of one instant.
+"""
+
+import time
+import traceback
+from collections.abc import Iterable, Sequence
+
+import structlog
+
+from crosswire.schemas.events import LONGEST_NAME, Event
+from crosswire.schemas.refusal import Refusal
+from crosswire.streams.arrivals import Arrivals
+from crosswire.streams.changelog import Bookmark, decode_rows, encode_rows
+from crosswire.streams.headers import moved_key
+from crosswire.streams.logic import Logic
+from crosswire.streams.output import Layout, Output
+from crosswire.streams.records import Record
+from crosswire.streams.rows import Rows
+
+_MOST_UNSENT_BYTES = 8 << 20
+_MOST_UNSENT_WRITES = 100_000
+_EXPIRED_AT_ONCE = 500
+
+log = structlog.get_logger()
+
+
+class Ledger:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.rows = Rows()
+        self.arrivals = Arrivals()
+        self.position = 0
+        self._output = Output(layout)
+        self._torn = False
+
+    @property
+    def is_full(self) -> bool:
+        """No more should be taken before a cut."""
+        return (
+            self._output.size > _MOST_UNSENT_BYTES or len(self.rows.journal) > _MOST_UNSENT_WRITES
+        )
+
+    def load(self, records: Iterable[Record], logic: Logic) -> None:
+        """Restore from changelog records."""
+        load, times = self.rows.load, self.arrivals.times if logic.idle_seconds else None
+        for key, name, data, stamp in decode_rows(records, logic.row_format, self.layout.changelog):
+            load(key, name, data)
+            if times is not None and data is not None:
+                times[key] = stamp / 1000
+
+    def finish_loading(self) -> Bookmark | None:
+        bookmark = Bookmark.take_from(self.rows.by_key)
+        for key in self.arrivals.times.keys() - self.rows.by_key.keys():
+            del self.arrivals.times[key]
+        return bookmark
+
+    def take(self, records: Sequence[Record], logic: Logic, rows: Rows) -> None:
+        """Judge input records, and move the position past them."""
+        self._torn = True
+        decode, judge, known, output = logic.decode, logic.judge, rows.by_key, self._output
+        reached = self.arrivals.reached if logic.idle_seconds else None
+        for record in records:
+            try:
+                event = decode(record.value or b"")
+                if event.key not in known and self._moves_away(event, record):
+                    continue
+                if alerts := judge(event, rows):
+                    output.add_alerts(alerts, record)
+                if reached is not None:
+                    reached.add(event.key)
+            except Refusal as refusal:
+                output.add_dead_letter(record, refusal)
+                self._log_if_fault(refusal, offset=record.offset)
+        output.tally["read"] += len(records)
+        for outcome, count in logic.outcomes.items():
+            if count:
+                output.tally[outcome] += count
+                logic.outcomes[outcome] = 0
+        self.position = records[-1].offset + 1
+        self._torn = False
+
+    def expire(self, logic: Logic, idle_seconds: float, now: float) -> bool:
+        """Expire some of the idle keys, and say whether there were any."""
+        self._torn = True
+        idle = self.arrivals.take_idle(idle_seconds, now, _EXPIRED_AT_ONCE)
+        for key in idle:
+            try:
+                self._output.add_alerts(logic.expire(key, self.rows), cause=None)
+            except Refusal as refusal:
+                self._log_if_fault(refusal)
+        self._torn = False
+        return bool(idle)
+
+    def cut(self, logic: Logic) -> Output:
+        """Everything since the last cut: the output, each changed row once, and the position."""
+        if self._torn:
+            raise RuntimeError("a batch was left half done")
+        changes = self.rows.take_changes()
+        if logic.idle_seconds:
+            self.arrivals.stamp(self.rows, changes, time.time())
+        changes.append(Bookmark(self.position, self.layout.inputs).as_change())
+        output, self._output = self._output, Output(self.layout)
+        output.records[self.layout.changelog] = encode_rows(changes, logic.row_format)
+        return output
+
+    def _moves_away(self, event: Event, record: Record) -> bool:
+        """Send a record on to its key's partition, unless that is this one."""
+        source, key = self.layout.source, event.key.encode()
+        home = self.layout.home(source.topic, key)
+        if home == source:
+            return False
+        # A worker with other rules may have given it another key. That stands, or it would bounce.
+        given = moved_key(record)
+        if given and self.layout.home(source.topic, given) == source:
+            event.key = given.decode(errors="replace")[:LONGEST_NAME]
+            return False
+        self._output.add_moved(record, key, home)
+        return True
+
+    def _log_if_fault(self, refusal: Refusal, **place: int) -> None:
+        """Only the error's type and line, since its message may quote the event."""
+        if (fault := refusal.__cause__) and not isinstance(fault, Refusal):
+            frame = traceback.extract_tb(fault.__traceback__)[-1]
+            log.error(
+                "the detector failed",
+                task=str(self.layout.source),
+                error=type(fault).__name__,
+                at=f"{frame.filename}:{frame.lineno}",
+                **place,
+            )

@@ -1,0 +1,98 @@
+"""What a task has to send with its next commit: alerts, dead letters and moved records."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from crosswire.schemas.alerts import EncodedAlert
+from crosswire.schemas.dead_letters import KEPT_BYTES, KEPT_CHARACTERS, DeadLetter
+from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.times import format_time
+from crosswire.streams.headers import alert_headers, moved_headers, origin_of
+from crosswire.streams.records import Outgoing, Partition, Record, home_of
+from crosswire.streams.settings import Topics
+
+
+class Layout:
+    """One task's place among its detector's topics."""
+
+    def __init__(self, detector: str, topics: Topics, counts: Mapping[str, int], number: int):
+        self.detector = detector
+        self.topics = topics
+        self.number = number
+        self.inputs = counts[topics.input]
+        self.source = Partition(topics.input, number)
+        self.changelog = Partition(topics.changelog, number)
+        self.dead_letters = Partition(topics.dead_letters, number % counts[topics.dead_letters])
+        self._partitions = {
+            topic: [Partition(topic, n) for n in range(count)] for topic, count in counts.items()
+        }
+
+    def home(self, topic: str, key: bytes) -> Partition:
+        partitions = self._partitions[topic]
+        return partitions[home_of(key, len(partitions))]
+
+
+class Output:
+    def __init__(self, layout: Layout) -> None:
+        self.records: defaultdict[Partition, list[Outgoing]] = defaultdict(list)
+        self.size = 0
+        self.tally: Counter[str] = Counter()
+        self.causes_published: list[int] = []
+        """The timestamps of the records that raised alerts."""
+        self._layout = layout
+
+    def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Record | None) -> None:
+        layout, origin = self._layout, None
+        if cause is not None:
+            origin = origin_of(cause, layout.number)
+            self.causes_published.append(cause.timestamp)
+        for alert, encoded in alerts:
+            key = alert["key"].encode()
+            partition = layout.home(layout.topics.alerts[alert["kind"]], key)
+            self.records[partition].append((key, encoded, alert_headers(alert, origin)))
+            self.size += len(encoded)
+        self.tally["alerts"] += len(alerts)
+
+    def add_dead_letter(self, record: Record, refusal: Refusal) -> None:
+        layout, value = self._layout, record.value or b""
+        origin = origin_of(record, layout.number)
+        letter = DeadLetter(
+            detector=layout.detector,
+            topic=layout.source.topic,
+            partition=origin.partition,
+            offset=origin.offset,
+            time=format_time(time.time()),
+            reason=_printable(str(refusal)),
+            field=_printable(refusal.field),
+            expected=_printable(refusal.expected),
+            got=_printable(refusal.got),
+            length=len(value),
+            original=value[:KEPT_BYTES],
+            preview=value[:KEPT_CHARACTERS].decode(errors="replace"),
+        )
+        self._add(layout.dead_letters, None, msgspec.json.encode(letter), "refused")
+
+    def add_moved(self, record: Record, key: bytes, home: Partition) -> None:
+        headers = moved_headers(key, origin_of(record, self._layout.number))
+        self._add(home, key, record.value or b"", "moved", *headers)
+        self.tally["read"] -= 1  # it is counted where it is judged
+
+    def _add(
+        self,
+        partition: Partition,
+        key: bytes | None,
+        value: bytes,
+        counted_as: str,
+        *headers: tuple[str, bytes],
+    ) -> None:
+        self.records[partition].append((key, value, list(headers)))
+        self.size += len(value)
+        self.tally[counted_as] += 1
+
+
+def _printable(text: str) -> str:
+    """Bounded and encodable, so that no dead letter can itself be refused."""
+    return text[:KEPT_CHARACTERS].encode(errors="backslashreplace").decode()

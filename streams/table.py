@@ -1,0 +1,97 @@
+"""The Faust table of a detector, and the batches that its agent is given."""
+
+import asyncio
+import time
+from collections.abc import Iterator, MutableMapping, Sequence
+from typing import Any
+
+import faust
+
+from crosswire.streams.ledger import Ledger
+from crosswire.streams.logic import Logic
+from crosswire.streams.records import Record
+from crosswire.streams.rows import Rows
+
+_TURN_SECONDS = 0.02
+_RECORDS_PER_LOOK_AT_CLOCK = 128
+
+KeyRows = dict[str, bytes]
+
+
+class TaskStore(MutableMapping[str, KeyRows]):
+    """Each key's rows, over the tasks that this worker holds. A write is journalled, not sent."""
+
+    def __init__(self) -> None:
+        self.ledgers: dict[int, Ledger] = {}
+
+    def __getitem__(self, key: str) -> KeyRows:
+        return dict(self._turn_to(key).by_key[key])
+
+    def __setitem__(self, key: str, value: KeyRows) -> None:
+        rows = self._turn_to(key)
+        rows.clear()
+        for name, data in value.items():
+            rows.write(name, data)
+
+    def __delitem__(self, key: str) -> None:
+        self._turn_to(key).clear()
+
+    def __iter__(self) -> Iterator[str]:
+        return (key for ledger in self.ledgers.values() for key in ledger.rows.by_key)
+
+    def __len__(self) -> int:
+        return sum(len(ledger.rows.by_key) for ledger in self.ledgers.values())
+
+    def _turn_to(self, key: str) -> Rows:
+        for ledger in self.ledgers.values():
+            if ledger.layout.home(ledger.layout.source.topic, key.encode()) == ledger.layout.source:
+                ledger.rows.turn_to(key)
+                return ledger.rows
+        raise KeyError(key)
+
+
+class TaskTable(faust.Table[str, KeyRows]):
+    """A table whose changelog the tasks write and restore, each in its own transactions."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.store = TaskStore()
+
+    def rows(self, partition: int) -> Rows:
+        return self.store.ledgers[partition].rows
+
+    def _new_store(self) -> Any:
+        return self.store
+
+    def on_key_set(self, key: str, value: KeyRows) -> None:
+        """The store has journalled it."""
+
+    def on_key_del(self, key: str) -> None:
+        """The store has journalled it."""
+
+
+class Batch:
+    """Fetched records, from `start` on. `done` gives how far the agent came in its turn."""
+
+    def __init__(self, ledger: Ledger, records: Sequence[Record], start: int) -> None:
+        self.partition = ledger.layout.number
+        self.done: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self._ledger = ledger
+        self._records = records
+        self._start = start
+
+    def run(self, logic: Logic, table: TaskTable) -> None:
+        """Judge records for one turn, which is short so that other tasks' commits go on."""
+        if self.done.cancelled():  # its task was released while it waited for the agent
+            return
+        records, taken, ends = self._records, self._start, time.monotonic() + _TURN_SECONDS
+        try:
+            rows = table.rows(self.partition)
+            while taken < len(records) and time.monotonic() < ends:
+                some = records[taken : taken + _RECORDS_PER_LOOK_AT_CLOCK]
+                self._ledger.take(some, logic, rows)
+                taken += len(some)
+        except Exception as error:
+            self.done.set_exception(error)
+        else:
+            self.done.set_result(taken)

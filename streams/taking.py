@@ -1,0 +1,71 @@
+"""Taking a task: the checks, the restore and the position to go on from."""
+
+import time
+from collections.abc import Callable
+
+import structlog
+
+from crosswire.schemas.errors import CannotRun
+from crosswire.streams.cluster import Cluster
+from crosswire.streams.job import Job, Shop
+from crosswire.streams.ledger import Ledger
+from crosswire.streams.offsets import end_offsets, start_offsets
+from crosswire.streams.output import Layout
+from crosswire.streams.reader import Reader
+from crosswire.streams.topics import check_partitions
+
+log = structlog.get_logger()
+
+
+async def find_layout(cluster: Cluster, job: Job, number: int) -> Layout:
+    topics = cluster.settings.topics(job.stream)
+    counts = await cluster.partition_counts(topics.names)
+    if missing := [name for name in topics.names if name not in counts]:
+        raise CannotRun(f"these topics have been deleted: {', '.join(missing)}. Restart the worker")
+    check_partitions(topics, counts[topics.input], counts[topics.changelog])
+    return Layout(job.stream.detector, topics, counts, number)
+
+
+async def restore(
+    cluster: Cluster, job: Job, layout: Layout, shop: Shop, on_progress: Callable[[], None]
+) -> Ledger:
+    """Read the changelog to its end, which is final once its one writer has been fenced."""
+    started, ledger, rows = time.monotonic(), Ledger(layout), 0
+    starts = await start_offsets(cluster, [layout.changelog, layout.source])
+    ends = await end_offsets(cluster, [layout.changelog])
+    async for fetched in Reader(cluster, {each: starts[each] for each in ends}).read_to(ends):
+        async with shop.turn():
+            ledger.load(fetched.records, job.logic)
+        rows += len(fetched.records)
+        if fetched.records:
+            on_progress()
+    if bookmark := ledger.finish_loading():
+        check_partitions(layout.topics, layout.inputs, bookmark.partitions)
+    ledger.position = bookmark.position if bookmark else starts[layout.source]
+    shop.activity.restored(layout.detector, rows, time.monotonic() - started)
+    return ledger
+
+
+async def check_position(cluster: Cluster, ledger: Ledger, skip_lost_events: bool) -> None:
+    """Refuse a position that the input no longer has, unless told to go on from its start."""
+    source = ledger.layout.source
+    start = (await start_offsets(cluster, [source]))[source]
+    end = (await end_offsets(cluster, [source]))[source]
+    if start <= ledger.position <= end:
+        return
+    if ledger.position < start:
+        cause = (
+            f"retention deleted at most {start - ledger.position:,} events from {source} before "
+            f"they were judged (it starts at offset {start}; the position is {ledger.position})"
+        )
+    else:
+        cause = (
+            f"{source} ends at offset {end}, before the position {ledger.position}, so it has been "
+            "made anew or cut short"
+        )
+    if not skip_lost_events:
+        raise CannotRun(
+            f"{cause}. To go on from what it holds now, run the worker once with --skip-lost-events"
+        )
+    log.warning("skipping lost events", cause=cause)
+    ledger.position = start
