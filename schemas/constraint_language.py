@@ -1,7 +1,58 @@
-"""The `[constraints.language]` section of the rules file."""
+"""The `[constraints.language]` section of the rules file.
+
+Wherever a list names things, an item can give several spellings of one: "dayjs | day.js".
+"""
+
+from typing import Literal
 
 from crosswire.schemas.rules import Settings
 
+Role = Literal[
+    "stop", "colon", "open", "close", "comma", "and", "or", "but",
+    "must", "be", "never", "not", "instead_of", "over", "in_favor_of",
+    "for", "in", "with", "using", "to", "when", "narrowing", "unless", "only",
+    "because", "such_as", "always", "everywhere", "maybe", "sparingly",
+]  # fmt: skip
+"""What a word does to the shape of a sentence."""
+
+Verb = Literal["use", "consider", "allow", "avoid", "minimize", "replace", "plain", "also_noun"]
+"""What a verb says of its object."""
+
+Trait = Literal[
+    "filler", "packaging", "category", "vague", "benefit", "excess",
+    "ordinary", "ordering", "ceiling", "floor",
+]  # fmt: skip
+"""How much a word tells about what a rule means."""
+
+
+class Job(Settings):
+    """Something that a project does in one way, and the ways."""
+
+    options: list[str]
+    about: list[str] = []
+    """Words that only restate the job, besides those of its name."""
+    coexist: bool = False
+    """Whether projects often use several options, each in its own place."""
+
+
+class Limit(Settings):
+    """A quantity that rules put a number on."""
+
+    units: list[str]
+    of: list[str] = []
+    """A number with one of the units is this quantity if the rule has one of these words."""
+    names: list[str] = []
+    """With one of these, the number needs no unit."""
+
 
 class LanguageRules(Settings):
-    rivals: dict[str, list[str]]
+    grammar: dict[Role, list[str]]
+    verbs: dict[Verb, list[str]]
+    words: dict[Trait, list[str]]
+    aliases: dict[str, list[str]]
+    practices: dict[str, list[str]]
+    kinds: dict[str, list[str]]
+    companions: dict[str, list[str]]
+    rivals: dict[str, Job]
+    variants: dict[str, Job]
+    limits: dict[str, Limit]

@@ -1,37 +1,19 @@
-"""Reading rules, and telling how two of them relate."""
+"""Reading engineering rules, and telling how two of them relate.
 
-import re
-from collections.abc import Callable, Iterable
-from typing import Literal
+Text becomes words (`words`), statements (`statements`) and signed clauses (`clauses`). Two rules
+conflict if one forbids what the other wants (`opposites`), or if they pick different options or
+numbers for one job (`rivalry`). All that is known of English and of tools is in the rules file.
+"""
 
-import msgspec
-
+from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.compare import compare
+from crosswire.agents.constraints.language.index import ClauseIndex
+from crosswire.agents.constraints.language.parsed import Parsed, Parser
+from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
+from crosswire.agents.constraints.language.words import Terms, dice
 from crosswire.schemas.constraint_language import LanguageRules
 
-
-class Clause(msgspec.Struct):
-    action: str
-    polarity: Literal["positive", "negative"]
-    subject: str
-    context: str
-
-
-class Parsed(msgspec.Struct):
-    clauses: tuple[Clause, ...]
-    keys: frozenset[str]
-    scope: str
-
-
-class Relation(msgspec.Struct):
-    kind: Literal["duplicate", "direct", "rival", "conditional", "potential"]
-    subject_similarity: float
-    context_overlap: float
-    words: str
-
-
-_RULE = re.compile(
-    r"(?:always )?(don't |do not |never )?(\S*) ?(.*?)(?: for (.*?))?\.?$", re.I | re.S
-)
+__all__ = ["Clause", "ClauseIndex", "Language", "Parsed", "Relation"]
 
 
 class Language:
@@ -41,52 +23,29 @@ class Language:
         subject_similarity_threshold: float,
         context_overlap_threshold: float,
     ) -> None:
-        self._job = {name: job for job, names in rules.rivals.items() for name in names}
+        """Prepare the tables, or raise RulesError."""
+        self._parser = Parser(rules)
+        self._thresholds = Thresholds(subject_similarity_threshold, context_overlap_threshold)
 
     def parse(self, text: str, scope: str = "", anti_pattern: bool = False) -> Parsed:
-        match = _RULE.match(text)
-        assert match
-        no, action, subject, context = match.groups("")
-        negative = bool(no) or action.lower() == "avoid" or anti_pattern
-        clause = Clause("use", "negative" if negative else "positive", subject, context)
-        return Parsed(
-            (clause,), frozenset([self._job.get(subject.lower(), subject.lower())]), scope
-        )
+        """Any text parses. The result can be compared only by the Language that made it."""
+        return self._parser.parse(text, scope, anti_pattern)
 
-    def compare(
-        self, existing: Parsed, new: Parsed, why: Callable[[str], None] | None = None
-    ) -> Relation | None:
-        a, b = existing.clauses[0], new.clauses[0]
-        if existing.keys != new.keys or (
-            existing.scope and new.scope and existing.scope != new.scope
-        ):
-            return None
-        same_context = a.context.lower() == b.context.lower()
-        if a.context and b.context and not same_context:
-            return None
-        if a.subject.lower() == b.subject.lower():
-            if a.polarity != b.polarity:
-                return Relation("direct", 1.0, 1.0, f"{a.subject} is both required and forbidden")
-            return Relation("duplicate", 1.0, 1.0, "the same rule") if same_context else None
-        if "negative" in (a.polarity, b.polarity):
-            return None
-        words = f"{a.subject} and {b.subject} are rivals"
-        return Relation("rival" if same_context else "conditional", 0.0, 1.0, words)
+    def compare(self, existing: Parsed, new: Parsed, why: Why = None) -> Relation | None:
+        """The kind does not depend on which rule came first. `why` takes a line on each finding."""
+        return compare(existing, new, self._parser.jobs, self._thresholds, why)
 
     def similarity(self, a: str, b: str) -> float:
-        first, second = set(a.lower().split()), set(b.lower().split())
-        return 2 * len(first & second) / (len(first) + len(second) or 1)
+        """From 0 to 1: the share of stems and aliases that two texts have in common."""
+        first, second = self.terms(a), self.terms(b)
+        if first or second:
+            return dice(first, second)
+        return float(a.lower().split() == b.lower().split())
 
-
-class ClauseIndex:
-    def __init__(self) -> None:
-        self._rules: dict[str, Parsed] = {}
-
-    def add(self, rule_id: str, parsed: Parsed) -> None:
-        self._rules[rule_id] = parsed
-
-    def remove(self, rule_id: str) -> None:
-        self._rules.pop(rule_id, None)
-
-    def candidates(self, parsed: Parsed) -> Iterable[str]:
-        return [name for name, rule in self._rules.items() if rule.keys == parsed.keys]
+    def terms(self, text: str) -> Terms:
+        """What `similarity` compares. Every way to say no is one term."""
+        return frozenset(
+            "not" if word.role in ("never", "not") or word.verb == "avoid" else word.term
+            for word in self._parser.vocabulary.read(text)
+            if word.verb != "use"
+        ) - {""}

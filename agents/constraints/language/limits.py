@@ -1,0 +1,92 @@
+"""Numbers in rules: "keep lines under 80 characters"."""
+
+import re
+
+import msgspec
+
+from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
+from crosswire.schemas.constraint_language import LanguageRules
+
+_RANGE = re.compile("[-–]")
+
+
+class Amount(msgspec.Struct, frozen=True, gc=False):
+    quantity: str | Terms
+    """The name of a listed limit, or else everything that the rule says besides the number."""
+    text: str
+    low: tuple[int, ...]
+    high: tuple[int, ...]
+    bound: str
+    """"ceiling", "floor" or nothing."""
+    places: Terms
+
+
+class Limits:
+    def __init__(self, rules: LanguageRules, vocabulary: Vocabulary) -> None:
+        terms = vocabulary.terms
+        self._limits = [
+            (name.replace("_", " "), terms(limit.units), terms(limit.of), terms(limit.names))
+            for name, limit in rules.limits.items()
+        ]
+
+    def amounts(self, words: list[Word], clauses: list[Clause]) -> tuple[Amount, ...]:
+        """At most one amount for each quantity. Several numbers for one make a range."""
+        meant = [word for word in words if word.term]
+        terms = frozenset([word.term for word in meant])
+        bound = _bound(meant)
+        numbers = [at for at, word in enumerate(meant) if word.number and not word.code]
+        found: dict[str | Terms, Amount] = {}
+        for at in numbers:
+            unit = meant[at + 1].term if at + 1 < len(meant) else ""
+            quantity: str | Terms = self._quantity(unit, terms, alone=len(numbers) == 1)
+            if not quantity and len(numbers) == 1:
+                quantity = _unlisted(meant, at, clauses, bound)
+            if not quantity:
+                continue
+            ends = [_value(end) for end in _RANGE.split(meant[at].term)]
+            if earlier := found.get(quantity):
+                ends += [earlier.low, earlier.high]
+            places = earlier.places if earlier else _places(clauses)
+            found[quantity] = Amount(quantity, meant[at].text, min(ends), max(ends), bound, places)
+        return tuple(found.values())
+
+    def _quantity(self, unit: str, terms: Terms, *, alone: bool) -> str:
+        for name, units, of, names in self._limits:
+            named = not names.isdisjoint(terms)
+            if (named and alone) or (unit in units and (named or not of or of & terms)):
+                return name
+        return ""
+
+
+def _unlisted(meant: list[Word], at: int, clauses: list[Clause], bound: str) -> Terms:
+    """A bound, or a setting or version that is asked for, known by the words around it."""
+    if not bound and not all(clause.positive and clause.statement.ordered for clause in clauses):
+        return NO_TERMS
+    return frozenset(
+        word.term
+        for word in meant[:at] + meant[at + 1 :]
+        if word.verb not in ("use", "avoid", "minimize", "allow")
+        and word.traits.isdisjoint(("ceiling", "floor", "benefit"))
+    )
+
+
+def _bound(meant: list[Word]) -> str:
+    traits = {trait for word in meant for trait in word.traits}
+    return "floor" if "floor" in traits else "ceiling" if "ceiling" in traits else ""
+
+
+def _places(clauses: list[Clause]) -> Terms:
+    """The languages, tools and kinds of file that an amount is for."""
+    return frozenset(
+        word.term
+        for clause in clauses
+        for words in clause.statement.contexts
+        for word in words
+        if (word.name and not word.number) or word.term in ("test", "legacy")
+    ) - {""}
+
+
+def _value(number: str) -> tuple[int, ...]:
+    """Compared part by part, since 3.9 and 3.12 are more often versions than fractions."""
+    return tuple(int(part) for part in number.replace(",", "").removesuffix(".0").split("."))

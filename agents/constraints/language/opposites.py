@@ -1,0 +1,114 @@
+"""One rule asks for what another forbids."""
+
+from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.relations import (
+    Kind,
+    Relation,
+    Thresholds,
+    nested,
+    overlap,
+)
+from crosswire.agents.constraints.language.words import dice
+
+_SPECIAL_CASE = 0.9
+"""The similarity of a forbidden subject to a special case of it: enums, and const enums."""
+_PART = 0.7
+"""The similarity of a wanted subject to a forbidden part of it: ternaries, and nested ones."""
+
+
+def touches(ban: Clause, wish: Clause) -> bool:
+    """Whether two clauses of opposite sign are about one thing at all."""
+    terms = ban.terms
+    return (terms <= wish.reach or wish.terms < terms) and not terms.isdisjoint(wish.heads)
+
+
+def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation | str:
+    """The relation of two clauses that touch, or why they have none."""
+    if not ban.terms <= wish.reach:
+        return _part_is_banned(ban, wish)
+    same = ban.terms == wish.terms
+    if not same and not _covers(ban, wish):
+        return f"'{ban.topic}' is too general to mean '{wish.topic}'"
+    similarity = 1.0 if same else _SPECIAL_CASE
+    shared = overlap(ban.contexts, wish.contexts)
+    kind = _by_context(ban, wish, shared, thresholds)
+    if kind is None:
+        return f"'{ban.topic}' is forbidden for '{ban.context}', which is another matter"
+    if _is_excepted(ban, wish) or _is_excepted(wish, ban):
+        return f"one rule's exception for '{ban.topic}' covers the other"
+    if kind != "potential":
+        kind = _by_strength(ban, wish) or kind
+    if similarity <= thresholds.subject_similarity:
+        kind = "potential"
+    return Relation(kind, similarity, shared, _words(ban, wish))
+
+
+def _covers(ban: Clause, wish: Clause) -> bool:
+    """Whether a ban reaches a subject that says more than the ban does."""
+    if all("vague" in word.traits for word in ban.core) and not ban.verb:
+        return False
+    if ban.specific or len(ban.terms) > 1:
+        return True
+    return ban.source.standing == "stated" and not wish.verb and ban.heads <= wish.heads
+
+
+def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds) -> Kind | None:
+    if not ban.contexts:
+        return "direct"
+    if shared > thresholds.context_overlap or any(each <= wish.reach for each in ban.contexts):
+        return "direct"
+    if wish.contexts:
+        if nested(ban.contexts, wish.contexts) and not ban.statement.narrowed:
+            return "conditional"
+        return "potential" if shared >= 0.4 else None
+    if ban.statement.narrowed:
+        return "conditional" if wish.universal and wish.specific else None
+    vague = all("vague" in word.traits for word in ban.core)
+    return "direct" if ban.terms == wish.terms and not vague else "potential"
+
+
+def _is_excepted(clause: Clause, other: Clause) -> bool:
+    exception = clause.statement.exception or ()
+    return any(word.term in other.reach and word.term not in clause.terms for word in exception)
+
+
+def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
+    """What exceptions and hedges make of a contradiction, if they change it."""
+    exception = ban.statement.exception
+    limited = wish.hedged or wish.statement.only or bool(wish.contexts and not ban.contexts)
+    if exception is not None and limited and not wish.universal:
+        # "Unless necessary" leaves room for any rule that gives a reason.
+        stated = any(word.term for word in exception)
+        return "conditional" if stated and not wish.hedged and ban.specific else "potential"
+    if ban.source.standing == "passed_over" and limited and not _is_distinctive(ban):
+        return "potential"  # "X over Y" rejects Y only where X would do
+    if wish.contexts and not ban.contexts and (wish.hedged or wish.statement.only):
+        return "conditional"
+    return None
+
+
+def _is_distinctive(ban: Clause) -> bool:
+    return any(word.known and "vague" not in word.traits for word in ban.core)
+
+
+def _part_is_banned(ban: Clause, wish: Clause) -> Relation | str:
+    agree = f"only part of '{wish.topic}' is forbidden: '{ban.topic}'"
+    if ban.verb != wish.verb or any("excess" in word.traits for word in ban.core):
+        return agree
+    shared = overlap(ban.contexts, wish.contexts)
+    words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
+    if wish.universal and not wish.contexts and _is_distinctive(wish) and ban.heads & wish.heads:
+        return Relation("conditional", _PART, shared, words)
+    if shared >= 0.5 and dice(ban.terms, wish.terms) >= 0.5 and (wish.contexts or wish.specific):
+        return Relation("potential", _PART, shared, words)
+    return agree
+
+
+def _words(ban: Clause, wish: Clause) -> str:
+    if ban.terms == wish.terms:
+        return f"one rule asks for {_quoted(wish)} and the other forbids it"
+    return f"one rule asks for {_quoted(wish)} and the other forbids {_quoted(ban)}"
+
+
+def _quoted(clause: Clause) -> str:
+    return f"'{clause.topic}'" if clause.verb else clause.topic

@@ -1,0 +1,36 @@
+"""How two rules relate, and what each kind of comparison shares."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+
+from crosswire.agents.constraints.language.words import Terms, dice
+
+Kind = Literal["duplicate", "direct", "rival", "conditional", "potential"]
+Why = Callable[[str], None] | None
+
+
+class Relation(msgspec.Struct, frozen=True, gc=False):
+    kind: Kind
+    subject_similarity: float
+    context_overlap: float
+    words: str
+    """What matched, as a phrase for an alert's reason."""
+
+
+class Thresholds(msgspec.Struct, frozen=True):
+    subject_similarity: float
+    context_overlap: float
+
+
+def overlap(first: tuple[Terms, ...], second: tuple[Terms, ...]) -> float:
+    """That of the nearest two contexts. Two rules with none overlap fully."""
+    if not (first and second):
+        return 0.0 if first or second else 1.0
+    return max([dice(one, other) for one in first for other in second])
+
+
+def nested(first: tuple[Terms, ...], second: tuple[Terms, ...]) -> bool:
+    """Whether a context of one is a special case of a context of the other."""
+    return any(one <= other or other <= one for one in first for other in second)

@@ -1,0 +1,87 @@
+"""Two rules ask for different things where only one can be had."""
+
+from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.jobs import Choice
+from crosswire.agents.constraints.language.limits import Amount
+from crosswire.agents.constraints.language.relations import (
+    Kind,
+    Relation,
+    Thresholds,
+    nested,
+    overlap,
+)
+from crosswire.agents.constraints.language.words import dice
+
+
+def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Relation | str:
+    """The relation of two choices of rival options for one job, or why they have none."""
+    words = f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
+    if _makes_room(first, second) or _makes_room(second, first):
+        return f"{words}, but one rule's exception covers the other"
+    shared = overlap(first.places, second.places)
+    kind: Kind | None
+    if bool(first.places) != bool(second.places):
+        broad, narrow = (second, first) if first.places else (first, second)
+        kind = _exception_to(broad, narrow)
+        shared = overlap(broad.clause.contexts, narrow.clause.contexts)
+        if kind == "conditional" and shared > thresholds.context_overlap:
+            kind = kind if broad.clause.universal else "rival"
+    elif shared > thresholds.context_overlap:
+        kind = "rival"
+    elif nested(first.places, second.places):
+        kind = "potential" if first.job.per_kind else "conditional"
+    else:
+        kind = "potential" if shared >= 0.5 and not first.job.per_kind else None
+    if kind is None or (first.job.coexist and first.job.per_kind and not first.places):
+        return f"{words}, but in different places (overlap {shared:.2f})"
+    if _is_only_suggested(first.clause, second.clause) or _is_only_suggested(
+        second.clause, first.clause
+    ):
+        kind = "potential"
+    return Relation(kind, dice(first.clause.terms, second.clause.terms), shared, words)
+
+
+def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
+    if broad.clause.universal and not (broad.job.coexist and broad.job.per_kind):
+        return "conditional"
+    return None if broad.job.per_kind or broad.job.coexist else "conditional"
+
+
+def _makes_room(choice: Choice, other: Choice) -> bool:
+    exception = choice.clause.statement.exception or ()
+    return any(word.term in place for place in other.places for word in exception)
+
+
+def _is_only_suggested(clause: Clause, other: Clause) -> bool:
+    return clause.source.standing == "example" or (clause.hedged and other.hedged)
+
+
+def rival_amounts(first: Amount, second: Amount) -> Relation | str:
+    """The relation of two amounts of one quantity, or why they have none."""
+    quantity = first.quantity if isinstance(first.quantity, str) else "the same thing"
+    words = f"{first.text} and {second.text} are different numbers for {quantity}"
+    lower, higher = (first, second) if first.low <= second.low else (second, first)
+    if lower.high >= higher.low or (lower.bound, higher.bound) == ("floor", "ceiling"):
+        return f"{first.text} and {second.text} can both hold for {quantity}"
+    shared = dice(first.places, second.places)
+    if first.places and second.places and not shared:
+        return f"{words}, but in different places"
+    return Relation("rival" if shared else "conditional", 1.0, shared, words)
+
+
+def unlisted_tools(first: Clause, second: Clause) -> Relation | None:
+    """Two tools for one job, where the rules file cannot say whether they work together."""
+    similarity = dice(first.terms, second.terms)
+    if first.positive != second.positive:
+        alike = similarity >= 0.5 and not (
+            first.terms <= second.terms or second.terms <= first.terms
+        )
+        words = f"{first.subject} and {second.subject} are alike, and only one is wanted"
+        return Relation("potential", similarity, 1.0, words) if alike else None
+    if not first.positive or similarity or (first.core[0].known and second.core[0].known):
+        return None
+    one, other = first.core[0].key, second.core[0].key
+    if one.startswith(other) or other.startswith(one):  # a tool and its plug-in
+        return None
+    words = f"{first.subject} and {second.subject} are both named for {second.context}"
+    return Relation("potential", similarity, 1.0, words)

@@ -1,0 +1,46 @@
+"""Cutting text into tokens, and tokens down to what their spellings share."""
+
+import re
+
+TOKEN = re.compile(
+    r"""
+    [A-Za-z]+(?=[ ,]|\.?$)                  # most tokens, found quickly
+    | `[^`]{1,120}` | "[^"]{1,60}" | “[^”]{1,60}” | (?<!\w)['‘][^'’\s]{1,40}['’]
+    | (?i:e\.g|i\.e|etc|vs)\.
+    | \d+(?:[.,]\d+)*(?:[-–]\d+)?(?!\w)
+    | </?[A-Za-z][\w-]*>
+    | (?:[@$\#]|--|(?<!\w)\.)?\w+(?:(?:[-.'’\#]|::)\w+)*(?:\+\+|\#|/(?!\w)|\(\))?
+    | [=!<>&|?]{2,3} | --? | [^\s*]
+    """,
+    re.VERBOSE,
+)
+QUOTES = "`\"“'‘"
+
+_JOINT = re.compile(r" +|(?<=[^\W_])(?:[-_]|(/))(?=[^\W_])")
+_SUFFIX = re.compile(r"(?<=...)(?:(?<=at)ion|(?<!e)ed|(?<!^s[pt]r)ing)$")
+_DOUBLED = ("bb", "gg", "mm", "nn", "pp", "rr", "tt")
+
+
+def singular(word: str) -> str:
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "sis", "js")):
+        return word
+    if word.endswith("ies") and len(word) > 4 and word != "cookies":
+        return word[:-3] + "y"
+    return word[:-2] if word.endswith(("sses", "xes", "tches", "nches", "shes")) else word[:-1]
+
+
+def parts(name: str) -> list[str]:
+    """The singular words of a lower-case name, however they are joined."""
+    if name.isalnum():
+        return [singular(name)]
+    return [singular(part) for part in _JOINT.split(name) if part]
+
+
+def stem(word: str) -> str:
+    """One form for a singular word's inflections. It is shallow: `functional` is not `function`."""
+    if not word.isalpha():
+        return word
+    cut = _SUFFIX.sub("", word)
+    if cut != word and len(cut) > 3 and cut.endswith(_DOUBLED):
+        return cut[:-1]
+    return cut.removesuffix("e") if len(cut) > 3 else cut

@@ -1,0 +1,197 @@
+"""From text to words that know what the rules file says of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from crosswire.agents.constraints.language.stems import QUOTES, TOKEN, parts, singular, stem
+from crosswire.schemas.constraint_language import LanguageRules, Role, Trait, Verb
+from crosswire.schemas.rules import RulesError
+
+Terms = frozenset[str]
+NO_TERMS: Terms = frozenset()
+
+_MOST_REMEMBERED = 50_000
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
+_CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
+_DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=\w)(?:\((?:\.\.\.)?\)|:|['’]s)$")
+
+
+class Word(msgspec.Struct, frozen=True, gc=False):
+    """A token, or several that the rules file lists as one phrase."""
+
+    text: str
+    key: str = ""
+    """The spelling under which the rules file would list it."""
+    term: str = ""
+    """What it means: the same for all its inflections and aliases, and empty for a filler."""
+    implies: Terms = NO_TERMS
+    """Its term, and whatever that is a kind of."""
+    role: Role | None = None
+    verb: Verb | None = None
+    traits: frozenset[Trait] = frozenset()
+    known: bool = False
+    """It is a tool or a practice that the rules file lists."""
+    code: bool = False
+    name: bool = False
+    """It is written as code or with a capital."""
+    number: bool = False
+    phrases: dict[str, Any] | None = None
+    """The keys that can follow it in a phrase, as a tree in which "" marks an end."""
+
+    @property
+    def distinct(self) -> bool:
+        """It is listed, and is not just an ordinary word here, as "requests" often is."""
+        return self.known and (self.name or "ordinary" not in self.traits)
+
+
+class Vocabulary(dict[str, Word]):
+    """The word for each token, worked out when it is first met."""
+
+    def __init__(self, rules: LanguageRules) -> None:
+        self._phrases: dict[str, Any] = {}
+        self._aliases: dict[str, str] = {}
+        self._roles = {
+            self._list(name, name.split()): role
+            for role, names in rules.grammar.items()
+            for name in map(str.lower, names)
+        }
+        for name, others in rules.aliases.items():
+            self._learn(" | ".join([name, *others]), f"aliases.{name}")
+        self._known = {self._learn(entry, setting) for setting, entry in _things(rules)}
+        self._verbs = {
+            stem(self._key(name)): verb for verb, names in rules.verbs.items() for name in names
+        }
+        self._traits: dict[str, set[Trait]] = defaultdict(set)
+        for trait, names in rules.words.items():
+            for name in names:
+                self._traits[self._key(name)].add(trait)
+        self._parents: dict[str, set[str]] = defaultdict(set)
+        for parent, kinds in rules.kinds.items():
+            for kind in kinds:
+                self._parents[self.term(kind)].add(self.term(parent))
+
+    def read(self, text: str) -> list[Word]:
+        words = [*map(self.__getitem__, TOKEN.findall(text))]
+        previous = None
+        for word in words:
+            if previous and word.key in previous:
+                return self._join_phrases(words)
+            previous = word.phrases
+        return words
+
+    def term(self, entry: str) -> str:
+        """The term for an item of the rules file."""
+        return self._term(self._key(entry.partition(" | ")[0]))
+
+    def terms(self, entries: Iterable[str]) -> Terms:
+        return frozenset(map(self.term, entries))
+
+    def __missing__(self, token: str) -> Word:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        word = self[token] = self._word(token)
+        return word
+
+    def _word(self, token: str) -> Word:
+        quoted = len(token) > 2 and token[0] in QUOTES
+        bare = token[1:-1].strip() if quoted else token
+        lower = bare.lower().replace("’", "'")
+        if not quoted and (role := self._roles.get(lower)):
+            key = singular(lower)
+            return Word(token, key, role=role, phrases=self._phrases.get(key))
+        key = "".join(parts(_DECORATION.sub("", lower)))
+        code = quoted or bool(_CODE.search(bare))
+        traits = frozenset(self._traits.get(key, ()))
+        if quoted:
+            traits &= {"ordinary"}
+        term = "" if "filler" in traits else self._term(key)
+        return Word(
+            token,
+            key,
+            term,
+            self._implied(term),
+            verb=None if code else self._verbs.get(stem(key)),
+            traits=traits,
+            known=term in self._known,
+            code=code,
+            name=code or bare != bare.lower(),
+            number=bool(_NUMBER.fullmatch(term)),
+            phrases=self._phrases.get(key),
+        )
+
+    def _join_phrases(self, words: list[Word]) -> list[Word]:
+        joined = []
+        start, count = 0, len(words)
+        while start < count:
+            word = words[start]
+            end = at = start + 1
+            tree = word.phrases
+            while tree and at < count and (tree := tree.get(words[at].key)):
+                at += 1
+                if "" in tree:
+                    end = at
+            if end > start + 1:
+                word = self[" ".join([each.text.strip(QUOTES) for each in words[start:end]])]
+            joined.append(word)
+            start = end
+        return joined
+
+    def _implied(self, term: str) -> Terms:
+        found = [term] if term else []
+        for each in found:
+            found += [parent for parent in self._parents.get(each, ()) if parent not in found]
+        return frozenset(found)
+
+    def _term(self, key: str) -> str:
+        return self._aliases.get(key) or self._aliases.get(root := stem(key), root)
+
+    def _key(self, name: str) -> str:
+        keys = parts(name.lower())
+        return self._list("".join(keys), keys)
+
+    def _list(self, name: str, keys: list[str]) -> str:
+        """Note a name of several words as a phrase."""
+        if len(keys) > 1:
+            tree = self._phrases
+            for key in keys:
+                tree = tree.setdefault(singular(key), {})
+            tree[""] = True
+        return name
+
+    def _learn(self, entry: str, setting: str) -> str:
+        spellings = [spelling.strip() for spelling in entry.split(" | ")]
+        if not all(spellings):
+            raise RulesError(f"constraints.language.{setting}: expected a name, got an empty one")
+        first, *others = map(self._key, spellings)
+        term = self._term(first)
+        self._aliases.update(dict.fromkeys(others, term))
+        return term
+
+
+def _things(rules: LanguageRules) -> Iterator[tuple[str, str]]:
+    """Each tool and practice that the rules file lists, with its setting."""
+    for name, entries in rules.practices.items():
+        yield from ((f"practices.{name}", entry) for entry in entries)
+    for name, job in rules.rivals.items():
+        yield from ((f"rivals.{name}.options", entry) for entry in job.options)
+    for name, job in rules.variants.items():
+        yield from ((f"variants.{name}.options", entry) for entry in job.options)
+    for name, entries in rules.kinds.items():
+        yield from ((f"kinds.{name}", entry) for entry in (name, *entries))
+
+
+def spell(words: Iterable[Word]) -> str:
+    """Words as they were written, without the fillers at either end."""
+    kept = list(words)
+    meant = [at for at, word in enumerate(kept) if word.term]
+    kept = kept[meant[0] : meant[-1] + 1] if meant else kept
+    return " ".join(word.text for word in kept).replace(" ,", ",").replace(" / ", "/")
+
+
+def dice(first: Terms, second: Terms) -> float:
+    """The share of their terms that two sets have in common. Two empty sets are the same."""
+    return 1.0 if first == second else 2 * len(first & second) / (len(first) + len(second))
