@@ -42,7 +42,7 @@ class Rulebook:
                 faults += error.faults
         if faults:
             raise RulesError(*faults)
-        sections = [self._changed.get(name) or _default_texts(name) for name in STREAMS]
+        sections = [self._changed.get(name) or default_texts(name) for name in STREAMS]
         self.version = xxh3_64_hexdigest(repr((self.timezone, sections)).encode())[:12]
 
     @classmethod
@@ -62,7 +62,7 @@ class Rulebook:
 
     def section(self, detector: str) -> dict[str, Any]:
         """One detector's rules as TOML tables."""
-        section: dict[str, Any] = self._changed.get(detector) or _defaults(detector)
+        section: dict[str, Any] = self._changed.get(detector) or default_section(detector)
         return section
 
     def runner(self, detector: str, clock: Callable[[], float] = time.time) -> Runner:
@@ -76,7 +76,7 @@ class Rulebook:
             raise RulesError(unknown_name(name, name, [*STREAMS, "timezone"]))
         if not isinstance(change, Mapping):
             raise RulesError(f"{name}: expected a table, got {quote(change)}")
-        if (section := overlay(_defaults(name), change)) != _defaults(name):
+        if (section := overlay(default_section(name), change)) != default_section(name):
             self._changed[name] = section
             self.runner(name)  # a detector checks its rules as it prepares them
 
@@ -95,11 +95,12 @@ def find_zone(name: object) -> tzinfo:
 
 
 @cache
-def _default_texts(detector: str) -> list[str]:
+def default_texts(detector: str) -> list[str]:
+    """A detector's shipped rules files, comments and all."""
     files = sorted((Path(__file__).parent / detector / "rules").glob("*.toml"))
     return [file.read_text(encoding="utf-8") for file in files]
 
 
 @cache
-def _defaults(detector: str) -> Any:
-    return reduce(overlay, map(tomllib.loads, _default_texts(detector)))[detector]
+def default_section(detector: str) -> Any:
+    return reduce(overlay, map(tomllib.loads, default_texts(detector)))[detector]

@@ -7,6 +7,7 @@ from pkgutil import iter_modules
 
 import click
 
+from crosswire.console.terminal.text import warn
 from crosswire.schemas.errors import CannotRun
 
 INTERRUPTED = 130
@@ -30,7 +31,8 @@ class _Commands(click.Group):
             finally:
                 sys.stdout.flush()
         except CannotRun as error:
-            click.echo(f"crosswire: {error}", err=True)
+            for line in f"crosswire: {error}".split("\n"):
+                warn(line)
             ctx.exit(2)
         except BrokenPipeError:
             # Python flushes standard output again as it exits, and would complain.

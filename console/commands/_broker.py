@@ -3,11 +3,14 @@
 import functools
 import re
 from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from crosswire.streams.settings import Settings
+
+if TYPE_CHECKING:
+    import asyncio
 
 T = TypeVar("T")
 
@@ -90,9 +93,16 @@ def broker_options(
 
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Run a command's coroutine."""
+    with event_loop() as loop:
+        return loop.run(work)
+
+
+def event_loop() -> "asyncio.Runner":
+    """For a command that runs several coroutines, with blocking work between them."""
+    import asyncio
     import logging
 
     import uvloop
 
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures reach us as exceptions
-    return uvloop.run(work)
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop)
