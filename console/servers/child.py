@@ -31,6 +31,7 @@ class Child:
         *,
         stdout: Path | None = None,
         env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
     ) -> None:
         self.name = name
         self.log = log
@@ -44,6 +45,7 @@ class Child:
                     stdout=output,
                     stderr=errors,
                     env=env,
+                    cwd=cwd,
                     process_group=self._guard.pid,
                 )
             except OSError as error:

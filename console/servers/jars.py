@@ -1,11 +1,15 @@
-"""Apache Kafka's jars: fetched once, checked against kafka.sha256, and kept in the user's cache."""
+"""Apache Kafka's jars: fetched once, checked against kafka.sha256, and kept in the user's cache.
+
+kafka.sha256 is a lock file: the checksum and Maven coordinates of each jar that
+`org.apache.kafka:kafka_2.13` and `org.slf4j:slf4j-simple` need at run time.
+"""
 
 import hashlib
-import shutil
 import sys
-from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -13,60 +17,70 @@ from platformdirs import user_cache_path
 from crosswire.schemas.errors import CannotRun
 
 KAFKA_VERSION = "4.3.1"
-_COORDINATES = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
 _SUMS = Path(__file__).with_name("kafka.sha256")
+
+
+class _Jar(NamedTuple):
+    sha256: str
+    group: str
+    artifact: str
+    version: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.artifact}-{self.version}.jar"
+
+    def matches(self, file: Path) -> bool:
+        return file.exists() and hashlib.sha256(file.read_bytes()).hexdigest() == self.sha256
 
 
 def kafka_jars() -> list[Path]:
     """The jars, each with the right checksum. Only missing or damaged ones need the network."""
     folder = user_cache_path("crosswire") / f"kafka-{KAFKA_VERSION}"
-    sums = {name: digest for digest, name in map(str.split, _SUMS.read_text().splitlines())}
+    jars = [_Jar(*line.replace(":", " ").split()) for line in _SUMS.read_text().splitlines()]
     try:
-        if _wanting(folder, sums):
+        if _lacking(folder, jars):
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "fetch.lock"):
-                if wanted := _wanting(folder, sums):  # another process may just have fetched them
-                    _fetch(wanted, folder)
+                if lacking := _lacking(folder, jars):  # another process may just have fetched them
+                    _fetch(lacking, folder)
     except OSError as error:
         raise CannotRun(
             f"Cannot keep Kafka in {folder}: {error.strerror}. "
             "Set XDG_CACHE_HOME to a folder that you can write to."
         ) from error
-    return [folder / name for name in sums]
+    return [folder / jar.name for jar in jars]
 
 
-def _wanting(folder: Path, sums: dict[str, str]) -> dict[str, str]:
-    return {name: digest for name, digest in sums.items() if _sha256(folder / name) != digest}
+def _lacking(folder: Path, jars: list[_Jar]) -> list[_Jar]:
+    return [jar for jar in jars if not jar.matches(folder / jar.name)]
 
 
-def _sha256(file: Path) -> str | None:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else None
-
-
-def _fetch(sums: dict[str, str], folder: Path) -> None:
+def _fetch(jars: list[_Jar], folder: Path) -> None:
     print(f"Fetching Apache Kafka {KAFKA_VERSION} (45 MB, once) into {folder}", file=sys.stderr)
-    with TemporaryDirectory(dir=folder) as scratch:
-        fetched = {jar.name: jar for jar in _download(Path(scratch))}
-        for name, expected in sums.items():
-            jar = fetched.get(name)
-            if jar is None or _sha256(jar) != expected:
-                raise CannotRun(
-                    f"{name} did not arrive with the SHA-256 {expected}, so Kafka was not started. "
-                    "Check any proxy or Maven mirror in between, and try again."
-                )
-            Path(shutil.copyfile(jar, Path(scratch, name))).replace(folder / name)
+    with TemporaryDirectory(dir=folder) as scratch, ThreadPoolExecutor(4) as pool:
+        downloads = pool.map(lambda jar: _download(jar, Path(scratch)), jars)
+        try:
+            for jar, file in zip(jars, downloads, strict=True):
+                if not jar.matches(file):
+                    raise CannotRun(
+                        f"{jar.name} did not arrive with the SHA-256 {jar.sha256}, so Kafka was "
+                        "not started. Check any proxy in between, and try again."
+                    )
+                file.replace(folder / jar.name)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _download(scratch: Path) -> Iterable[Path]:
-    from jgo import EnvironmentBuilder, MavenContext
+def _download(jar: _Jar, scratch: Path) -> Path:
+    # Not `jgo.build`, which also downloads a JDK of its own to look inside the jars.
+    from jgo.maven import MavenContext
 
-    # A repository of our own, so that a damaged jar in the user's cannot fail every attempt.
-    maven = MavenContext(repo_cache=scratch / "repository")
+    project = MavenContext(repo_cache=scratch, timeout=30).project(jar.group, jar.artifact)
     try:
-        builder = EnvironmentBuilder(context=maven, cache_dir=scratch / "environment")
-        return list(builder.from_endpoint(_COORDINATES).all_jars)
-    except Exception as error:  # jgo has no error type of its own
+        return project.at_version(jar.version).artifact().resolve()
+    except (OSError, RuntimeError) as error:
         raise CannotRun(
-            f"Could not fetch Apache Kafka from Maven Central: {error}\n"
-            "The first start needs the network; later ones do not."
+            f"Could not fetch {jar.name} from Maven Central: {error}\n"
+            "Kafka's first start needs the network; later ones do not."
         ) from error

@@ -12,11 +12,7 @@ from filelock import FileLock, Timeout
 
 from crosswire.console.servers.child import Child
 from crosswire.console.servers.jars import kafka_jars
-from crosswire.console.servers.kafka_settings import (
-    broker_properties,
-    java_options,
-    properties_text,
-)
+from crosswire.console.servers.kafka_settings import broker_properties, java_options
 from crosswire.console.servers.ports import LOOPBACK, free_ports
 from crosswire.console.servers.programs import find_java
 from crosswire.console.servers.server import Server
@@ -42,10 +38,11 @@ class KafkaNode(Server):
     def configure(self, properties: Mapping[str, object], controller_port: int) -> None:
         own = {
             "node.id": self.id,
-            "log.dirs": self._records,
+            "log.dirs": self._records.name,  # Kafka would split a full path at its commas
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{LOOPBACK}:{controller_port}",
         }
-        self._settings.write_text(properties_text({**own, **properties}))
+        lines = (f"{name}={value}\n" for name, value in {**own, **properties}.items())
+        self._settings.write_text("".join(lines))
         self.log.write_bytes(b"")
 
     def format(self, cluster_id: str) -> None:
@@ -54,7 +51,7 @@ class KafkaNode(Server):
             return
         tool = [*_java(small=True), "kafka.tools.StorageTool", "format"]
         options = [f"--cluster-id={cluster_id}", f"--config={self._settings}"]
-        with Child(self.name, [*tool, *options], self.log) as formatting:
+        with Child(self.name, [*tool, *options], self.log, cwd=self.folder) as formatting:
             if formatting.wait() != 0:
                 raise formatting.failure("could not prepare its data folder")
 

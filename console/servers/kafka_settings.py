@@ -1,7 +1,5 @@
 """How a local Kafka differs from Apache's defaults."""
 
-from collections.abc import Mapping
-
 _LOGGING = [
     f"-Dorg.slf4j.simpleLogger.{setting}"
     for setting in (
@@ -59,17 +57,3 @@ def broker_properties(nodes: int) -> dict[str, object]:
         "num.io.threads": 4,
         "background.threads": 4,
     }
-
-
-def properties_text(properties: Mapping[str, object]) -> str:
-    """A Java properties file, which has to be ASCII whatever a folder's name holds."""
-    return "".join(f"{name}={_escaped(str(value))}\n" for name, value in properties.items())
-
-
-def _escaped(text: str) -> str:
-    return "".join(
-        letter
-        if " " <= letter <= "~" and letter != "\\"
-        else "\\u" + letter.encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
-        for letter in text
-    )

@@ -31,5 +31,4 @@ class LocalRedis(Server):
         return f"redis://{self.address}/0"
 
     def command(self) -> list[str | Path]:
-        where = ["--bind", LOOPBACK, "--port", str(self.port), "--dir", self._folder.name]
-        return [find_redis(), *where, "--save", ""]
+        return [find_redis(), "--bind", LOOPBACK, "--port", str(self.port), "--save", ""]

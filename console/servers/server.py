@@ -8,7 +8,10 @@ from crosswire.console.servers.ports import LOOPBACK, require_free
 
 
 class Server(ABC):
-    """A program on a fixed loopback port, which can be stopped or killed and started again."""
+    """A program on a fixed loopback port, which can be stopped or killed and started again.
+
+    It runs in the folder of its log.
+    """
 
     ready_line: str
     """What it logs when it takes requests."""
@@ -52,7 +55,7 @@ class Server(ABC):
         """Start without waiting."""
         self.require_port()
         self.kill()
-        self._child = Child(self.name, self.command(), self.log)
+        self._child = Child(self.name, self.command(), self.log, cwd=self.log.parent)
 
     def wait_ready(self) -> None:
         try:

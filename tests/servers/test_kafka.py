@@ -1,0 +1,68 @@
+import pytest
+from confluent_kafka import KafkaError
+
+from crosswire.console.servers.kafka import LocalKafka
+from crosswire.schemas.errors import CannotRun
+from tests.servers.support import listening_hosts
+from tests.support import wait_until
+from tests.support.foreign import ForeignClient
+
+
+def values(client, topic):
+    return [message.value() for message in client.read(topic)]
+
+
+def test_kafka_listens_on_loopback_only(kafka):
+    assert listening_hosts(kafka.nodes[0].pid) == {"127.0.0.1"}
+
+
+def test_asking_for_a_topic_does_not_create_it(foreign):
+    answer = foreign.producer().list_topics("never-made", 30).topics["never-made"]
+    assert answer.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART
+    assert "never-made" not in foreign.topics()
+
+
+def test_a_timed_out_transaction_is_aborted_and_frees_readers(foreign, deployment):
+    topic = deployment.topic("abandoned")
+    foreign.create_topic(topic)
+    producer = foreign.producer({"transactional.id": topic, "transaction.timeout.ms": 2000})
+    producer.init_transactions(30)
+    producer.list_topics(topic, 30)
+    producer.begin_transaction()
+    producer.produce(topic, b"abandoned")
+    producer.flush(30)
+    foreign.produce(topic, [(None, b"later")])
+    assert wait_until(lambda: values(foreign, topic), 10, "the abort") == [b"later"]
+
+
+def test_a_compacted_topic_is_cleaned(foreign, deployment):
+    topic = deployment.topic("compacted")
+    foreign.create_topic(topic, config={"cleanup.policy": "compact", "segment.ms": 1})
+    foreign.produce(topic, [("key", b"old"), ("key", b"new")], timestamp=1000)
+    foreign.produce(topic, [("other", b"rolls the segment")])
+    wait_until(lambda: values(foreign, topic) == [b"new", b"rolls the segment"], 10, "compaction")
+
+
+def test_a_node_that_cannot_start_says_why(tmp_path):
+    with pytest.raises(CannotRun, match=r"(?s)The end of .*num\.io\.threads"):
+        LocalKafka(tmp_path, properties={"num.io.threads": "many"}).start()
+
+
+def test_three_nodes_survive_the_loss_of_a_leader_which_then_rejoins(tmp_path):
+    with LocalKafka(tmp_path, nodes=3, small=True) as cluster:
+        client = ForeignClient(cluster.address)
+        client.create_topic("events")
+        client.produce("events", [(None, b"before")], {"transactional.id": "writer"})
+        assert len(client.topics()["__transaction_state"].partitions[0].replicas) == 3
+
+        def partition():
+            return client.topics()["events"].partitions[0]
+
+        leader = cluster.nodes[partition().leader]
+        leader.kill()
+        client.produce("events", [(None, b"after")], {"transactional.id": "writer"})
+        wait_until(lambda: values(client, "events") == [b"before", b"after"], 30, "both records")
+
+        leader.start()
+        wait_until(lambda: len(partition().isrs) == 3, 30, "the node to catch up")
+        cluster.kill()
