@@ -20,7 +20,7 @@ Entry = tuple[float, str, Event, bytes, str, int]
 """An event's time, its detector, itself, its record, and its origin's name and line."""
 
 
-def report_refusal(name: str, line: int, refusal: Refusal) -> None:
+def _report(name: str, line: int, refusal: Refusal) -> None:
     warn(f"{name}:{line}: {refusal}")
 
 
@@ -33,7 +33,7 @@ class History:
         origins: Origins,
         *,
         as_given: bool,
-        on_refusal: Callable[[str, int, Refusal], object] = report_refusal,
+        on_refusal: Callable[[str, int, Refusal], object] = _report,
     ) -> None:
         self.engine = engine
         self.read = self.refused = 0

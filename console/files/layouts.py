@@ -1,8 +1,7 @@
 """Which stream a table or an object belongs to, and which of its names holds which field."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, get_args
 
 from msgspec import inspect
@@ -23,7 +22,6 @@ _USUAL_NAMES = {
     "rationale": ["description", "summary"],
     "url": ["link"],
 }
-_SEPARATORS = re.compile(r"[\s_-]+")
 _KEY_FIELDS = {stream.key_field: stream.detector for stream in STREAMS.values()}
 _TELLTALES = {stream.telltale: stream.detector for stream in STREAMS.values() if stream.telltale}
 
@@ -110,17 +108,22 @@ class Layouts:
 
 def bare(name: str) -> str:
     """A name without its case, spaces and separators."""
-    return _SEPARATORS.sub("", name).casefold()
+    return "".join(name.casefold().split()).replace("_", "").replace("-", "")
 
 
 def _first(wanted: Sequence[str], names: Sequence[str]) -> str | None:
-    by_bare_name = {bare(name): name for name in reversed(names)}
+    by_bare_name = _by_bare_name(*names)
     for name in wanted:
         if name in names:
             return name
         if bare(name) in by_bare_name:
             return by_bare_name[bare(name)]
     return None
+
+
+@lru_cache(maxsize=4)
+def _by_bare_name(*names: str) -> dict[str, str]:
+    return {bare(name): name for name in reversed(names)}
 
 
 def record_shapes(detector: str) -> tuple[Any, ...]:
