@@ -108,6 +108,7 @@ class NegationRules(Settings):
 class GrammarRules(Settings):
     words_between: WordCount
     stops: list[str] = field(default_factory=list)
+    fillers: list[str] = field(default_factory=list)
     nouns: list[str] = field(default_factory=list)
     forms: dict[str, list[str]] = field(default_factory=dict)
 

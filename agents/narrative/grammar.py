@@ -12,6 +12,9 @@ from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import RulesError, unknown_name
 
 MOST_CHOICES = 10_000
+MOST_PARTS = 6
+LONGEST_BRIDGE = 20
+"""In words, fillers and all. It keeps a search linear in the length of its text."""
 
 _PIECE = re.compile(r"(\{[^{}]*\}|\.\.\.|…)")
 _NO_VERB = re.compile(r"[^a-z]|^..?$|(ing|[^e]ed|[^su]s|ish|ous|tion|sion|ment|ity|ness)$")
@@ -37,7 +40,7 @@ class Grammar:
     """Reads terms such as "rate hike|rise" and "{market} ... tumble", and inflects them."""
 
     def __init__(self, rules: NarrativeRules) -> None:
-        self.words_between = rules.grammar.words_between
+        self._words_between = rules.grammar.words_between
         self._written_lists = rules.lists
         self._lists: dict[str, Phrases | None] = {}
         self._nouns = set(self.phrases(rules.grammar.nouns, "narrative.grammar.nouns"))
@@ -48,6 +51,8 @@ class Grammar:
         self._spellings: dict[str, list[bytes]] = {}
         for name in rules.lists:
             self._list(name, "narrative.lists")
+        fillers = self.phrases(rules.grammar.fillers, "narrative.grammar.fillers")
+        self._fillers = {filler.encode() for filler in fillers}
         stops = self.phrases(rules.grammar.stops, "narrative.grammar.stops")
         self._stops = {text.CLAUSE_END} | {
             form.encode() for stop in stops if " " not in stop for form in self._inflect(stop)
@@ -80,7 +85,12 @@ class Grammar:
     def can_bridge(self, between: bytes) -> bool:
         """Whether these words can stand between a subject and its verb."""
         words = between.split()
-        return len(words) <= self.words_between and self._stops.isdisjoint(words)
+        if len(words) > LONGEST_BRIDGE or not self._stops.isdisjoint(words):
+            return False
+        if len(words) <= self._words_between:
+            return True
+        counted = [word for word in words if word not in self._fillers and not word.isdigit()]
+        return len(counted) <= self._words_between
 
     def _term(self, term: str, setting: str) -> Term:
         parts: list[Part] = []
@@ -97,6 +107,9 @@ class Grammar:
             loose = False
         if not parts or loose or parts[0].loose:
             raise RulesError(f"{setting}: expected words at both ends of a term, got {quote(term)}")
+        if len(parts) > MOST_PARTS:
+            expected = f"at most {MOST_PARTS} lists and phrases in a term"
+            raise RulesError(f"{setting}: expected {expected}, got {quote(term)}")
         return tuple(parts)
 
     def _list(self, name: str, setting: str) -> Phrases:
