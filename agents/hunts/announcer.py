@@ -1,5 +1,7 @@
 """The alerts: each change in a hunt's category or in the state of a piece of evidence."""
 
+from typing import cast
+
 from crosswire.agents.hunts.checks import INCONCLUSIVE
 from crosswire.agents.hunts.claims import BehaviorClaim, Claim, Claims, EffectClaim
 from crosswire.agents.hunts.match import Match
@@ -88,6 +90,8 @@ class Announcer:
         if state == "CONTESTED":
             type = equipment.conflict_type
             weak = grounds.finding and grounds.finding.witnesses < self._rules.witnesses.enough
+            if weak and report.why:
+                report.why(f"{type}: only info, since too few witnesses agree on any such hunt")
             conflict = self._conflict_detail(type, claim, detail)
             item.case = report.open(
                 "conflict", type, "info" if weak else "warning", reason, events, conflict
@@ -120,7 +124,8 @@ class Announcer:
             text = texts.against_behavior.replace("{}", detail["observed_behavior"])
         elif detail["state"] == "CONTESTED" and isinstance(claim, EffectClaim):
             conclusion, text = claim.conclusion, texts.against_entity
-        return {**detail, "conflict_type": type, "conclusion": conclusion, "conflict_reason": text}
+        shown = {"conflict_type": type, "conclusion": conclusion, "conflict_reason": text}
+        return cast(ConflictDetail, {**detail, **shown})
 
 
 def hunt_detail(name: str, hunt: Hunt, finding: Finding) -> HuntDetail:

@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 from crosswire.agents.hunts.stored import Sighting
 from crosswire.schemas.hunts_rules import Condition, HuntsRules
 
 
-class Behavior(NamedTuple):
+class Behavior(msgspec.Struct, frozen=True, order=True, cache_hash=True, gc=False):
     category: str
     traits: tuple[str, ...]
 

@@ -9,6 +9,7 @@ from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import unknown_name
 
 INCONCLUSIVE = "inconclusive"
+_SHIPPED_EFFECTS = ("freezing", "emf_5")  # entities keep these when their gauge is removed
 
 
 def faults(rules: HuntsRules) -> Iterator[str]:
@@ -66,11 +67,11 @@ def _range_faults(rules: HuntsRules) -> Iterator[str]:
 def _entity_faults(rules: HuntsRules) -> Iterator[str]:
     effects = dict.fromkeys(gauge.effect for gauge in rules.gauges.values())
     for name, causes in rules.entities.items():
-        missing = [effect for effect in effects if effect not in causes]
-        for effect in missing:
-            yield f"hunts.entities.{name}.{effect}: expected true or false, got nothing"
-        if missing:  # otherwise a spare effect is no typo, only that of a removed gauge
-            yield from _unknown(f"hunts.entities.{name}", causes, effects, "effect")
+        for effect in effects:
+            if effect not in causes:
+                yield f"hunts.entities.{name}.{effect}: expected true or false, got nothing"
+        spare = [effect for effect in causes if effect not in _SHIPPED_EFFECTS]
+        yield from _unknown(f"hunts.entities.{name}", spare, effects, "effect")
 
 
 def _unknown(setting: str, names: Iterable[str], known: Collection[str], what: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What a reading claims, and whether the hunts or the entity bear it out."""
 
 from collections.abc import Mapping
+from math import isfinite
 
 import msgspec
 
@@ -13,16 +14,13 @@ Ended = tuple[Stamp, str]
 """A hunt's end, and its name."""
 
 
-class Truth:
+class Truth(msgspec.Struct, gc=False):
     """What readings are checked against. Hunts are listed by category, in order of their ends."""
 
-    __slots__ = ("entity", "firm", "weak")
-
-    def __init__(self) -> None:
-        self.entity: tuple[Stamp, str] | None = None
-        self.firm: dict[str, list[Ended]] = {}
-        """The hunts with enough agreeing witnesses."""
-        self.weak: dict[str, list[Ended]] = {}
+    entity: tuple[Stamp, str] | None = None
+    firm: dict[str, list[Ended]] = msgspec.field(default_factory=dict)
+    """The hunts with enough agreeing witnesses."""
+    weak: dict[str, list[Ended]] = msgspec.field(default_factory=dict)
 
 
 class Claim:
@@ -106,7 +104,7 @@ class LesserClaim(Claim):
     def explain(self, truth: Truth) -> str:
         gauge = self._gauge
         bounds = (("from", gauge.effect_from), ("under", gauge.effect_under))
-        needed = " and ".join(f"{word} {at:g}" for word, at in bounds if abs(at) != float("inf"))
+        needed = " and ".join(f"{word} {at:g}" for word, at in bounds if isfinite(at))
         return f"it proves nothing, since {gauge.effect} takes a reading {needed}"
 
 

@@ -57,6 +57,7 @@ class HuntsDetector(Detector[Event, HuntsRules]):
         self.idle_seconds = rules.idle_days * DAY
         self._reader = Reader(rules, times)
         self._classifier = Classifier(rules)
+        self._classify = self._classifier.classify
         self._claims = Claims(rules)
         self._announcer = Announcer(rules, self._claims)
         self._steps: dict[type[Event], Callable[[Any, Match, Rows, Why], bool]] = {
@@ -74,16 +75,15 @@ class HuntsDetector(Detector[Event, HuntsRules]):
     def judge(self, event: Event, rows: Rows, report: Report) -> Outcome:
         match, why = rows.derived(self._load), report.why
         if type(event) is MatchEnded:
-            if why:
-                why("match_ended: the open conflicts are resolved, and the match is dropped")
-            self._announcer.close("match_ended", match, rows, report)
-            rows.clear()
-        elif not self._steps[type(event)](event, match, rows, why):
+            return self._end_match(event, match, rows, report)
+        if not self._steps[type(event)](event, match, rows, why):
             if why:
                 why("already known, so nothing changes")
             return "duplicate"
-        elif match.due_hunts or match.due_items:
+        if match.due_hunts or match.due_items:
             self._announcer.announce(match, rows, report)
+        if event.time < match.earliest:
+            match.earliest = event.time
         if event.time < match.latest:
             return "late"
         match.latest = event.time
@@ -133,15 +133,15 @@ class HuntsDetector(Detector[Event, HuntsRules]):
             event.targeting,
             event.visibility,
         )
-        if earlier := rows.get(SIGHTINGS, id):
+        if (earlier := rows.get(SIGHTINGS, id)) is not None:
             if _was_sent(event, earlier, rows):
                 return False
             if not _replaces(event, earlier, rows, why):
                 return True
-            match.hunts[earlier.hunt].withdraw(id, earlier, self._classifier.classify(earlier))
+            match.hunts[earlier.hunt].withdraw(id, earlier)
         rows.put(SIGHTINGS, seen, id)
-        hunt = match.hunts[seen.hunt]
-        hunt.add(id, seen, self._classifier.classify(seen))
+        hunt = match.hunt(seen.hunt)
+        hunt.add(id, seen)
         if hunt.end or earlier:
             for name in {seen.hunt, (earlier or seen).hunt}:
                 if end := match.hunts[name].end:
@@ -150,12 +150,13 @@ class HuntsDetector(Detector[Event, HuntsRules]):
         if why:
             for line in self._classifier.category(seen)[1]:
                 why(line)
+            hunt.count()
             why(f"witness {seen.witness} votes {hunt.votes[seen.witness].category}")
             explain_hunt(seen.hunt, match, rows, self._claims, why)
         return True
 
     def _end_hunt(self, event: HuntEnded, match: Match, rows: Rows, why: Why) -> bool:
-        if match.hunts[event.hunt].end:
+        if match.hunt(event.hunt).end:
             return False
         match.count(event.hunt, (event.time, event.id), self.rules.witnesses)
         match.check_claims()
@@ -182,15 +183,27 @@ class HuntsDetector(Detector[Event, HuntsRules]):
             why(f"evidence {id}: {state}: {claim.explain(match.truth)}")
         return True
 
+    def _end_match(self, event: MatchEnded, match: Match, rows: Rows, report: Report) -> Outcome:
+        if event.time < match.earliest <= match.latest:
+            if report.why:
+                report.why("match_ended: older than all of this match, so it ends nothing")
+            return "late"
+        if report.why:
+            report.why("match_ended: the open conflicts are resolved, and the match is dropped")
+        self._announcer.close("match_ended", match, rows, report)
+        rows.clear()
+        return "applied"
+
     def _load(self, rows: Rows) -> Match:
         """Everything starts out due, since the rules may have changed since it was announced."""
-        match = Match()
+        match = Match(self._classify)
         if rows.key not in rows.by_key:
             return match
-        match.latest = max(stamps(rows))[0]
+        times = [time for time, _ in stamps(rows)]
+        match.earliest, match.latest = min(times), max(times)
         match.truth.entity = rows.get(ENTITY)
         for id, seen in sorted(every(SIGHTINGS, rows), key=lambda named: named[1].time):
-            match.hunts[seen.hunt].add(id, seen, self._classifier.classify(seen))
+            match.hunt(seen.hunt).add(id, seen)
         for name, (end, _) in sorted(every(ENDS, rows), key=lambda named: named[1]):
             match.count(name, end, self.rules.witnesses)
         for id, item in every(ITEMS, rows):

@@ -1,30 +1,40 @@
 """A match in memory: an index of its rows, so that an event costs the same however long it is."""
 
 from bisect import insort
-from collections import defaultdict
+from collections.abc import Callable
 from math import inf
 
+import msgspec
+from msgspec import field
+
+from crosswire.agents.hunts.behavior import Behavior
 from crosswire.agents.hunts.claims import Claim, Truth
-from crosswire.agents.hunts.stored import Stamp
+from crosswire.agents.hunts.stored import Sighting, Stamp
 from crosswire.agents.hunts.votes import Hunt, remove
 from crosswire.schemas.hunts import State
 from crosswire.schemas.hunts_rules import Witnesses
 
 
-class Match:
+class Match(msgspec.Struct, gc=False):
     """It notes what is due to be looked at, and the announcer works that off after each event."""
 
-    __slots__ = ("_items", "_states", "due_hunts", "due_items", "hunts", "latest", "truth")
+    classify: Callable[[Sighting], Behavior]
+    earliest: float = inf
+    latest: float = -inf
+    hunts: dict[str, Hunt] = field(default_factory=dict)
+    truth: Truth = field(default_factory=Truth)
+    due_hunts: dict[str, None] = field(default_factory=dict)
+    due_items: dict[str, float] = field(default_factory=dict)
+    """Evidence ids, each with its time."""
+    _items: dict[Claim, dict[str, float]] = field(default_factory=dict)
+    _states: dict[Claim, State] = field(default_factory=dict)
 
-    def __init__(self) -> None:
-        self.latest = -inf
-        self.hunts: defaultdict[str, Hunt] = defaultdict(Hunt)
-        self.truth = Truth()
-        self.due_hunts: dict[str, None] = {}
-        self.due_items: dict[str, float] = {}
-        """Evidence ids, each with its time."""
-        self._items: dict[Claim, dict[str, float]] = {}
-        self._states: dict[Claim, State] = {}
+    def hunt(self, name: str) -> Hunt:
+        """A hunt exists from its first mention."""
+        hunt = self.hunts.get(name)
+        if hunt is None:
+            hunt = self.hunts[name] = Hunt(self.classify)
+        return hunt
 
     def add_item(self, id: str, time: float, claim: Claim) -> State:
         if claim not in self._items:
@@ -38,7 +48,7 @@ class Match:
 
     def count(self, name: str, end: Stamp, rules: Witnesses) -> None:
         """Count an ended hunt's votes, in place of any earlier count."""
-        hunt, truth = self.hunts[name], self.truth
+        hunt, truth = self.hunt(name), self.truth
         before, finding = hunt.finding, hunt.decide(rules)
         hunt.end, hunt.finding = end, finding
         if before is None or before.category != finding.category:

@@ -58,9 +58,8 @@ class Reader:
 
     def read(self, raw: bytes) -> Event:
         record = _RECORDS.decode(raw)
-        return self._kinds.read(record.kind)(
-            record, name_of(record.match), self._times.read(record.time), name_of(record.id)
-        )
+        key, id = name_of(record.match), "" if record.id is None else name_of(record.id)
+        return self._kinds.read(record.kind)(record, key, self._times.read(record.time), id)
 
     def _match_started(self, record: HuntsRecord, key: str, time: float, id: str) -> Event:
         entity = self._entities.read(record.entity) if record.entity else None
@@ -103,9 +102,9 @@ def _words(field: str, words: Iterable[str]) -> Choices[str]:
 
 
 def _required(field: str, value: str | float | None) -> str:
-    if name := name_of(value):
-        return name
-    raise Refusal.missing(field, NAME)
+    if value is None or value == "":
+        raise Refusal.missing(field, NAME)
+    return value if isinstance(value, str) else name_of(value)
 
 
 def _targeting(value: bool | int | str) -> bool | None:

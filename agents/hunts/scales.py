@@ -1,7 +1,6 @@
 """Numbers as people and spreadsheets write them: 2, "-2.5", "2,5 °C", "EMF 5", "slow"."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from math import inf, isfinite
 
@@ -10,14 +9,17 @@ from crosswire.schemas.hunts_rules import Unit
 from crosswire.schemas.refusal import Refusal
 
 _LONGEST_SPELLING = 64
-_LOOKALIKES = str.maketrans("−–º˚", "--°°")
+_LOOKALIKES = str.maketrans(
+    {"−": "-", "–": "-", "º": "°", "˚": "°", "⁰": "°", "℃": "°C", "℉": "°F", "\xa0": " "}
+)
 _NOT_OF_A_UNIT = re.compile(r"[\s_:]")
 _QUANTITY = re.compile(
     r"(?P<before>[a-z][a-z _:]*-?)?"  # the dash of EMF-5 is no minus sign
-    r"(?P<number>[+-]?(\d+,(?!\d{3}(?!\d))\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?))"  # 1,500 is ambiguous
+    r"(?P<number>[+-]?(\d+,\d+|(\d+\.?\d*|\.\d+)(e[+-]?\d+)?))"
     r"(?P<after>\D*)",
     re.ASCII,
 )
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _BARE = Unit([])
 
 
@@ -48,15 +50,14 @@ class Scale:
         self._expected += f", or one of {', '.join(words)}" if words else ""
 
     def read(self, value: str | float | None) -> float:
+        number = value
+        if isinstance(number, str):
+            number = self._words[number] if number in self._words else self._parse(number)
+        if number is not None and self._least <= number <= self._most:
+            return number + 0.0  # -0.0 would have a digest of its own
         if value is None:
             raise Refusal.missing(self._field, self._expected)
-        if not isinstance(value, str):
-            number: float | None = value
-        elif (number := self._words.get(value)) is None:
-            number = self._parse(value)
-        if number is None or not self._least <= number <= self._most:
-            raise Refusal.of(self._field, self._expected, value)
-        return number + 0.0  # -0.0 would have a digest of its own
+        raise Refusal.of(self._field, self._expected, value)
 
     def _parse(self, text: str) -> float | None:
         if (word := fold(text)) in self._words:
@@ -66,6 +67,8 @@ class Scale:
         quantity = _QUANTITY.fullmatch(_plain(text))
         if quantity is None:
             return None
+        if _MAYBE_THOUSANDS.fullmatch(quantity["number"]):
+            raise Refusal.of(self._field, "a decimal point (this comma could mark thousands)", text)
         before = quantity["before"] or ""
         if before.endswith("-") and (self._least < 0 or not before[-2].isalpha()):
             return None
@@ -79,4 +82,4 @@ class Scale:
 
 
 def _plain(text: str) -> str:
-    return unicodedata.normalize("NFKC", text.translate(_LOOKALIKES)).casefold()
+    return text.translate(_LOOKALIKES).casefold()

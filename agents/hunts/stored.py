@@ -45,12 +45,12 @@ SIGHTINGS = RowKind("observation", Sighting)
 """By id."""
 ITEMS = RowKind("evidence", Item)
 """By id."""
-STARTS = RowKind("start", Stamp)
+STARTS = RowKind("start", tuple[float, str])
 """By hunt."""
 ENDS = RowKind("end", tuple[Stamp, str])
 """By hunt: its end, and the category last announced."""
 ENTITY = RowKind("entity", tuple[Stamp, str])
-SEEN = RowKind("seen", Stamp)
+SEEN = RowKind("seen", tuple[float, str])
 """By digest: match starts and replaced versions, so that sending one again changes nothing."""
 
 

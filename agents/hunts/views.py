@@ -19,12 +19,13 @@ def describe(match: Match, rows: Rows, claims: Claims, rules: Witnesses) -> dict
     starts = {name: time for name, (time, _) in every(STARTS, rows)}
     mentions = [(time, name) for name, time in starts.items()]
     for name, hunt in match.hunts.items():
+        hunt.count()
         mentions += [(first[0], name) for first in (*hunt.entries[:1], hunt.end) if first]
     return {
         "entity_known": match.truth.entity is not None,
         "evidence": [_item(id, item, claims) for id, item in board(rows)],
         "hunts": [
-            _hunt(name, match.hunts.get(name) or Hunt(), starts.get(name), rules)
+            _hunt(name, match.hunt(name), starts.get(name), rules)
             for name in dict.fromkeys(name for _, name in sorted(mentions))
         ],
     }

@@ -1,14 +1,18 @@
 """From a hunt's observations to its category: each witness has one vote."""
 
 from bisect import bisect_left, insort
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import field
 
 from crosswire.agents.hunts.behavior import Behavior
 from crosswire.agents.hunts.checks import INCONCLUSIVE
 from crosswire.agents.hunts.stored import Sighting, Stamp
 from crosswire.schemas.hunts_rules import Witnesses
+
+_MOST_UNCOUNTED = 32
 
 Entry = tuple[float, str, Behavior]
 """An observation's time, id and behavior. Lists of them are sorted."""
@@ -26,48 +30,67 @@ class Finding(msgspec.Struct, frozen=True, gc=False):
     by_decider: bool = False
 
 
-class Hunt:
-    """The votes are kept up to date, so that nothing here looks through the observations."""
+class Hunt(msgspec.Struct, gc=False):
+    """Observations are counted a few at a time: faster than singly, and little is left for the end.
 
-    __slots__ = ("_by_witness", "_tally", "end", "entries", "finding", "visibility", "votes")
+    `entries`, `votes` and `visibility` are as of the last count.
+    """
 
-    def __init__(self) -> None:
-        self.entries: list[Entry] = []
-        self.votes: dict[str, Behavior] = {}
-        self.visibility: dict[str, int] = {}
-        self.end: Stamp | None = None
-        self.finding: Finding | None = None
-        """Set once the hunt has ended."""
-        self._by_witness: dict[str, dict[str, list[Entry]]] = {}
-        self._tally: dict[Behavior, int] = {}
+    classify: Callable[[Sighting], Behavior]
+    end: Stamp | None = None
+    finding: Finding | None = None
+    """Set once the hunt has ended."""
+    entries: list[Entry] = field(default_factory=list)
+    votes: dict[str, Behavior] = field(default_factory=dict)
+    visibility: dict[str, int] = field(default_factory=dict)
+    _uncounted: dict[str, Sighting] = field(default_factory=dict)
+    _by_witness: dict[str, dict[str, list[Entry]]] = field(default_factory=dict)
+    _tally: dict[Behavior, int] = field(default_factory=dict)
 
-    def add(self, id: str, seen: Sighting, behavior: Behavior) -> None:
-        entry = (seen.time, id, behavior)
-        _insert(self.entries, entry)
-        if seen.visibility:
-            _count(self.visibility, seen.visibility, +1)
-        by_category = self._by_witness.get(seen.witness)
-        if by_category is None:
-            by_category = self._by_witness[seen.witness] = {}
-        if behavior.category in by_category:
-            _insert(by_category[behavior.category], entry)
-        else:
-            by_category[behavior.category] = [entry]
-        self._vote(seen.witness, by_category)
+    def add(self, id: str, seen: Sighting) -> None:
+        self._uncounted[id] = seen
+        if len(self._uncounted) > _MOST_UNCOUNTED:
+            self.count()
 
-    def withdraw(self, id: str, seen: Sighting, behavior: Behavior) -> None:
+    def withdraw(self, id: str, seen: Sighting) -> None:
+        if self._uncounted.pop(id, None):
+            return
+        behavior = self.classify(seen)
         entry = (seen.time, id, behavior)
         remove(self.entries, entry)
         if seen.visibility:
-            _count(self.visibility, seen.visibility, -1)
+            _change(self.visibility, seen.visibility, -1)
         by_category = self._by_witness[seen.witness]
         remove(by_category[behavior.category], entry)
         if not by_category[behavior.category]:
             del by_category[behavior.category]
-        self._vote(seen.witness, by_category)
+        self._vote(seen.witness)
+
+    def count(self) -> None:
+        classify, entries, by_witness = self.classify, self.entries, self._by_witness
+        heard: dict[str, dict[str, list[Entry]]] = {}
+        for id, seen in self._uncounted.items():
+            behavior, witness = classify(seen), seen.witness
+            if witness not in heard:
+                heard[witness] = by_witness.setdefault(witness, {})
+            alike = heard[witness].setdefault(behavior.category, [])
+            entry = (seen.time, id, behavior)
+            if entries and entry < entries[-1]:
+                insort(entries, entry)
+                insort(alike, entry)
+            else:
+                entries.append(entry)
+                alike.append(entry)
+            if seen.visibility:
+                _change(self.visibility, seen.visibility, +1)
+        self._uncounted.clear()
+        for witness in heard:
+            self._vote(witness)
 
     def decide(self, rules: Witnesses) -> Finding:
         """The decider's vote, or else the category with most votes. A tie is inconclusive."""
+        if self._uncounted:
+            self.count()
         votes: dict[str, int] = {}
         commonest: dict[str, tuple[int, Behavior]] = {}
         for behavior, count in sorted(self._tally.items()):
@@ -84,36 +107,26 @@ class Hunt:
             return Finding(INCONCLUSIVE, 0, (), votes)
         return Finding(leaders[0], most, commonest[leaders[0]][1].traits, votes)
 
-    def _vote(self, witness: str, by_category: dict[str, list[Entry]]) -> None:
+    def _vote(self, witness: str) -> None:
         """A witness votes for their most frequent category, and on a tie for the one seen last."""
         best: list[Entry] = []
-        for entries in by_category.values():
+        for entries in self._by_witness[witness].values():
             if len(entries) > len(best) or (len(entries) == len(best) and entries[-1] > best[-1]):
                 best = entries
-        vote, before = best[-1][2] if best else None, self.votes.get(witness)
-        if vote is before:
-            return
-        if before:
-            _count(self._tally, before, -1)
-        if vote:
-            _count(self._tally, vote, +1)
-            self.votes[witness] = vote
+        if before := self.votes.pop(witness, None):
+            _change(self._tally, before, -1)
+        if best:
+            vote = self.votes[witness] = best[-1][2]
+            _change(self._tally, vote, +1)
         else:
-            del self.votes[witness], self._by_witness[witness]
+            del self._by_witness[witness]
 
 
 def remove(ordered: list[Any], member: Any) -> None:
     del ordered[bisect_left(ordered, member)]
 
 
-def _insert(entries: list[Entry], entry: Entry) -> None:
-    if entries and entry < entries[-1]:
-        insort(entries, entry)
-    else:
-        entries.append(entry)
-
-
-def _count(counts: dict[K, int], member: K, change: int) -> None:
+def _change(counts: dict[K, int], member: K, change: int) -> None:
     if count := counts.get(member, 0) + change:
         counts[member] = count
     else:
