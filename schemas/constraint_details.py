@@ -103,6 +103,7 @@ class ConflictDetail(TypedDict):
     new: RuleDetail
     subject_similarity: float
     context_overlap: float
+    explanation: str
     recommendation: RecommendationDetail
     more: bool
     markdown: str

@@ -29,6 +29,25 @@ class SkillRules(Settings, frozen=True):
     weights: SkillWeights
 
 
+class SignWords(Settings, frozen=True):
+    forbidding: list[str]
+    anti_patterns: list[str]
+    negations: list[str]
+    requiring: list[str]
+    fillers: list[str]
+    negative_openings: list[str]
+    positive_openings: list[str]
+    openings: list[str]
+    verbs: list[str]
+
+
+class LintRules(Settings, frozen=True):
+    files: list[str]
+    skipped_folders: list[str]
+    signs: SignWords
+    areas: dict[str, dict[str, list[str]]]
+
+
 class ConstraintRules(Settings, frozen=True):
     subject_similarity_threshold: Share
     context_overlap_threshold: Share
@@ -41,3 +60,4 @@ class ConstraintRules(Settings, frozen=True):
     recommendation: RecommendationRules
     skills: SkillRules
     language: LanguageRules
+    lint: LintRules

@@ -69,6 +69,7 @@ def conflict_detail(
         "new": _side(project, new, later_date),
         "subject_similarity": conflict.subject_similarity,
         "context_overlap": conflict.context_overlap,
+        "explanation": conflict.words,
         "recommendation": {
             "action": recommendation.action,
             "preferred": recommendation.preferred,

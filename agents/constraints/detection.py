@@ -1,6 +1,6 @@
 """Which rules in force a rule repeats or conflicts with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple, get_args
 
 from crosswire.agents.constraints.details import counted, quoted
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 
 def related_rules(project: Project, rule: Rule, parsed: Parsed, why: Why) -> Related:
     """The other rules in force that this one has any relation to, in no order."""
-    candidates = project.index.candidates(parsed)
+    candidates: Collection[str] = project.index.candidates(parsed)
     if why:
         candidates = sorted(set(candidates) - {rule.id})
         _explain_search(project, rule, parsed, len(candidates), why)

@@ -49,7 +49,7 @@ def side_by_side(conflict: ConflictDetail) -> str:
 {_OPTIONS}"""
 
 
-def decision_record(title: str, conflict: ConflictDetail, words: str) -> str:
+def decision_record(title: str, conflict: ConflictDetail) -> str:
     """For a conflict that was resolved by `supersede`."""
     old, new, resolution = conflict["existing"], conflict["new"], conflict["resolution"]
     recommendation = conflict["recommendation"]
@@ -67,7 +67,7 @@ def decision_record(title: str, conflict: ConflictDetail, words: str) -> str:
 ## Context
 
 The rule “{_statement(old)}”, dated {old["date"][:10]}, conflicts with “{_statement(new)}”, \
-dated {new["date"][:10]}: {plain(words)}.
+dated {new["date"][:10]}: {plain(conflict["explanation"])}.
 
 ## Decision
 

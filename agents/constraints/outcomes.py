@@ -36,7 +36,7 @@ def supersede(
         "title": decision,
         "existing": resolved["existing"],
         "new": resolved["new"],
-        "markdown": markdown.decision_record(decision, resolved, conflict.words),
+        "markdown": markdown.decision_record(decision, resolved),
     }
     reason = f"A decision record is ready to be filed: {decision}."
     report.note("notice", "adr_proposed", "info", reason, events_of(old, new), record)
