@@ -12,6 +12,7 @@ Percent = Annotated[float, Meta(ge=0, le=1e9)]
 Fall = Annotated[float, Meta(ge=0, le=100)]
 Whole = Annotated[int, Meta(ge=1, le=10**12)]
 Words = list[str]
+Ratio = Annotated[str, Meta(pattern=r"^\d{1,6}(/[1-9]\d{0,5})?$")]
 
 
 class Period(Settings):
@@ -68,6 +69,63 @@ class DeclineRules(Settings):
     days: Annotated[float, Meta(gt=0, le=3_660)]
 
 
+class AmountWords(Settings):
+    nouns: Words = field(default_factory=list)
+    parts: dict[str, Words] = field(default_factory=dict)
+    verbs: Words = field(default_factory=list)
+    weak_verbs: Words = field(default_factory=list)
+    holdings: Words = field(default_factory=list)
+    rises: Words = field(default_factory=list)
+    falls: Words = field(default_factory=list)
+    adds: Words = field(default_factory=list)
+    takes: Words = field(default_factory=list)
+    ends: Words = field(default_factory=list)
+    gone: Words = field(default_factory=list)
+    implied_by: Words = field(default_factory=list)
+    least: Annotated[int, Meta(ge=0)] = 0
+    mention_is_some: bool = False
+    is_paid: bool = False
+    needs_owner: bool = False
+
+
+class StatusWords(Settings):
+    states: Words = field(default_factory=list)
+    events: Words = field(default_factory=list)
+    things: Words = field(default_factory=list)
+    lasts: bool = False
+    vague: bool = False
+    denied: str | None = None
+    ended: str | None = None
+    denial_replaces: Words = field(default_factory=list)
+    yields_to: Words = field(default_factory=list)
+
+
+class AgeWords(Settings):
+    field: str
+    least: int
+    most: int
+
+
+class ChildWords(Settings):
+    field: str
+    most: int
+    nouns: dict[str, Annotated[int, Meta(ge=1)]]
+    ordinals: dict[str, Annotated[int, Meta(ge=1)]]
+
+
+class SentenceRules(Settings):
+    ignored: Words
+    often_misspelt: Words
+    spellings: dict[str, str]
+    words: dict[str, Words]
+    shares: dict[str, Ratio]
+    factors: dict[str, Ratio]
+    age: AgeWords
+    children: ChildWords
+    amounts: dict[str, AmountWords]
+    statuses: dict[str, dict[str, StatusWords]]
+
+
 class FinanceRules(Settings):
     answers: Answers
     amounts: AmountRules
@@ -75,3 +133,4 @@ class FinanceRules(Settings):
     transitions: dict[str, Transition]
     financial_emergency: EmergencyRules | None = None
     gradual_decline: DeclineRules | None = None
+    sentences: SentenceRules | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crosswire.agents.detector import Detector, Outcome
 from crosswire.agents.finance.alerts import Conflict, note_conflict, note_decline, note_emergency
@@ -11,13 +11,13 @@ from crosswire.agents.finance.decline import DeclineWatch
 from crosswire.agents.finance.description import describe
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.forgetting import forget
-from crosswire.agents.finance.state import PERSON, Fact, Person, with_digest
+from crosswire.agents.finance.state import MOST_MESSAGES, PERSON, Fact, Person, with_digest
 from crosswire.agents.finance.transitions import Transitions, Why
 from crosswire.agents.report import Report
 from crosswire.schemas.amounts import AmountReader
 from crosswire.schemas.decoding import RecordDecoder
 from crosswire.schemas.events import Choices, name_of
-from crosswire.schemas.finance_rules import FinanceRules
+from crosswire.schemas.finance_rules import FinanceRules, SentenceRules
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import TimeReader, format_time
 from crosswire.schemas.user_states import (
@@ -35,6 +35,9 @@ from crosswire.schemas.user_states import (
 )
 from crosswire.streams.rows import Rows
 
+if TYPE_CHECKING:
+    from crosswire.agents.finance.sentences.extractor import Extractor
+
 _RECORDS = RecordDecoder(UserStateRecord, float_hook=Decimal)
 _FORGET = Choices("forget", {"true": True, "false": False, "yes": True, "no": False})
 _NO_QUOTES: Mapping[str, str] = {}
@@ -50,6 +53,7 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
         self._amounts = AmountReader(rules.amounts)
         self._fields = Fields(rules, self._amounts)
         self._transitions = Transitions(rules.transitions, self._fields)
+        self._extractor: Extractor | None = None
         self._declines: DeclineWatch | None = None
         if decline := rules.gradual_decline:
             setting = "finance.gradual_decline.fields"
@@ -77,6 +81,8 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
             return "late"
         if isinstance(event, Forget):
             return forget(event, person, rows, report)
+        if event.text and self.rules.sentences:
+            return self._judge_text(event, self.rules.sentences, person, rows, report)
         outcome = self._apply(event, event.facts, _NO_QUOTES, person, rows, report)
         if outcome == "applied" and event.facts:
             rows.put(PERSON, person)
@@ -84,6 +90,36 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
 
     def describe(self, rows: Rows) -> dict[str, Any]:
         return describe(rows)
+
+    def _judge_text(
+        self, event: Statement, rules: SentenceRules, person: Person, rows: Rows, report: Report
+    ) -> Outcome:
+        if person.has_heard(event):
+            if report.why:
+                report.why("text: this event has already been applied")
+            return "duplicate"
+        if self._extractor is None:  # slow to build, and many streams carry no text
+            from crosswire.agents.finance.sentences.extractor import Extractor
+
+            self._extractor = Extractor(rules, self._fields, self._amounts)
+        known = person.known()
+        read = self._extractor.extract(event.text, known, list(known), report.why)
+        given = {field: value for field, value in event.facts.items() if value is not None}
+        quotes = {field: quote for field, quote in read.quotes.items() if field not in given}
+        if report.why:
+            for field, value in read.facts.items():
+                overridden = ", but `facts` overrides it" if field in given else ""
+                report.why(f"text: “{read.quotes[field]}” gives {field} {total(value)}{overridden}")
+        stated = event.facts | read.facts | given
+        outcome = self._apply(event, stated, quotes, person, rows, report)
+        if outcome == "applied" and (stated or read.notable):
+            if event.id != event.digest:
+                person.messages = with_digest(person.messages, event.digest, MOST_MESSAGES)
+            if stated or event.id != event.digest:
+                rows.put(PERSON, person)
+        if outcome == "applied" and read.notable and not (read.facts or given):
+            return "unparsed"
+        return outcome
 
     def _apply(
         self,

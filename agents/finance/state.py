@@ -2,10 +2,11 @@
 
 import msgspec
 
-from crosswire.schemas.user_states import Value
+from crosswire.schemas.user_states import Statement, Value
 from crosswire.streams.rows import RowKind
 
 MOST_DIGESTS = 128
+MOST_MESSAGES = 8
 
 
 class Fact(msgspec.Struct, array_like=True, gc=False):
@@ -38,6 +39,16 @@ class Person(msgspec.Struct, array_like=True, gc=False):
     messages: str = ""
     """Digests of the latest texts with an id, which could read otherwise a second time."""
     forgotten: Forgotten | None = None
+
+    def known(self) -> dict[str, Value]:
+        """The values, most recently stated first."""
+        facts = sorted(reversed(self.facts.items()), key=lambda each: -each[1].time)
+        return {field: fact.value for field, fact in facts if fact.value is not None}
+
+    def has_heard(self, event: Statement) -> bool:
+        if event.digest in self.messages:
+            return True
+        return any(event.digest in fact.digests for fact in self.facts.values())
 
 
 PERSON = RowKind("person", Person)

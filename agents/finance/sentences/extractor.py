@@ -1,0 +1,135 @@
+"""Reads a message clause by clause, handing each term that could state a fact to its reader."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from crosswire.agents.finance.fields import Fields
+from crosswire.agents.finance.sentences import household
+from crosswire.agents.finance.sentences.clauses import Clause, clauses
+from crosswire.agents.finance.sentences.lexicon import Lexicon
+from crosswire.agents.finance.sentences.money import MoneyReader
+from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
+from crosswire.agents.finance.sentences.statuses import StatusReader
+from crosswire.agents.finance.transitions import Why
+from crosswire.schemas.amounts import AmountReader, NotAnAmount
+from crosswire.schemas.finance_rules import SentenceRules
+from crosswire.schemas.user_states import Value
+
+_NUMBERS = frozenset({"amount", "share", "factor"})
+_CUES = frozenset({"noun", "verb", "holding", "rise", "fall"})
+_NOTABLE = _CUES | {"amount", "unclear", "status", "child", "age"}
+_WORTH_READING = _NUMBERS | _CUES | {"status", "child", "it"}
+_LASTING = frozenset({"i", "was", "had", "if", "question", "intent", "reported"})
+
+
+class Extracted(NamedTuple):
+    facts: dict[str, Value]
+    quotes: dict[str, str]
+    notable: bool
+    """The message names a known field or an amount."""
+
+
+class Extractor:
+    def __init__(self, rules: SentenceRules, fields: Fields, amounts: AmountReader) -> None:
+        self._rules = rules
+        self._lexicon = Lexicon(rules, amounts)
+        self._statuses = StatusReader(rules.statuses, fields)
+        self._money = MoneyReader(rules.amounts, fields, amounts)
+
+    def extract(
+        self, text: str, known: Mapping[str, Value], latest: list[str], why: Why = None
+    ) -> Extracted:
+        """`latest` is the known fields, most recently stated first."""
+        reading = Reading(text, known, latest)
+        found = clauses(self._lexicon.read(text))
+        if len(found) > 1 and any(clause.tags & _NOTABLE for clause in found[1:]):
+            found[0].tags |= {"first"}
+        reading.corrects = any(_corrects(clause) for clause in found)
+        for clause in found:
+            if "joke" in clause.tags:
+                reading.facts.clear()
+                if why:
+                    why(f"text: “{reading.quote(clause)}” takes back what came before")
+            self._read_clause(clause, reading, why)
+        notable = any(clause.tags & _NOTABLE for clause in found)
+        return Extracted(reading.facts, reading.quotes, notable)
+
+    def _read_clause(self, clause: Clause, reading: Reading, why: Why) -> None:
+        place = Place(clause, 0, set(clause.inherited))
+        stated = False
+        for place.index, term in enumerate(clause.terms):
+            try:
+                is_fact = bool(term.tags & _WORTH_READING) and self._read_term(place, reading)
+            except (NoFact, NotAnAmount) as doubt:
+                is_fact = False
+                if why:
+                    why(f"text: “{term.text}” in “{reading.quote(clause)}” is no fact: {doubt}")
+            stated = stated or is_fact
+            _step(place, is_fact)
+        if not stated and _changes_the_subject(clause):
+            reading.topic = ""
+
+    def _read_term(self, place: Place, reading: Reading) -> bool:
+        """False if the term only leads up to another."""
+        tags, rules = place.term.tags, self._rules
+        if "status" in tags:
+            self._statuses.read(place, reading)
+        elif "child" in tags:
+            household.read_children(place, reading, rules.children)
+        elif "amount" in tags and household.counts_children(place):
+            return False
+        elif "amount" in tags and (
+            household.read_age(place, reading, rules.age)
+            or household.read_parent_of(place, reading, rules.children)
+        ):
+            return True
+        elif tags & _NUMBERS:
+            self._money.read_amount(place, reading)
+        elif place.clause.tags & _NUMBERS and _has_a_number(place):
+            return False
+        elif "it" not in tags or place.clause.tags & {"ends", "gone"}:
+            self._money.read_mention(place, reading)
+        else:
+            return False
+        return True
+
+
+def _has_a_number(place: Place) -> bool:
+    """Whether a field's word belongs to a number nearby, and will be or was read with it."""
+    nearby = place.clause.terms[max(place.index - 5, 0) : place.index]
+    for terms in (place.ahead(), reversed(nearby)):
+        for term in terms:
+            if term.tags & _NUMBERS:
+                return True
+            if term.tags & {"not", "status", "child"} and "not" in place.lead:
+                break
+    return False
+
+
+def _step(place: Place, is_fact: bool) -> None:
+    """Move past a term. After a fact the lead starts again: "single 34 no kids"."""
+    term = place.term
+    if is_fact:
+        place.lead &= _LASTING - ({"was", "had"} if term.tags & {"event", "child"} else set())
+        place.cue, place.period = (place.cue if term.tags & {"share", "factor"} else None), ""
+        return
+    place.lead |= term.tags - _NUMBERS
+    if term.tags & _CUES and not (place.cue and place.cue.value and place.cue.field == term.field):
+        place.cue = term
+    if "period" in term.tags:
+        place.period = term.value
+    if "amount" in term.tags and "from" not in place.lead and not household.counts_children(place):
+        place.lead.add("unknown")
+
+
+def _corrects(clause: Clause) -> bool:
+    return "correction" in clause.tags or (clause.tags - {"first"}) == {"not", "amount"}
+
+
+def _changes_the_subject(clause: Clause) -> bool:
+    """After "I saw a nice car", "it" is no longer an amount of the speaker's."""
+    if clause.other and clause.tags & (_CUES | _NUMBERS):
+        return True
+    if clause.tags & (_CUES | {"correction"}):
+        return False
+    return "unknown" in clause.tags and bool(clause.tags & {"a", "the", "my", "amount"})

@@ -1,0 +1,180 @@
+"""Text into terms: words, phrases and amounts, each with the parts that it can play."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+from itertools import product
+
+import msgspec
+
+from crosswire.schemas.amounts import AmountReader, NotAnAmount, Phrases, Quantity, plain
+from crosswire.schemas.finance_rules import SentenceRules
+
+_TOKEN = re.compile(
+    r"\b40[13]\(?[kb]\)?(?!\w)|\d{1,3}(?:[ \xa0\u202f]\d00)?[ \xa0\u202f]\d00(?![\w,.]?\d|\w)"
+    r"|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[^\W\d_]+(?:['’][^\W\d_]+)?|\.{2,}|\n|\S",
+    re.IGNORECASE,
+)
+_SHORTEST_MISSPELT = 6
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+class Term(msgspec.Struct, gc=False):
+    text: str
+    tags: frozenset[str]
+    """Its word classes; and for a field's word, its role alone and as "role:field"."""
+    field: str = ""
+    """The field of a noun, verb or status."""
+    value: str = ""
+    """A status's value, the part that a noun names, or a period's name."""
+    quantity: Quantity | None = None
+    start: int = 0
+    end: int = 0
+
+
+def _tags(*names: str) -> frozenset[str]:
+    return frozenset(names)
+
+
+UNKNOWN = _tags("unknown")
+_AMOUNT = _tags("amount")
+_PERCENT = _tags("share")
+_PAST = _tags("past")
+_IGNORED = _tags("filler")
+
+
+class Lexicon:
+    def __init__(self, rules: SentenceRules, amounts: AmountReader) -> None:
+        self._amounts = amounts
+        terms: dict[tuple[str, ...], Term] = {}
+        for patterns, term in _entries(rules, amounts):
+            for phrase in _expand(patterns):
+                terms[phrase] = _combined(terms[phrase], term) if phrase in terms else term
+        self._terms = Phrases(terms.items())
+        spellings = {**amounts.rules.shorthands, **dict.fromkeys(rules.ignored, "")}
+        self._spellings = Phrases(
+            (phrase, _words(standard))
+            for written, standard in (spellings | rules.spellings).items()
+            for phrase in _expand([written])
+        )
+        self._vocabulary = {word for phrase in terms for word in phrase}
+        self._slips = {
+            slip: word
+            for word in sorted(rules.often_misspelt)
+            for slip in _slips(word)
+            if slip not in self._vocabulary
+        }
+
+    def read(self, text: str) -> list[Term]:
+        words, spans = self._standard_words(text)
+        terms: list[Term] = []
+        place = 0
+        while place < len(words):
+            term, end = self._term_at(words, place)
+            said = " ".join(words[place:end])
+            start, stop = spans[place][0], spans[end - 1][1]
+            terms.append(Term(said, term.tags, term.field, term.value, term.quantity, start, stop))
+            place = end
+        return terms
+
+    def _standard_words(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
+        """Words with contractions written out and slips mended, and where each was typed."""
+        matches = list(_TOKEN.finditer(text))
+        typed = [plain(match[0]) for match in matches]
+        typed = [self._slips.get(word, word) for word in typed]
+        words: list[str] = []
+        spans: list[tuple[int, int]] = []
+        place = 0
+        while place < len(typed):
+            standard, end = self._spellings.at(typed, place)
+            if standard is None:
+                word, end = typed[place], place + 1
+                standard = [word[:-2], "is"] if word.endswith("'s") else [word]
+                if word == "-" and _joins_words(text, matches[place].start()):
+                    standard = []
+            words += standard
+            spans += [(matches[place].start(), matches[end - 1].end())] * len(standard)
+            place = end
+        return words, spans
+
+    def _term_at(self, words: list[str], place: int) -> tuple[Term, int]:
+        known, known_end = self._terms.at(words, place)
+        try:
+            quantity, end = self._amounts.scan(words, place)
+        except NotAnAmount:
+            return Term("", _tags("unknown", "unclear")), place + 1
+        if quantity is None or (known and known_end >= end):
+            return (known, known_end) if known else (Term("", UNKNOWN), place + 1)
+        if end == place + 1 and place and _YEAR.fullmatch(words[place]):
+            if words[place - 1] in ("in", "during", "until", "till"):
+                return Term("", _PAST), end
+            if words[place - 1] == "since":
+                return Term("", _IGNORED), end
+        if end < len(words) and words[end] == "%":
+            return Term("", _PERCENT, quantity=Quantity(Fraction(quantity.number, 100))), end + 1
+        return Term("", _AMOUNT, quantity=quantity), end
+
+
+def _entries(rules: SentenceRules, amounts: AmountReader) -> Iterator[tuple[Iterable[str], Term]]:
+    for name, patterns in rules.words.items():
+        yield patterns, Term("", _tags(name))
+    for name, period in amounts.rules.periods.items():
+        yield period.words, Term("", _tags("period"), value=name)
+    for tag, table in (("share", rules.shares), ("factor", rules.factors)):
+        for pattern, ratio in table.items():
+            yield [pattern], Term("", _tags(tag), quantity=Quantity(Fraction(ratio)))
+    for tag, counts in (("child", rules.children.nouns), ("ordinal", rules.children.ordinals)):
+        for pattern, count in counts.items():
+            yield [pattern], Term("", _tags(tag), quantity=Quantity(count))
+    for field, words in rules.amounts.items():
+        for role in ("noun", "verb", "weak_verb", "holding", "rise", "fall"):
+            yield getattr(words, f"{role}s"), Term("", _tags(role, f"{role}:{field}"), field)
+        for role in ("adds", "takes", "ends", "gone", "implied_by"):
+            yield getattr(words, role), Term("", _tags(role, f"{role}:{field}"))
+        for part, patterns in words.parts.items():
+            yield patterns, Term("", _tags("noun", f"noun:{field}"), field, part)
+    for field, values in rules.statuses.items():
+        for value, status in values.items():
+            for role in ("state", "event", "thing"):
+                yield getattr(status, f"{role}s"), Term("", _tags("status", role), field, value)
+
+
+def _combined(first: Term, second: Term) -> Term:
+    return Term(
+        "",
+        first.tags | second.tags,
+        first.field or second.field,
+        first.value or second.value,
+        first.quantity or second.quantity,
+    )
+
+
+def _expand(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
+    """ "a|b c?" is "a c", "b c", "a" and "b". Within a choice, "_" is a space."""
+    for pattern in patterns:
+        slots = [
+            [*slot[:-1].split("|"), ""] if slot[1:].endswith("?") else slot.split("|")
+            for slot in pattern.split(" ")
+        ]
+        for choice in product(*slots):
+            yield tuple(_words(" ".join(choice)))
+
+
+def _words(phrase: str) -> list[str]:
+    words = _TOKEN.findall(plain(phrase).replace("_", " "))
+    return [word for word in words if word != "-"] or words
+
+
+def _joins_words(text: str, place: int) -> bool:
+    return text[place - 1 : place].isalnum() and text[place + 1 : place + 2].isalpha()
+
+
+def _slips(word: str) -> Iterator[str]:
+    """The word with two letters swapped, or one doubled or left out."""
+    for place in range(1, len(word)):
+        head, letter, tail = word[:place], word[place], word[place + 1 :]
+        yield head + letter + letter + tail
+        if tail:
+            yield head + tail[0] + letter + tail[1:]
+        if tail and len(word) >= _SHORTEST_MISSPELT:
+            yield head + tail

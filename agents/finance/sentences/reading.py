@@ -1,0 +1,107 @@
+"""What a message has said so far, beside what was known before it."""
+
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from crosswire.agents.finance.changes import merge, total
+from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.lexicon import Term
+from crosswire.schemas.amounts import Exact
+from crosswire.schemas.user_states import Value
+
+_LONGEST_QUOTE = 300
+_FURTHEST_LOOK = 10
+
+_DOUBTS = {
+    "if": "it is a hypothetical",
+    "question": "it is a question",
+    "intent": "it is a plan or a wish",
+    "reported": "it is reported, not stated",
+    "quoted": "it is in quotation marks",
+}
+_OTHERS = frozenset({"they", "person", "partner", "has"})
+
+
+class NoFact(Exception):
+    """Why some words state nothing."""
+
+
+class Place(msgspec.Struct, gc=False):
+    """A term in its clause, with what leads up to it."""
+
+    clause: Clause
+    index: int
+    lead: set[str]
+    """The word classes since the clause began, or since its last fact."""
+    cue: Term | None = None
+    """The nearest word of an amount's field in the lead."""
+    period: str = ""
+
+    @property
+    def term(self) -> Term:
+        return self.clause.terms[self.index]
+
+    def ahead(self) -> list[Term]:
+        return self.clause.terms[self.index + 1 : self.index + _FURTHEST_LOOK]
+
+    def tags_at(self, offset: int) -> frozenset[str]:
+        index = self.index + offset
+        return self.clause.terms[index].tags if 0 <= index < len(self.clause.terms) else frozenset()
+
+    def require_real(self) -> None:
+        if mood := self.clause.mood or min(self.lead & _DOUBTS.keys(), default=""):
+            raise NoFact(_DOUBTS[mood])
+
+    def require_own(self) -> None:
+        """It is stated as true, of the speaker, and in words that are all understood."""
+        self.require_real()
+        if self.clause.other or self.lead & _OTHERS:
+            raise NoFact("it is about someone or something else")
+        self.forbid({"unknown", "idiom"}, "the words before it are not understood")
+
+    def require_present(self) -> None:
+        if self.clause.past or self.lead & {"was", "had"}:
+            raise NoFact("it is in the past")
+
+    def forbid(self, tags: Iterable[str], because: str) -> None:
+        if not self.lead.isdisjoint(tags):
+            raise NoFact(because)
+
+
+class Reading:
+    def __init__(self, text: str, known: Mapping[str, Value], latest: list[str]) -> None:
+        self.known = known
+        self.latest = latest
+        """The known fields, most recently stated first."""
+        self.facts: dict[str, Value] = {}
+        self.quotes: dict[str, str] = {}
+        self.topic: str | None = None
+        """The field that "it" means, once the message has named one; "" after anything else."""
+        self.recalled: dict[str, Value] = {}
+        """Amounts that were told in the past tense, which a change can start from."""
+        self.sources: dict[str, str] = {}
+        """The word that each amount was last given for."""
+        self.corrects = False
+        self._text = text
+
+    def current(self, field: str) -> Value | None:
+        if field in self.facts:
+            return merge(self.known.get(field), self.facts[field])
+        return self.recalled.get(field, self.known.get(field))
+
+    def number(self, field: str) -> Exact | None:
+        value = self.current(field)
+        number = None if value is None else total(value).value
+        return None if isinstance(number, str) else number
+
+    def state(self, field: str, value: Value, clause: Clause) -> None:
+        self.facts.pop(field, None)
+        self.facts[field] = value
+        self.quotes[field] = self.quote(clause)
+
+    def quote(self, clause: Clause) -> str:
+        start, end = clause.terms[0].start, clause.terms[-1].end
+        if end - start > _LONGEST_QUOTE:
+            return f"{self._text[start : start + _LONGEST_QUOTE]}…"
+        return self._text[start:end]
