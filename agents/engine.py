@@ -18,9 +18,10 @@ from crosswire.streams.rows import Rows
 
 _KEY_FIELDS = {stream.key_field: stream.detector for stream in STREAMS.values()}
 _TELLTALES = {stream.telltale: stream.detector for stream in STREAMS.values() if stream.telltale}
+_NULL = msgspec.Raw(b"null")  # as a table of mixed streams has for the other streams' key fields
 _CLUES: RecordDecoder[Any] = RecordDecoder(
     msgspec.defstruct(
-        "Clues", [(field, msgspec.Raw, None) for field in _KEY_FIELDS | _TELLTALES], gc=False
+        "Clues", [(field, msgspec.Raw, _NULL) for field in _KEY_FIELDS | _TELLTALES], gc=False
     )
 )
 
@@ -53,13 +54,13 @@ class Engine:
             detector = stream if stream in STREAMS else find_stream(stream).detector
             return detector, self.runner(detector).decode(raw)
         clues = _CLUES.decode(raw)
-        named = [name for field, name in _KEY_FIELDS.items() if getattr(clues, field) is not None]
+        named = [name for field, name in _KEY_FIELDS.items() if getattr(clues, field) != _NULL]
         if len(named) == 1:
             return named[0], self.runner(named[0]).decode(raw)
         if named:
             return self._decode_as_one_of(named, raw)
         for field, detector in _TELLTALES.items():
-            if getattr(clues, field) is not None:
+            if getattr(clues, field) != _NULL:
                 return detector, self.runner(detector).decode(raw)
         fields = ", ".join(_KEY_FIELDS | _TELLTALES)
         raise Refusal("record", f"a field that names its stream ({fields})", "none of them")

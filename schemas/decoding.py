@@ -57,7 +57,13 @@ def as_record(event: Mapping[str, object] | str | bytes) -> bytes:
     return raw
 
 
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+def _as_dict(value: object) -> dict[Any, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(type(value).__name__)
+    return dict(value)
+
+
+_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_as_dict).encode
 
 
 def _non_finite(value: object, path: str) -> Iterator[tuple[str, float]]:
@@ -106,7 +112,10 @@ def _refusal(raw: bytes, shape: object, error: Exception) -> Refusal:
         field = f"{field}.{missing[1]}".removeprefix("record.")
         return Refusal.missing(field, _description(shape, field) or "a value")
     expected = _description(shape, field) or in_plain_words(problem)
-    return Refusal.of(field, expected, _value_at(document, field))
+    try:
+        return Refusal.of(field, expected, _value_at(document, field))
+    except (LookupError, TypeError, AttributeError):  # the document kept only the later value
+        return Refusal(field, expected, "another value, in a field that is given twice")
 
 
 def _split(error: Exception) -> tuple[str, str]:

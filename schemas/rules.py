@@ -70,7 +70,8 @@ def _faults(value: object, shape: Any, setting: str) -> Iterator[str]:
 def _fault(error: Exception, value: object, setting: str) -> str:
     problem = str(error)
     if problem.startswith("Expected"):
-        return f"{setting}: expected {in_plain_words(problem)}, got {quote(value)}"
+        expected = in_plain_words(problem).removesuffix(" or null")  # TOML has no null
+        return f"{setting}: expected {expected}, got {quote(value)}"
     return f"{setting}: {problem}"
 
 

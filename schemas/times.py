@@ -19,9 +19,16 @@ _LEAST_MILLISECONDS = 1e11
 _YEAR_1900 = -2_208_988_800.0  # before this a time is a placeholder, such as 0001-01-01
 _EPOCH = re.compile(r"(\d{1,7}|\d{9,})(\.\d+)?", re.ASCII)  # eight digits are an ISO date
 _RFC_822 = re.compile(
-    r"([a-z]+,\s*)?\d\d?\s+[a-z]+\s+(\d\d|\d{4})"
-    r"(?P<clock>\s+\d\d?:\d\d(:\d\d)?(\s+(?P<zone>[+-]\d{4}|z|utc?|gmt|[ecmp][sd]t))?)?",
+    r"([a-z]+,\s*)?\d\d?\s+[a-z]+\s+(\d\d|[12]\d{3})"
+    r"(?P<clock>\s+\d\d?:\d\d(:\d\d)?(\s+(?P<zone>[+-]\d{4}|z|utc?|gmt|[ecmp][sd]t)"
+    r"(\s*\([^()]*\))?)?)?",
     re.ASCII | re.IGNORECASE,
+)
+# fromisoformat would take the zone of 2026-03-02+05:00 for a clock, and T10.5 for half a second.
+_ISO = re.compile(
+    r"(?P<moment>\d{4}-?(\d\d-?\d\d|W\d\d-?\d)"
+    r"([T _]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?( ?[+-][\d:]+|Z)?)?)(?P<utc> (UTC|GMT))?",
+    re.ASCII,
 )
 _LONGEST_SPELLING = 64
 
@@ -46,7 +53,7 @@ class TimeReader:
             elif (moment := _zoned_iso(value)) is not None:
                 seconds = moment.timestamp()
             else:
-                seconds, leeway = _from_other_text(value, self.zone)
+                seconds, leeway = _from_other_text(value.strip(), self.zone)
         except (ValueError, OverflowError):
             raise Refusal.of(field, SPELLINGS, value) from None
         if not _YEAR_1900 <= seconds <= self._now:
@@ -85,7 +92,7 @@ def _zoned_iso(text: str) -> datetime | None:
 @lru_cache(maxsize=4096)
 def _from_other_text(text: str, zone: tzinfo) -> tuple[float, float]:
     """Epoch seconds, and how far ahead of the clock they may be."""
-    text = text.strip().upper()
+    text = text.upper()
     if len(text) > _LONGEST_SPELLING:
         raise ValueError(text)
     if _EPOCH.fullmatch(text):
@@ -94,10 +101,14 @@ def _from_other_text(text: str, zone: tzinfo) -> tuple[float, float]:
         from email.utils import parsedate_to_datetime  # slow to import, and seldom needed
 
         has_clock = bool(rfc_822["clock"])
-        moment = parsedate_to_datetime(text if has_clock else f"{text} 00:00")
+        moment = parsedate_to_datetime(text.partition("(")[0] if has_clock else f"{text} 00:00")
         if rfc_822["zone"] == "-0000":
             zone = UTC
+    elif iso := _ISO.fullmatch(text):
+        has_clock = len(iso["moment"]) > len("2026-03-02")
+        moment = datetime.fromisoformat(iso["moment"].replace(" +", "+").replace(" -", "-"))
+        if iso["utc"]:
+            zone = UTC
     else:
-        has_clock = len(text) > len("2026-03-02")
-        moment = datetime.fromisoformat(text)
+        raise ValueError(text)
     return moment.replace(tzinfo=moment.tzinfo or zone).timestamp(), HOUR if has_clock else DAY
