@@ -10,17 +10,19 @@ from crosswire.schemas.rules import Settings
 Role = Literal[
     "stop", "colon", "open", "close", "comma", "and", "or", "but",
     "must", "be", "never", "not", "instead_of", "over", "in_favor_of",
-    "for", "in", "with", "using", "to", "when", "narrowing", "unless", "only",
+    "for", "in", "with", "using", "to", "when", "narrowing", "turning", "unless", "only",
     "because", "such_as", "always", "everywhere", "maybe", "sparingly",
 ]  # fmt: skip
 """What a word does to the shape of a sentence."""
 
-Verb = Literal["use", "consider", "allow", "avoid", "minimize", "replace", "plain", "also_noun"]
+Verb = Literal[
+    "use", "consider", "allow", "avoid", "minimize", "replace", "keep", "plain", "also_noun"
+]
 """What a verb says of its object."""
 
 Trait = Literal[
     "filler", "packaging", "category", "vague", "benefit", "excess",
-    "ordinary", "ordering", "ceiling", "floor",
+    "ordinary", "epithet", "suffix", "ordering", "ceiling", "floor",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
@@ -50,6 +52,7 @@ class LanguageRules(Settings):
     verbs: dict[Verb, list[str]]
     words: dict[Trait, list[str]]
     aliases: dict[str, list[str]]
+    capitalized: dict[str, str]
     practices: dict[str, list[str]]
     kinds: dict[str, list[str]]
     companions: dict[str, list[str]]

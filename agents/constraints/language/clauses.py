@@ -1,16 +1,21 @@
 """Signed clauses: what each statement says of each of its subjects, as sets of terms."""
 
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
 
-from crosswire.agents.constraints.language.statements import Reading, Statement, Subject, Words
+from crosswire.agents.constraints.language.statements import (
+    ACTS,
+    Reading,
+    Statement,
+    Subject,
+    Words,
+)
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word, spell
 
 MOST_CLAUSES = 24
 """Clauses and contexts past this many only tell rules apart, which bounds a comparison's cost."""
-
-_ACTS = ("plain", "also_noun")
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -69,27 +74,38 @@ class Clause(msgspec.Struct, gc=False):
         return any(word.known or word.name for word in self.core)
 
 
-def make_clauses(reading: Reading) -> list[Clause]:
-    """The clauses of a reading. What orders nothing is added to its remarks."""
-    clauses: list[Clause] = []
+def make_clauses(reading: Reading) -> tuple[list[Clause], list[Clause]]:
+    """The clauses that a rule states, and those that follow from them.
+
+    What orders nothing is added to the reading's remarks.
+    """
+    stated: list[Clause] = []
+    implied: list[Clause] = []
     for statement in reading.statements:
         subjects = statement.subjects
-        if len(clauses) >= MOST_CLAUSES or (
-            clauses and not statement.ordered and not _goes_on(statement, clauses[-1])
+        if len(stated) >= MOST_CLAUSES or (
+            stated and not statement.ordered and not _goes_on(statement, stated[-1])
         ):
             for words in (*(subject.words for subject in subjects), *statement.contexts):
                 reading.remarks += words
             continue
         places = _places(statement, reading) if statement.contexts else []
         if len(subjects) > 1:
-            subjects, places = _share(statement, places, reading)
+            subjects = _share(subjects, reading)
+            if means := [each.words for each in subjects if each.standing == "means"]:
+                tasks = [subject for subject in subjects if subject.standing == "stated"]
+                implied += _clauses([task for task in tasks if _matters(task)], statement, means)
+                subjects = [subject for subject in subjects if subject.standing != "stated"]
+                places = _task_places(tasks, places)
         if not places and reading.label:
             places = _label_places(reading.label, subjects)
-        contexts = tuple([_implied(words) for words in places]) if places else ()
-        for subject in subjects:
-            if clause := _clause(subject, statement, places, contexts):
-                clauses.append(clause)
-    return clauses
+        stated += _clauses(subjects, statement, places)
+        if statement.placed and places and places[0][0].code and subjects[0].positive:
+            # To put something in `.eslintrc` is to use `.eslintrc`.
+            implied += _clauses([Subject(places[0], None, True, "example")], statement, [])
+        if statement.confined and places:
+            implied += _bans_elsewhere(subjects, places)
+    return stated, implied
 
 
 def _goes_on(statement: Statement, before: Clause) -> bool:
@@ -100,8 +116,10 @@ def _goes_on(statement: Statement, before: Clause) -> bool:
 def _places(statement: Statement, reading: Reading) -> list[Words]:
     """The contexts that say where or when, not those that give a reason ("for readability")."""
     places = []
+    reason = False
     for words in statement.contexts:
-        meant = reason = False
+        meant = False
+        reason = reason and not places  # "for speed and a small bundle"
         for word in words:
             if word.role and meant:
                 break
@@ -122,35 +140,50 @@ def _label_places(label: Words, subjects: list[Subject]) -> list[Words]:
     return [label] if terms and terms.isdisjoint(said) else []
 
 
-def _share(
-    statement: Statement, places: list[Words], reading: Reading
-) -> tuple[list[Subject], list[Words]]:
+def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
     """Settle what the subjects of one statement take from each other."""
-    subjects = statement.subjects
     for extra in subjects[MOST_CLAUSES:]:
         reading.remarks += extra.words
     subjects = subjects[:MOST_CLAUSES]
-    if any(subject.standing == "means" and subject.words for subject in subjects):
-        # "Write tests with pytest" is "use pytest for tests".
-        tasks = [subject for subject in subjects if subject.standing == "stated"]
-        subjects = [subject for subject in subjects if subject.standing != "stated"]
-        done = [
-            [task.verb, *task.words] if _acts(task) and task.verb else task.words for task in tasks
-        ]
-        for subject in subjects:
-            subject.verb = None
-        return subjects, [words for words in done if _implied(words)] + places
-    for subject, after in zip(subjects[-2::-1], subjects[::-1], strict=False):
-        subject.words = subject.words or after.words
-    # "Avoid needless comments and logs" does not ban logs.
-    excess = [word for word in subjects[0].words if "excess" in word.traits]
-    for subject in subjects[1:] if excess and not subjects[0].positive else ():
-        subject.words = subject.words if subject.positive else [*excess, *subject.words]
-    return subjects, places
+    for subject, after in pairwise(subjects):
+        if not subject.words and after.standing == "stated":
+            subject.words = after.words  # "never read or write X"
+        elif not (subject.positive or after.positive) and subject.standing == after.standing:
+            after.words = _shared_modifiers(subject.words, after.words) + after.words
+    return subjects
+
+
+def _matters(task: Subject) -> bool:
+    """Whether what is done with a tool is worth a clause too: "mock the API with MSW"."""
+    return task.positive and (_acts(task) or any(word.distinct for word in task.words))
+
+
+def _task_places(tasks: list[Subject], places: list[Words]) -> list[Words]:
+    """In "write tests with pytest", pytest is used for tests."""
+    also = [word for words in places for word in words]
+    done = [[task.verb, *task.words] if task.verb and _acts(task) else task.words for task in tasks]
+    return [words + also for words in done if _implied(words)] or places
+
+
+def _bans_elsewhere(subjects: list[Subject], places: list[Words]) -> list[Clause]:
+    bans = [Subject(each.words, each.verb, False, "implied") for each in subjects if each.positive]
+    return _clauses(bans, Statement(exception=[word for words in places for word in words]), [])
+
+
+def _clauses(subjects: list[Subject], statement: Statement, places: list[Words]) -> list[Clause]:
+    contexts = tuple(map(_implied, places))
+    return [clause for each in subjects if (clause := _clause(each, statement, places, contexts))]
+
+
+def _shared_modifiers(before: Words, words: Words) -> Words:
+    """ "Avoid needless comments and logs" does not ban logs, nor "no inline CSS or scripts" scripts."""
+    if len(words) == 1 and not words[0].distinct and not words[0].code:
+        return [word for word in before[:-1] if not word.name]
+    return [word for word in before[:-1] if "excess" in word.traits]
 
 
 def _acts(subject: Subject) -> bool:
-    return subject.verb is not None and subject.verb.verb in (*_ACTS, None)
+    return subject.verb is not None and subject.verb.verb in (*ACTS, None)
 
 
 def _implied(words: Words) -> Terms:
@@ -162,11 +195,11 @@ def _clause(
 ) -> Clause | None:
     words = subject.words
     core = [word for word in words if word.term]
-    while len(core) > 1 and (
-        "packaging" in core[-1].traits or (core[-2].code and "category" in core[-1].traits)
-    ):
-        core.pop()
-    verb = subject.verb if _acts(subject) else None
+    if len(core) > 1:
+        _trim(core, subject)
+    verb = subject.verb
+    if verb and (not _acts(subject) or (verb.verb == "keep" and core and core[-1].distinct)):
+        verb = None
     if verb:
         heads = verb.implies
         meant = [verb, *core]
@@ -186,6 +219,20 @@ def _clause(
     )
 
 
+def _trim(core: Words, subject: Subject) -> None:
+    """Drop the words around a subject that do not change what it is."""
+    while len(core) > 1:
+        named = core[-2].code or (
+            core[-2].known and not core[-2].name and "vague" not in core[-2].traits
+        )
+        if "packaging" in core[-1].traits or (named and "category" in core[-1].traits):
+            core.pop()
+        elif subject.standing == "passed_over" and "epithet" in core[0].traits and core[1].known:
+            del core[0]
+        else:
+            return
+
+
 def _heads(core: Words) -> Terms:
     last = core[-1]
     if len(core) == 1:
@@ -193,6 +240,6 @@ def _heads(core: Words) -> Terms:
     heads = core[-2].implies if last.key.endswith("ly") else last.implies
     for word in core:
         # "Use Sass mixins" is an order to use Sass.
-        if word.distinct:
+        if word.distinct and word.name:
             heads |= word.implies
     return heads

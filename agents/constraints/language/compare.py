@@ -5,10 +5,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.jobs import Jobs
+from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.opposites import contradiction, touches
 from crosswire.agents.constraints.language.parsed import Parsed
-from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why, overlap
+from crosswire.agents.constraints.language.relations import (
+    Relation,
+    Thresholds,
+    Why,
+    nested,
+    overlap,
+)
 from crosswire.agents.constraints.language.rivalry import (
     rival_amounts,
     rival_options,
@@ -48,18 +54,21 @@ def _findings(
     existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds
 ) -> Iterator[Relation | str]:
     """Each relation between parts of the two rules, and for each near miss, the cause."""
-    for old in existing.clauses:
-        for clause in new.clauses:
+    for old in existing.claims:
+        for clause in new.claims:
             if old.positive != clause.positive:
                 ban, wish = (clause, old) if old.positive else (old, clause)
-                if touches(ban, wish) and not (_says(existing, clause) or _says(new, old)):
+                implied = ban.source.standing == "implied"
+                if touches(ban, wish) and (
+                    implied or not (_says(existing, clause) or _says(new, old))
+                ):
                     yield contradiction(ban, wish, thresholds)
     for first in existing.choices:
         for second in new.choices:
             if (
                 first.job is second.job
                 and jobs.are_rivals(first.option, second.option)
-                and not (_says(existing, second.clause) or _says(new, first.clause))
+                and not (_offers(existing, first, second) or _offers(new, second, first))
             ):
                 yield rival_options(first, second, thresholds)
     for before in existing.amounts:
@@ -70,6 +79,19 @@ def _findings(
         for job, clause in new.tools:
             if old_job == job and not (_says(existing, clause) or _says(new, old)):
                 yield from filter(None, [unlisted_tools(old, clause)])
+
+
+def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:
+    """Whether a rule has the other's option beside its own, as "use A or B" has B."""
+    return any(
+        choice.option.term == other.option.term
+        and (
+            choice.clause.statement is own.clause.statement
+            or not (choice.places and other.places)
+            or nested(choice.places, other.places)
+        )
+        for choice in rule.choices
+    )
 
 
 def _says(rule: Parsed, clause: Clause) -> bool:

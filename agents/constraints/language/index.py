@@ -34,7 +34,7 @@ class ClauseIndex:
         found: set[str] = set()
         if shelf := on(parsed.meaning):
             found.update([rule for rule, _ in shelf])
-        for clause in parsed.clauses:
+        for clause in parsed.claims:
             if clause.positive:
                 for term in clause.heads:
                     if shelf := on(("banned", term)):
@@ -55,7 +55,7 @@ class ClauseIndex:
 
 def _filings(parsed: Parsed) -> Iterator[tuple[Hashable, object]]:
     yield parsed.meaning, None
-    for clause in parsed.clauses:
+    for clause in parsed.claims:
         sign, terms = ("wanted", clause.heads) if clause.positive else ("banned", clause.terms)
         for term in terms:
             yield (sign, term), clause

@@ -1,11 +1,11 @@
 """Rival choices: which option a clause picks for a job, and whether two picks clash."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import msgspec
 
 from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.statements import ACTS
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
 from crosswire.schemas.constraint_language import Job, LanguageRules
 from crosswire.schemas.rules import RulesError, unknown_name
@@ -25,6 +25,8 @@ class Choice(msgspec.Struct, frozen=True, gc=False):
     places: tuple[Terms, ...]
     """Where the option is chosen, leaving out words that restate the job. Empty is everywhere."""
     clause: Clause
+    doubtful: bool = False
+    """The option may be meant in its everyday sense: "use tabs for navigation"."""
 
     def may_clash(self, other: "Choice") -> bool:
         """A quick test that any two choices for one job pass if they conflict."""
@@ -62,22 +64,27 @@ class Jobs:
         for option in vocabulary.terms(job.options):
             self._jobs[option].append(known)
 
-    def choices(self, clause: Clause) -> Iterator[Choice]:
+    def choices(self, clause: Clause) -> list[Choice]:
         if not clause.positive or self._options.isdisjoint(clause.reach):
-            return
-        for at, word in enumerate(clause.core):
+            return []
+        found = []
+        said = [clause.verb, *clause.core] if clause.verb else clause.core
+        for at, word in enumerate(said):
             if word.term in self._options:
                 jobs = self._jobs[word.term]
                 for job in [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs:
+                    if at and clause.verb and clause.verb.term not in job.about:
+                        continue  # "validate JSON" chooses nothing
                     if job.per_kind:
-                        yield _variant(job, word, clause)
-                    elif _is_picked(job, at, clause):
-                        yield Choice(job, word, _without(clause.contexts, job.about), clause)
-        others = [word for words in clause.context_words for word in words]
-        for word in [clause.verb, *others] if clause.verb else ():
-            if word.term in self._options:
-                jobs = self._jobs[word.term]
-                yield from (_variant(job, word, clause) for job in jobs if job.per_kind)
+                        found.append(_variant(job, word, clause))
+                    elif _is_picked(job, at, said):
+                        found.append(_pick(job, word, clause))
+        if clause.statement.placed or clause.statement.narrowed:
+            for word in clause.context_words[0] if clause.context_words else ():
+                if word.term in self._options and word.distinct:
+                    jobs = self._jobs[word.term]
+                    found += [_variant(job, word, clause) for job in jobs if job.per_kind]
+        return found
 
     def are_rivals(self, first: Word, second: Word) -> bool:
         """Whether two options of a job exclude each other."""
@@ -86,19 +93,25 @@ class Jobs:
         return (first.term, second.term) not in self._companions
 
 
-def _is_picked(job: KnownJob, at: int, clause: Clause) -> bool:
-    """Whether the clause is about the option itself, as "use Jest mocks" is not."""
-    option, core = clause.core[at], clause.core
-    if clause.verb and clause.verb.term not in job.about:
+def _is_picked(job: KnownJob, at: int, said: list[Word]) -> bool:
+    """Whether a subject is the option itself, as "Jest mocks" and "generic types" are not."""
+    if any(word.term not in job.about and not word.number for word in said[at + 1 :]):
         return False
-    if any(word.term not in job.about and not word.number for word in core[at + 1 :]):
-        return False
-    if "ordinary" not in option.traits:
-        return True
-    # "Use tabs for navigation" and "use generic types" choose nothing.
-    if any(not (word.term in job.about or word.number or word.known) for word in core[:at]):
-        return False
-    return option.name or not clause.contexts or not job.about.isdisjoint(clause.reach)
+    if "ordinary" in said[at].traits:
+        return all(
+            word.number or word.verb in ACTS or (word.name and word.term in job.about)
+            for word in said[:at]
+        )
+    return not any("excess" in word.traits for word in said[:at])
+
+
+def _pick(job: KnownJob, option: Word, clause: Clause) -> Choice:
+    places = _without(clause.contexts, job.about)
+    if len(places) < len(clause.contexts):
+        places = ()  # one of its contexts is the whole job
+    everyday = not (option.distinct or clause.statement.placed) and bool(places)
+    doubtful = everyday and job.about.isdisjoint(clause.reach - option.implies)
+    return Choice(job, option, places, clause, doubtful)
 
 
 def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:

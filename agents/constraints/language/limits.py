@@ -20,6 +20,7 @@ class Amount(msgspec.Struct, frozen=True, gc=False):
     bound: str
     """"ceiling", "floor" or nothing."""
     places: Terms
+    """The languages, formats and tools that it is for."""
 
 
 class Limits:
@@ -36,6 +37,9 @@ class Limits:
         terms = frozenset([word.term for word in meant])
         bound = _bound(meant)
         numbers = [at for at, word in enumerate(meant) if word.number and not word.code]
+        places = frozenset(
+            [word.term for word in meant if word.known and word.name and not word.traits]
+        )
         found: dict[str | Terms, Amount] = {}
         for at in numbers:
             unit = meant[at + 1].term if at + 1 < len(meant) else ""
@@ -47,7 +51,6 @@ class Limits:
             ends = [_value(end) for end in _RANGE.split(meant[at].term)]
             if earlier := found.get(quantity):
                 ends += [earlier.low, earlier.high]
-            places = earlier.places if earlier else _places(clauses)
             found[quantity] = Amount(quantity, meant[at].text, min(ends), max(ends), bound, places)
         return tuple(found.values())
 
@@ -74,17 +77,6 @@ def _unlisted(meant: list[Word], at: int, clauses: list[Clause], bound: str) -> 
 def _bound(meant: list[Word]) -> str:
     traits = {trait for word in meant for trait in word.traits}
     return "floor" if "floor" in traits else "ceiling" if "ceiling" in traits else ""
-
-
-def _places(clauses: list[Clause]) -> Terms:
-    """The languages, tools and kinds of file that an amount is for."""
-    return frozenset(
-        word.term
-        for clause in clauses
-        for words in clause.statement.contexts
-        for word in words
-        if (word.name and not word.number) or word.term in ("test", "legacy")
-    ) - {""}
 
 
 def _value(number: str) -> tuple[int, ...]:

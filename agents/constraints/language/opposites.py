@@ -24,6 +24,8 @@ def touches(ban: Clause, wish: Clause) -> bool:
 
 def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation | str:
     """The relation of two clauses that touch, or why they have none."""
+    if ban.source.standing == "implied":
+        return _confinement(ban, wish)
     if not ban.terms <= wish.reach:
         return _part_is_banned(ban, wish)
     same = ban.terms == wish.terms
@@ -43,28 +45,56 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation
     return Relation(kind, similarity, shared, _words(ban, wish))
 
 
+def _confinement(ban: Clause, wish: Clause) -> Relation | str:
+    """One rule allows a subject only in some places, and the other asks for it."""
+    if ban.terms != wish.terms or wish.statement.only or _is_excepted(ban, wish):
+        return f"'{wish.topic}' is not asked for outside the places that it is confined to"
+    words = f"one rule confines {_quoted(ban)} to some places and the other does not"
+    if wish.universal and (ban.specific or not wish.contexts):
+        return Relation("conditional", 1.0, 0.0, words)
+    return Relation("potential", 1.0, 0.0, words) if wish.contexts else f"{words}, nor extends it"
+
+
 def _covers(ban: Clause, wish: Clause) -> bool:
     """Whether a ban reaches a subject that says more than the ban does."""
-    if all("vague" in word.traits for word in ban.core) and not ban.verb:
+    if ban.verb:
+        return ban.verb.term in wish.heads and (bool(ban.core) or ban.verb.known)
+    head = ban.core[-1]
+    if (wish.verb and not wish.verb.known) or head.term not in wish.heads:
         return False
-    if ban.specific or len(ban.terms) > 1:
+    if not ban.terms <= wish.heads.union(*[word.implies for word in wish.core]):
+        return False
+    if len(ban.terms) > 1:
         return True
-    return ban.source.standing == "stated" and not wish.verb and ban.heads <= wish.heads
+    named = head.name and any(word.name and word.term == head.term for word in wish.core)
+    return (head.known or named) and "vague" not in head.traits
 
 
 def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds) -> Kind | None:
-    if not ban.contexts:
+    if ban.statement.narrowed:
+        # "Classes that…" are some classes, and the wish has to be for those.
+        if any(each <= wish.reach for each in ban.contexts) and _same_sense(ban, wish):
+            return "direct"
+        return (
+            "conditional"
+            if wish.universal and _is_distinctive(wish) and not wish.contexts
+            else None
+        )
+    if not ban.contexts or shared > thresholds.context_overlap:
         return "direct"
-    if shared > thresholds.context_overlap or any(each <= wish.reach for each in ban.contexts):
+    if any(each <= wish.reach for each in ban.contexts):
         return "direct"
     if wish.contexts:
-        if nested(ban.contexts, wish.contexts) and not ban.statement.narrowed:
+        if nested(ban.contexts, wish.contexts):
             return "conditional"
-        return "potential" if shared >= 0.4 else None
-    if ban.statement.narrowed:
-        return "conditional" if wish.universal and wish.specific else None
+        return "potential" if shared >= 0.3 else None
     vague = all("vague" in word.traits for word in ban.core)
     return "direct" if ban.terms == wish.terms and not vague else "potential"
+
+
+def _same_sense(ban: Clause, wish: Clause) -> bool:
+    """Whether conditions with the same words are the same, as "before X" and "after X" are not."""
+    return ban.statement.turns == wish.statement.turns
 
 
 def _is_excepted(clause: Clause, other: Clause) -> bool:
@@ -76,7 +106,7 @@ def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
     """What exceptions and hedges make of a contradiction, if they change it."""
     exception = ban.statement.exception
     limited = wish.hedged or wish.statement.only or bool(wish.contexts and not ban.contexts)
-    if exception is not None and limited and not wish.universal:
+    if exception is not None and (limited or ban.terms != wish.terms) and not wish.universal:
         # "Unless necessary" leaves room for any rule that gives a reason.
         stated = any(word.term for word in exception)
         return "conditional" if stated and not wish.hedged and ban.specific else "potential"
@@ -93,12 +123,16 @@ def _is_distinctive(ban: Clause) -> bool:
 
 def _part_is_banned(ban: Clause, wish: Clause) -> Relation | str:
     agree = f"only part of '{wish.topic}' is forbidden: '{ban.topic}'"
-    if ban.verb != wish.verb or any("excess" in word.traits for word in ban.core):
+    if ban.verb or wish.verb:
         return agree
     shared = overlap(ban.contexts, wish.contexts)
     words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
-    if wish.universal and not wish.contexts and _is_distinctive(wish) and ban.heads & wish.heads:
+    meet = not wish.contexts or nested(ban.contexts, wish.contexts)
+    head = wish.core[-1]
+    if wish.universal and meet and head.distinct and head.term == ban.core[-1].term:
         return Relation("conditional", _PART, shared, words)
+    if any("excess" in word.traits for word in ban.core):
+        return agree
     if shared >= 0.5 and dice(ban.terms, wish.terms) >= 0.5 and (wish.contexts or wish.specific):
         return Relation("potential", _PART, shared, words)
     return agree

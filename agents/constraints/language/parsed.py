@@ -15,6 +15,8 @@ from crosswire.schemas.constraint_language import LanguageRules
 
 class Parsed(msgspec.Struct, frozen=True, gc=False):
     clauses: tuple[Clause, ...]
+    claims: list[Clause]
+    """Its clauses, and those that follow from them."""
     choices: tuple[Choice, ...]
     amounts: tuple[Amount, ...]
     tools: tuple[tuple[Terms, Clause], ...]
@@ -35,11 +37,13 @@ class Parser:
         reading = read_statements(words)
         if anti_pattern:
             _forbid(reading)
-        clauses = make_clauses(reading)
+        clauses, implied = make_clauses(reading)
+        claims = clauses + implied
         choices: list[Choice] = []
         tools = []
-        for clause in clauses:
+        for clause in claims:
             choices += self.jobs.choices(clause)
+        for clause in clauses:
             if len(clause.contexts) == 1 and _names_a_tool(clause):
                 tools.append((clause.contexts[0], clause))
         numbered = in_order = False
@@ -52,7 +56,7 @@ class Parser:
         else:
             meaning = (" ".join(text.lower().split()), anti_pattern)
         where = read_scope(scope) if scope else None
-        return Parsed(tuple(clauses), tuple(choices), amounts, tuple(tools), meaning, where)
+        return Parsed(tuple(clauses), claims, tuple(choices), amounts, tuple(tools), meaning, where)
 
 
 def _forbid(reading: Reading) -> None:
@@ -69,7 +73,11 @@ def _names_a_tool(clause: Clause) -> bool:
         return False
     core = clause.core
     if len(core) == 1 and not core[0].code:
-        return core[0].name or not (core[0].text.endswith(("s", "ing")) or core[0].traits)
+        return (
+            core[0].name
+            or core[0].distinct
+            or not (core[0].text.endswith(("s", "ing")) or core[0].traits)
+        )
     return len(core) <= 2 and all(word.name for word in core[:1])
 
 

@@ -28,7 +28,14 @@ def overlap(first: tuple[Terms, ...], second: tuple[Terms, ...]) -> float:
     """That of the nearest two contexts. Two rules with none overlap fully."""
     if not (first and second):
         return 0.0 if first or second else 1.0
-    return max([dice(one, other) for one in first for other in second])
+    return max([_overlap(one, other) for one in first for other in second])
+
+
+def _overlap(first: Terms, second: Terms) -> float:
+    """A term on each side that the other lacks counts for more than a term that is left out."""
+    if first <= second or second <= first:
+        return dice(first, second)
+    return len(first & second) / len(first | second)
 
 
 def nested(first: tuple[Terms, ...], second: tuple[Terms, ...]) -> bool:

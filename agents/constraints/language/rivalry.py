@@ -26,6 +26,8 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Rela
         shared = overlap(broad.clause.contexts, narrow.clause.contexts)
         if kind == "conditional" and shared > thresholds.context_overlap:
             kind = kind if broad.clause.universal else "rival"
+    elif first.doubtful and second.doubtful and shared < 1:
+        kind = None
     elif shared > thresholds.context_overlap:
         kind = "rival"
     elif nested(first.places, second.places):
@@ -44,7 +46,7 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Rela
 def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
     if broad.clause.universal and not (broad.job.coexist and broad.job.per_kind):
         return "conditional"
-    return None if broad.job.per_kind or broad.job.coexist else "conditional"
+    return None if broad.job.per_kind or broad.job.coexist or narrow.doubtful else "conditional"
 
 
 def _makes_room(choice: Choice, other: Choice) -> bool:

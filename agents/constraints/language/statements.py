@@ -12,15 +12,19 @@ import msgspec
 from crosswire.agents.constraints.language.words import Word
 from crosswire.schemas.constraint_language import Role
 
-Standing = Literal["stated", "passed_over", "example", "means"]
-"""How a subject came up: outright, as the Y of "X over Y", after "such as", or after "using"."""
+Standing = Literal["stated", "passed_over", "example", "means", "implied"]
+"""How a subject came up: outright, as the Y of "X over Y", after "such as", after "using", or as
+the ban in "use X only for Y"."""
 
 Words = list[Word]
 
 _START = Word("", role="stop")
 _LONGEST_LABEL = 5
+ACTS = ("keep", "plain", "also_noun")
+"""The verbs that are part of what is ordered."""
+
 _BANS = ("avoid", "minimize", "replace")
-_OPENS_ORDER = ("must", "never", "always", "only", "maybe")
+_DASHES = ("-", "--", "–", "—")
 
 
 class Subject(msgspec.Struct, gc=False):
@@ -45,7 +49,12 @@ class Statement(msgspec.Struct, gc=False):
     universal: bool = False
     hedged: bool = False
     only: bool = False
-    """It holds in its contexts and nowhere else."""
+    confined: bool = False
+    """Its subject is for its contexts and nothing else: "use X only for Y"."""
+    turns: tuple[str, ...] = ()
+    """The words that turn a condition around: "not", "without", "before"."""
+    placed: bool = False
+    """Its context starts with "in"."""
     narrowed: bool = False
     """Its context picks out some of its subject ("classes that…"), and is not a place or a job."""
 
@@ -136,10 +145,12 @@ class _Reader:
         for word in words:
             if word.term:
                 verb = word.verb or ("plain" if expect_verb and not word.name else None)
+                if verb in ACTS and word.key.endswith("ed") and words[at + 1 :]:
+                    break  # "nested ternaries"
                 if verb is None or not self._take_verb(word, verb, first=not at):
                     break
                 expect_verb = False
-                if verb in ("plain", "also_noun"):
+                if verb in ACTS:
                     self._subject(words[at + 1 :], even_empty=True)
                     return
             elif not at and word.key in ("a", "an", "the", "any"):
@@ -209,6 +220,8 @@ class _Reader:
 
     def _content(self, marker: Word, words: Words) -> None:
         """A marker that shapes nothing here, but still means something."""
+        if marker.role in ("not", "never"):
+            self.statement.turns += ("not",)
         self._extend([Word(marker.text, marker.key, marker.key, frozenset([marker.key])), *words])
 
     def _can_start_order(self) -> bool:
@@ -231,6 +244,9 @@ class _Reader:
     # Punctuation and lists
 
     def on_stop(self, marker: Word, words: Words) -> None:
+        if marker.key in _DASHES and (words or self.next is not _START):
+            self.on_colon(marker, words)
+            return
         if marker is not _START:
             self.finish()
         self._order(words)
@@ -239,7 +255,8 @@ class _Reader:
         statement, reading = self.statement, self.reading
         label = [word for subject in statement.subjects for word in subject.words]
         noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
-        if (noun or not statement.ordered) and not reading.statements:
+        heading = marker.role == "colon" and noun
+        if (heading or not statement.ordered) and not reading.statements:
             label = [self.verb, *label] if self.verb else label
             label += [word for context in statement.contexts for word in context]
             if len(label) <= _LONGEST_LABEL:
@@ -401,6 +418,7 @@ class _Reader:
         if self._acts_on_something() and self.positive and any(word.distinct for word in words):
             self._means(words)
         else:
+            self.statement.placed |= self.slot == "subject"
             self.on_for(marker, words)
 
     def on_with(self, marker: Word, words: Words) -> None:
@@ -428,10 +446,10 @@ class _Reader:
         verb = self.verb
         if self.slot in ("remark", "exception") or self.standing != "stated" or verb is None:
             return False
-        return verb.verb in ("plain", "also_noun") or verb.term in ("writ", "implement", "creat")
+        return verb.verb in ACTS or verb.term in ("writ", "implement", "creat")
 
     def _means(self, words: Words) -> None:
-        self.standing = "means"
+        self.standing, self.verb = "means", None
         self._subject(words)
 
     def on_to(self, marker: Word, words: Words) -> None:
@@ -451,6 +469,10 @@ class _Reader:
     def on_narrowing(self, marker: Word, words: Words) -> None:
         self.on_when(marker, words)
         self.reading.remarks.append(Word(marker.text, marker.key, marker.key))
+
+    def on_turning(self, marker: Word, words: Words) -> None:
+        self.statement.turns += (marker.key,)
+        self.on_narrowing(marker, words)
 
     def on_unless(self, marker: Word, words: Words) -> None:
         self.slot = "exception"
@@ -479,9 +501,13 @@ class _Reader:
             self._content(marker, words)
             return
         self.statement.only = True
+        self.statement.confined = bool(self.statement.subjects) and not words
         self._extend(words) if words else None
 
     def on_always(self, marker: Word, words: Words) -> None:
+        if self.statement.narrowed and self.statement.subjects and not self.statement.contexts:
+            self._content(marker, words)  # "tests that always pass"
+            return
         if self.slot != "context" or self.last is None:
             self._can_start_order()
             self.statement.insistent = True

@@ -54,6 +54,7 @@ class Vocabulary(dict[str, Word]):
     def __init__(self, rules: LanguageRules) -> None:
         self._phrases: dict[str, Any] = {}
         self._aliases: dict[str, str] = {}
+        self._capitalized = rules.capitalized
         self._roles = {
             self._list(name, name.split()): role
             for role, names in rules.grammar.items()
@@ -98,17 +99,21 @@ class Vocabulary(dict[str, Word]):
 
     def _word(self, token: str) -> Word:
         quoted = len(token) > 2 and token[0] in QUOTES
-        bare = token[1:-1].strip() if quoted else token
-        lower = bare.lower().replace("’", "'")
+        bare = token[1:-1].strip(" \\") if quoted else token
+        lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
         if not quoted and (role := self._roles.get(lower)):
             key = singular(lower)
             return Word(token, key, role=role, phrases=self._phrases.get(key))
-        key = "".join(parts(_DECORATION.sub("", lower)))
+        key = lower if _NUMBER.fullmatch(lower) else "".join(parts(_DECORATION.sub("", lower)))
         code = quoted or bool(_CODE.search(bare))
         traits = frozenset(self._traits.get(key, ()))
         if quoted:
-            traits &= {"ordinary"}
+            traits &= {"ordinary", "vague"}
         term = "" if "filler" in traits else self._term(key)
+        base, hyphen, last = lower.rpartition("-")
+        suffixed = hyphen and term not in self._known and "suffix" in self._traits.get(last, ())
+        if suffixed and (plain := self._term("".join(parts(base)))) in self._known:
+            term = plain
         return Word(
             token,
             key,
@@ -155,11 +160,16 @@ class Vocabulary(dict[str, Word]):
 
     def _list(self, name: str, keys: list[str]) -> str:
         """Note a name of several words as a phrase."""
-        if len(keys) > 1:
-            tree = self._phrases
-            for key in keys:
-                tree = tree.setdefault(singular(key), {})
-            tree[""] = True
+        # Any two neighbours can come as one token: "class-based views".
+        hyphenated = [
+            [*keys[:at], keys[at] + keys[at + 1], *keys[at + 2 :]] for at in range(len(keys) - 1)
+        ]
+        for spelling in (keys, *hyphenated):
+            if len(spelling) > 1:
+                tree = self._phrases
+                for key in spelling:
+                    tree = tree.setdefault(singular(key), {})
+                tree[""] = True
         return name
 
     def _learn(self, entry: str, setting: str) -> str:
