@@ -65,9 +65,10 @@ def test_the_alerts_keep_a_subscriber_in_step_with_the_reference_after_every_eve
 def test_final_states_do_not_depend_on_the_order_of_arrival(seed):
     events = random_match(seed)
     states, categories = outcome(events)
-    for _ in range(3):
-        random.Random(seed).shuffle(events)
-        game = Game(*events)
+    in_time = sorted(events, key=lambda event: event["at"])
+    ends_last = sorted(events, key=lambda event: event["kind"] == "hunt_ended")
+    for order in (events, in_time, in_time[::-1], ends_last):
+        game = Game(*order)
         assert game.states == states
         assert {name: found for name, found in game.categories.items() if found} == categories
 
