@@ -13,6 +13,17 @@ from crosswire.schemas.alerts import SEVERITIES, Kind, Severity
 from crosswire.schemas.articles import Article, DayDetail
 from crosswire.schemas.narrative_rules import NarrativeRules
 
+KINDS: dict[str, Kind] = {
+    "sequential_hike": "escalation",
+    "high_persistence": "escalation",
+    "sharp_spike": "escalation",
+    "persistence_drop": "conflict",
+    "escalation_low_intensity": "conflict",
+    "expectation_gap": "notice",
+    "video_ready": "notice",
+}
+"""Every type of alert but the keyword patterns, which the rules name."""
+
 
 class Announcer:
     def __init__(self, rules: NarrativeRules, calendar: Calendar) -> None:
@@ -27,7 +38,7 @@ class Announcer:
         verdict: Verdict,
         report: Report,
     ) -> tuple[str, ...]:
-        """Note the keyword conflicts that the title has not `raised`, and return all that it has."""
+        """Note the conflicts that the title has not yet `raised`, and return all it now has."""
         for pattern, matched in conflicts:
             if pattern.type in raised:
                 if report.why:
@@ -36,7 +47,7 @@ class Announcer:
             raised += (pattern.type,)
             reason = wording.pattern_reason(article.title, matched)
             detail = {
-                **self._grounds(verdict, report)[1],
+                **self.figures(verdict, report),
                 "title": article.title,
                 "url": article.url or None,
                 "source": article.source or None,
@@ -47,31 +58,33 @@ class Announcer:
                 report.why(f"{pattern.type}: raised. {reason}")
         return raised
 
-    def escalations(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+    def article(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        """For an article of the topic's latest day."""
         trends = verdict.trends
-        if trends.sequential_hike == HOLDS:
-            self._note_rise("sequential_hike", verdict, topic, report)
-        holds = trends.high_persistence == HOLDS
-        if holds != ("high_persistence" in topic.opened) or report.why:
-            self._follow("escalation", "high_persistence", holds, verdict, topic, report)
-        if trends.sharp_spike == HOLDS:
-            self._note_rise("sharp_spike", verdict, topic, report)
+        if report.why:
+            for line in wording.obstacles(verdict, self._rules):
+                report.why(line)
+        if trends.escalated or topic.opened:
+            if trends.sequential_hike == HOLDS:
+                self._note_rise("sequential_hike", verdict, topic, report)
+            holds = trends.high_persistence == HOLDS
+            if holds != ("high_persistence" in topic.opened) or report.why:
+                self._follow("high_persistence", holds, verdict, topic, report)
+            if trends.sharp_spike == HOLDS:
+                self._note_rise("sharp_spike", verdict, topic, report)
+        if trends.settled:
+            self._conflicts_and_gap(verdict, topic, report)
+        if verdict.video_ready:
+            self._note("video_ready", "info", 0, verdict, topic, report)
 
-    def conflicts_and_gap(self, verdict: Verdict, topic: Topic, report: Report) -> None:
-        """For a verdict whose trends are settled."""
-        trends = verdict.trends
-        if trends.persistence_drop == HOLDS:
-            self._note("conflict", "persistence_drop", "warning", 0, verdict, topic, report)
-        holds = trends.escalation_low_intensity == HOLDS
-        if holds or "escalation_low_intensity" in topic.opened:
-            self._follow("conflict", "escalation_low_intensity", holds, verdict, topic, report)
-        if verdict.gap_rank:
-            self._note(
-                "notice", "expectation_gap", "info", verdict.gap_rank, verdict, topic, report
-            )
-
-    def video_ready(self, verdict: Verdict, topic: Topic, report: Report) -> None:
-        self._note("notice", "video_ready", "info", 0, verdict, topic, report)
+    def close(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        """For the end of a day whose intensity was derived."""
+        if report.why:
+            for line in wording.closing_obstacles(verdict, self._rules):
+                report.why(line)
+        self._conflicts_and_gap(verdict, topic, report)
+        if verdict.video_ready:
+            self._note("video_ready", "info", 0, verdict, topic, report)
 
     def expiry(self, verdict: Verdict, topic: Topic, report: Report) -> None:
         reason = f"No article has come for {self._rules.idle_days:g} days."
@@ -79,22 +92,26 @@ class Announcer:
             if case := report.rows.get(CASES, type):
                 report.resolve(case, "expired", reason, *self._grounds(verdict, report))
 
-    def day_figures(self, verdict: Verdict, report: Report) -> DayDetail:
-        """The figures of the verdict's whole day, which has the best of each that it has seen."""
-        day, figures = verdict.day, self._grounds(verdict, report)[1]
-        figures["conflict_flag"] = day.conflict
-        figures["final_score"] = day.final
-        figures["video_ready"] = day.video_ready
-        return figures
+    def figures(self, verdict: Verdict, report: Report) -> DayDetail:
+        return self._grounds(verdict, report)[1]
+
+    def _conflicts_and_gap(self, verdict: Verdict, topic: Topic, report: Report) -> None:
+        trends = verdict.trends
+        if trends.persistence_drop == HOLDS:
+            self._note("persistence_drop", "warning", 0, verdict, topic, report)
+        holds = trends.escalation_low_intensity == HOLDS
+        if holds or "escalation_low_intensity" in topic.opened:
+            self._follow("escalation_low_intensity", holds, verdict, topic, report)
+        if verdict.gap_rank:
+            self._note("expectation_gap", "info", verdict.gap_rank, verdict, topic, report)
 
     def _note_rise(self, type: str, verdict: Verdict, topic: Topic, report: Report) -> None:
         intensity, rules = verdict.day.intensity, self._rules.trends
         rank = 2 if intensity >= rules.critical_from else int(intensity >= rules.warning_from)
-        self._note("escalation", type, SEVERITIES[rank], rank, verdict, topic, report)
+        self._note(type, SEVERITIES[rank], rank, verdict, topic, report)
 
     def _note(
         self,
-        kind: Kind,
         type: str,
         severity: Severity,
         rank: int,
@@ -109,12 +126,12 @@ class Announcer:
             return
         topic.raised[type] = rank
         reason = wording.reason(type, verdict, self._rules)
-        report.note(kind, type, severity, reason, *self._grounds(verdict, report))
+        report.note(KINDS[type], type, severity, reason, *self._grounds(verdict, report))
         if report.why:
             report.why(f"{type}: raised. {reason}")
 
     def _follow(
-        self, kind: Kind, type: str, holds: bool, verdict: Verdict, topic: Topic, report: Report
+        self, type: str, holds: bool, verdict: Verdict, topic: Topic, report: Report
     ) -> None:
         """Open when it comes to hold, and resolve when it has ceased to on a later day."""
         rows, why, opened = report.rows, report.why, topic.opened.get(type)
@@ -122,7 +139,7 @@ class Announcer:
             if holds:
                 reason = wording.reason(type, verdict, self._rules)
                 grounds = self._grounds(verdict, report)
-                rows.put(CASES, report.open(kind, type, "info", reason, *grounds), type)
+                rows.put(CASES, report.open(KINDS[type], type, "info", reason, *grounds), type)
                 topic.opened[type] = verdict.day.number
                 if why:
                     why(f"{type}: opened. {reason}")
@@ -138,7 +155,7 @@ class Announcer:
             why(f"{type}: {since if holds else 'stays open for the rest of the day it opened on'}")
 
     def _grounds(self, verdict: Verdict, report: Report) -> tuple[list[str], DayDetail]:
-        """An alert's `events`, which are the last article of each day compared, and its `detail`."""
+        """An alert's `events` (the last article of each day compared) and its `detail`."""
         day = verdict.day
         recent = self._calendar.recent(day.number, report.rows) if verdict.past.matches else []
         detail: DayDetail = {

@@ -2,13 +2,12 @@
 
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
-from math import sqrt
+from math import floor, sqrt
 from typing import get_args
 
 from crosswire.agents.narrative.state import COUNTS, DAYS, SEEN, Day, Past, Topic
 from crosswire.schemas.articles import DayIntensity
 from crosswire.schemas.narrative_rules import DayRules, Weekday
-from crosswire.schemas.rules import RulesError
 from crosswire.schemas.times import DAY
 from crosswire.streams.rows import Rows
 
@@ -20,9 +19,6 @@ _ANSCOMBE = 3 / 8  # with it, the root of a Poisson count has nearly the same sp
 
 class Calendar:
     def __init__(self, rules: DayRules, zone: tzinfo) -> None:
-        if rules.kept < (needed := rules.baseline + rules.recent):
-            expected = f"at least baseline + recent ({needed})"
-            raise RulesError(f"narrative.days.kept: expected {expected}, got {rules.kept}")
         self._rules = rules
         self._zone = None if zone is UTC else zone
         monday_first = [name in rules.weekend for name in get_args(Weekday)]
@@ -31,13 +27,13 @@ class Calendar:
     def number(self, time: float) -> int:
         """The day on which a time falls."""
         if self._zone is None:
-            return int(time // DAY) + _EPOCH
+            return floor(time / DAY) + _EPOCH
         return datetime.fromtimestamp(time, self._zone).toordinal()
 
     def derived_intensity(self, titles: int, past: Past) -> float:
         rise = past.points_per_root * (sqrt(titles + _ANSCOMBE) - past.usual_root)
-        intensity = (self._rules.derived_middle + rise + 0.5) // 1
-        return 0.0 if intensity < 0 else 100.0 if intensity > 100 else intensity
+        intensity = floor(self._rules.derived_middle + rise + 0.5)
+        return 0.0 if intensity < 0 else 100.0 if intensity > 100 else float(intensity)
 
     def advance(self, topic: Topic, new_day: Day, rows: Rows) -> None:
         """File the latest day, drop those that are now too old, and begin `new_day`."""

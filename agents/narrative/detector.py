@@ -7,11 +7,12 @@ from typing import Any
 from xxhash import xxh3_64_hexdigest
 
 from crosswire.agents.detector import Detector, Outcome
-from crosswire.agents.narrative import text, wording
+from crosswire.agents.narrative import text
 from crosswire.agents.narrative.announcer import Announcer
+from crosswire.agents.narrative.checks import check_rules
 from crosswire.agents.narrative.days import NO_PAST, Calendar, day_name, intensity_of, plain_number
 from crosswire.agents.narrative.grammar import Grammar
-from crosswire.agents.narrative.reader import Reader, Signals, Topics, with_rationale
+from crosswire.agents.narrative.reader import Reader, Signals, Topics
 from crosswire.agents.narrative.scores import Verdict, narrative_score, two_decimals, weigh
 from crosswire.agents.narrative.state import (
     CASES,
@@ -38,7 +39,6 @@ from crosswire.schemas.decoding import RecordDecoder
 from crosswire.schemas.events import name_of
 from crosswire.schemas.narrative_rules import NarrativeRules
 from crosswire.schemas.refusal import Refusal
-from crosswire.schemas.rules import RulesError
 from crosswire.schemas.times import DAY, TimeReader, format_time
 from crosswire.streams.rows import Rows
 
@@ -52,7 +52,7 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
 
     def __init__(self, rules: NarrativeRules, times: TimeReader) -> None:
         super().__init__(rules, times)
-        _check(rules)
+        check_rules(rules)
         self.idle_seconds = rules.idle_days * DAY
         grammar = Grammar(rules)
         self._reader = Reader(rules, grammar)
@@ -79,27 +79,25 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
     def judge(self, event: Article, rows: Rows, report: Report) -> Outcome:
         number = self._calendar.number(event.time)
         title = text.fold(event.title)
-        title_id = xxh3_64_hexdigest(b" ".join(title.split()), number)
+        title_id = xxh3_64_hexdigest(text.evenly_spaced(title), number)
         seen = rows.get(SEEN, title_id)
         if seen and (seen.digest == event.digest or rows.has(SEEN, event.digest)):
             if report.why:
                 report.why("this article has been judged before, so it changes nothing")
             return "duplicate"
 
-        topic = rows.get(TOPIC)
-        if topic is None:
-            topic = Topic(number, Day(number, event.time, event.id), NO_PAST, {}, {})
-        elif number > topic.today.number:
+        topic = rows.get(TOPIC) or Topic(number, Day(number, event.time, event.id), NO_PAST, {}, {})
+        if number > topic.today.number:
             self._close_day(topic, report)
             self._calendar.advance(topic, Day(number, event.time, event.id), rows)
         day, past = topic.today, topic.past
         if late := number < day.number:
             day = rows.get(DAYS, str(number)) or Day(number, event.time, event.id)
             past = self._calendar.past_of(number, topic, rows)
-
-        signals, conflicts = self._reader.read(with_rationale(title, event.rationale), report.why)
         if seen is None:
             day.titles += 1
+
+        signals, conflicts = self._reader.read(title, event.rationale, report.why)
         verdict = self._enter(event, signals, bool(conflicts), day, past, late)
         raised = seen.patterns if seen else ()
         if conflicts:
@@ -107,7 +105,9 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
         if late:
             self._correct_day(verdict, topic, report)
         else:
-            self._announce_today(verdict, topic, report)
+            self._announce.article(verdict, topic, report)
+            if report.scores:
+                self._give_scores(day, past, False, report)
         _remember(event.digest, title_id, seen, raised, topic.today, rows)
         rows.put(TOPIC, topic)
         return "late" if late else "applied"
@@ -169,36 +169,14 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
         trends = judge_trends(day.intensity, given, closed, past, self.rules.trends)
         return weigh(day, past, trends, day.score, day.lead_tier, day.lead_has_pattern, self.rules)
 
-    def _announce_today(self, verdict: Verdict, topic: Topic, report: Report) -> None:
-        if report.why:
-            for line in wording.obstacles(verdict, self.rules):
-                report.why(line)
-        if verdict.trends.escalated or topic.opened:
-            self._announce.escalations(verdict, topic, report)
-            if verdict.trends.settled:
-                self._announce.conflicts_and_gap(verdict, topic, report)
-        elif verdict.gap_rank:
-            self._announce.conflicts_and_gap(verdict, topic, report)
-        if verdict.video_ready:
-            self._announce.video_ready(verdict, topic, report)
-        if report.scores:
-            self._give_scores(verdict.day, verdict.past, False, report)
-
     def _close_day(self, topic: Topic, report: Report) -> None:
         """A derived intensity is now final, so what waited for that is judged."""
-        day, past, why = topic.today, topic.past, report.why
-        if day.read_at is not None:
-            return
-        day.intensity = self._calendar.derived_intensity(day.titles, past)
-        verdict = self._sum_up(day, past, True)
-        if why:
-            for line in wording.obstacles(verdict, self.rules):
-                why(f"at the close of {day_name(day.number)}: {line}")
-        self._announce.conflicts_and_gap(verdict, topic, report)
-        if verdict.video_ready:
-            self._announce.video_ready(verdict, topic, report)
-        if report.scores:
-            self._give_scores(day, past, True, report)
+        day, past = topic.today, topic.past
+        if day.read_at is None:
+            day.intensity = self._calendar.derived_intensity(day.titles, past)
+            self._announce.close(self._sum_up(day, past, True), topic, report)
+            if report.scores:
+                self._give_scores(day, past, True, report)
 
     def _correct_day(self, verdict: Verdict, topic: Topic, report: Report) -> None:
         day = verdict.day
@@ -212,9 +190,13 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
         self._calendar.correct(day, topic, report.rows)
 
     def _give_scores(self, day: Day, past: Past, closed: bool, report: Report) -> None:
+        """A day's figures have the best of each that any of its articles had."""
         assert report.scores
         # On a copy, so that asking for the figures cannot change what is stored.
-        figures = self._announce.day_figures(self._sum_up(copy(day), past, closed), report)
+        figures = self._announce.figures(self._sum_up(copy(day), past, closed), report)
+        figures["conflict_flag"] = day.conflict
+        figures["final_score"] = day.final
+        figures["video_ready"] = day.video_ready
         report.scores(report.event.key, day_name(day.number), figures)
 
 
@@ -257,26 +239,3 @@ def _describe_day(day: Day) -> dict[str, Any]:
         "conflict_flag": day.conflict,
         "video_ready": day.video_ready,
     }
-
-
-def _check(rules: NarrativeRules) -> None:
-    """What the types cannot say: settings that must agree with each other."""
-    days, trends, gap = rules.days, rules.trends, rules.gap
-    limits = [
-        ("days.least_baseline", days.least_baseline, "days.baseline", days.baseline),
-        ("trends.persistent_matches", trends.persistent_matches, "days.recent", days.recent),
-        ("trends.warning_from", trends.warning_from, "trends.critical_from", trends.critical_from),
-        ("gap.moderate_from", gap.moderate_from, "gap.strong_from", gap.strong_from),
-    ]
-    faults = [
-        f"narrative.{setting}: expected at most {other} ({limit:g}), got {value:g}"
-        for setting, value, other, limit in limits
-        if value > limit
-    ]
-    faults += [
-        f"narrative.patterns.{name}: expected a name of its own, got a built-in alert type"
-        for name in rules.patterns
-        if name in (*wording.TREND_TYPES, "expectation_gap", "video_ready")
-    ]
-    if faults:
-        raise RulesError(*faults)

@@ -17,7 +17,8 @@ LONGEST_BRIDGE = 20
 """In words, fillers and all. It keeps a search linear in the length of its text."""
 
 _PIECE = re.compile(r"(\{[^{}]*\}|\.\.\.|…)")
-_NO_VERB = re.compile(r"[^a-z]|^..?$|(ing|[^e]ed|[^su]s|ish|ous|tion|sion|ment|ity|ness)$")
+_NO_VERB = re.compile(r"[^a-z]|^..?$|(ing|[^e]ed|[^su]s|ation|sion|ity|ness)$")
+_PAST = re.compile(r"[^e]ed$")
 _CONSONANT_Y = re.compile(r"[^aeiou]y$")
 _SHORT_VOWEL = re.compile(r"(^|[^aeiou]|qu)[aeiou][^aeiouwxy]$")
 _ONE_SYLLABLE = re.compile(r"[^aeiou]*[aeiou][^aeiou]")
@@ -164,7 +165,7 @@ def _choices(piece: str, setting: str) -> Phrases:
 
 
 def _plural(word: str) -> str:
-    if len(word) < 3 or not "a" <= word[-1] <= "z" or word.endswith("ed"):
+    if len(word) < 3 or not "a" <= word[-1] <= "z" or _PAST.search(word):
         return word
     if word.endswith(("ss", "us", "x", "z", "ch", "sh")):
         return f"{word}es"

@@ -1,6 +1,8 @@
 """Keyword conflicts: two concepts that pull against each other in one article."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from crosswire.agents.narrative.grammar import Grammar, Phrases
@@ -21,6 +23,10 @@ class Negation:
             Finder(grammar.terms(getattr(rules, name), f"narrative.negation.{name}"), grammar)
             for name in ("before", "after", "exclusions")
         )
+
+    def clues(self) -> set[Phrases]:
+        """Nothing is denied in a text that has none of these."""
+        return {term[0].phrases for term in (*self._before.terms, *self._after.terms)}
 
     def reach(self, clauses: bytes) -> dict[int, Span]:
         """Each place in the text that is denied, with the words that deny it."""
@@ -84,20 +90,28 @@ class Pattern(NamedTuple):
     def match(self, clauses: bytes, denied: dict[int, Span], why: Why) -> dict[str, str] | None:
         """The two concepts that were mentioned, each with its words."""
         matched = {}
+        obstacles: list[str] = []
         for side in self.sides:
             for concept in side:
-                if words := concept.mention(clauses, denied, why):
+                if words := concept.mention(clauses, denied, obstacles.append if why else None):
                     matched[concept.name] = words
                     break
             else:
+                if why:
+                    found = [f"'{words}' mentions {name}" for name, words in matched.items()]
+                    why(f"{self.type}: {'; '.join(dict.fromkeys(found + obstacles))}")
                 return None
         return matched
 
     def clues(self) -> Iterator[set[Phrases]]:
         """Four sets of phrases. The pattern cannot hold unless a text has one from each."""
         for side in self.sides:
-            for end in (0, -1):
-                yield {term[end].phrases for concept in side for term in concept.finder.terms}
+            terms = [[part.phrases for part in term] for each in side for term in each.finder.terms]
+            uses = Counter(chain.from_iterable(terms))
+            # Any two parts of a term would do. These keep subjects apart from verbs.
+            by_use = [sorted(parts, key=uses.__getitem__) for parts in terms]
+            yield {parts[0] for parts in by_use}
+            yield {parts[-1] for parts in by_use}
 
 
 def prepare_patterns(rules: NarrativeRules, grammar: Grammar) -> list[Pattern]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import NamedTuple
 
 from crosswire.agents.narrative import text
@@ -11,7 +12,8 @@ from crosswire.agents.narrative.search import Lexicon
 from crosswire.schemas.narrative_rules import NarrativeRules, TopicRules
 from crosswire.schemas.rules import RulesError, unknown_name
 
-_FLOW, _POLICY = 1, 2
+_NEGATION, _FLOW, _POLICY = 1, 2, 4
+_FIRST_AXIS = 3
 
 
 class Signals(NamedTuple):
@@ -34,47 +36,33 @@ class Reader:
         self._patterns = prepare_patterns(rules, grammar)
         self._negation = Negation(rules.negation, grammar)
         signals = rules.signals
-        # A flag for flow, policy, each axis and each tier. Above those, four for each pattern.
-        self._axes = {name: 4 << index for index, name in enumerate(signals.axes)}
+        # After the fixed flags come one for each axis and each tier, then four for each pattern.
+        places = count(_FIRST_AXIS)
+        self._axes = {name: 1 << next(places) for name in signals.axes}
         tiers = sorted({actors.tier for actors in signals.actors.values()})
-        self._tiers = {tier: 4 << len(self._axes) + index for index, tier in enumerate(tiers)}
-        self._clues_from = 2 + len(self._axes) + len(self._tiers)
+        self._tiers = {tier: 1 << next(places) for tier in tiers}
+        self._clues_from = next(places)
         self._signal_flags = (1 << self._clues_from) - 1
         self._signals = lru_cache(maxsize=4_096)(self._read_signals)
         self._flags_in = Lexicon(self._entries(rules, grammar)).flags_in
 
-    def read(self, folded: bytes, why: Why) -> tuple[Signals, Sequence[Conflict]]:
+    def read(self, title: bytes, rationale: str, why: Why) -> tuple[Signals, Sequence[Conflict]]:
+        """`title` is already folded."""
+        folded = _joined(title, rationale) if rationale else title
         flags = self._flags_in(text.words(folded))
         signals = self._signals(flags & self._signal_flags)
-        clues, count = flags >> self._clues_from, len(self._patterns)
-        clues &= clues >> 2 * count
-        suspects = clues & clues >> count  # a bit for each pattern that has all four of its clues
-        if why:
-            return signals, self._explain(folded, why)
-        return signals, self._conflicts(folded, suspects) if suspects else ()
-
-    def _conflicts(self, folded: bytes, suspects: int) -> list[Conflict]:
+        clues, lane = flags >> self._clues_from, len(self._patterns)
+        clues &= clues >> 2 * lane
+        suspects = clues & clues >> lane  # a bit for each pattern that has all four of its clues
+        if not suspects and not why:
+            return signals, ()
         clauses = text.clauses(folded)
-        denied = self._negation.reach(clauses)
-        return [
-            (pattern, matched)
-            for index, pattern in enumerate(self._patterns)
-            if suspects >> index & 1 and (matched := pattern.match(clauses, denied, None))
-        ]
-
-    def _explain(self, folded: bytes, why: Why) -> list[Conflict]:
-        """As `_conflicts`, but it looks at every pattern, and says what stopped each."""
-        assert why
-        clauses = text.clauses(folded)
-        denied = self._negation.reach(clauses)
+        denied = self._negation.reach(clauses) if flags & _NEGATION else {}
         conflicts = []
-        for pattern in self._patterns:
-            obstacles: list[str] = []
-            if matched := pattern.match(clauses, denied, obstacles.append):
+        for index, pattern in enumerate(self._patterns):
+            if (suspects >> index & 1 or why) and (matched := pattern.match(clauses, denied, why)):
                 conflicts.append((pattern, matched))
-            else:
-                why(f"{pattern.type}: {'; '.join(dict.fromkeys(obstacles))}")
-        return conflicts
+        return signals, conflicts
 
     def _read_signals(self, flags: int) -> Signals:
         tier = max((tier for tier, flag in self._tiers.items() if flags & flag), default=0.0)
@@ -90,7 +78,7 @@ class Reader:
                 yield grammar.name_spellings(phrase), self._tiers[actors.tier]
         lists = [("flow", signals.flow, _FLOW), ("policy", signals.policy, _POLICY)]
         lists += [(f"axes.{name}", signals.axes[name], flag) for name, flag in self._axes.items()]
-        flags: dict[str, int] = {}
+        flags = dict.fromkeys(set().union(*self._negation.clues()), _NEGATION)
         for name, written, flag in lists:
             for phrase in grammar.phrases(written, f"narrative.signals.{name}"):
                 flags[phrase] = flags.get(phrase, 0) | flag
@@ -119,7 +107,7 @@ class Topics:
         ]
 
     def assign(self, title: str, rationale: str) -> str:
-        flags = self._lexicon.flags_in(text.words(with_rationale(text.fold(title), rationale)))
+        flags = self._lexicon.flags_in(text.words(_joined(text.fold(title), rationale)))
         return self._names[(flags & -flags).bit_length() - 1] if flags else self._otherwise
 
     @cached_property
@@ -131,6 +119,6 @@ class Topics:
         )
 
 
-def with_rationale(title: bytes, rationale: str) -> bytes:
+def _joined(title: bytes, rationale: str) -> bytes:
     """A folded title and then the rationale, so that no phrase runs from one into the other."""
-    return b" ".join((title, text.CLAUSE_END, text.fold(rationale))) if rationale else title
+    return b" ".join((title, text.CLAUSE_END, text.fold(rationale)))

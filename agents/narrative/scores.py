@@ -1,5 +1,7 @@
 """How much an article matters: its scores, its gap from expectation, and `video_ready`."""
 
+from math import floor
+
 import msgspec
 
 from crosswire.agents.narrative.reader import Signals
@@ -86,7 +88,7 @@ def weigh(
 
 def two_decimals(score: float) -> float:
     """Halves round up, which `round` does not promise."""
-    return (score * 100 + 0.5000001) // 1 / 100
+    return floor(score * 100 + 0.5000001) / 100
 
 
 def _gap_score(day: Day, past: Past, trends: Trends, score: float, rules: NarrativeRules) -> int:

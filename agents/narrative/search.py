@@ -49,7 +49,7 @@ class _Step(NamedTuple):
 
 
 class Finder:
-    """Finds where terms stand in a text. It is prepared on first use, which keeps start-up short."""
+    """Finds where terms stand in a text. It is prepared on first use, for a quick start."""
 
     _WHOLE = 1
     """The flag of a phrase that is a term by itself."""

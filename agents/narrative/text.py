@@ -13,10 +13,9 @@ _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
     "\uac00-\ud7ff\U00020000-\U0003ffff]+"
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,2000}")  # bounded, as normalising can be quadratic
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _PLAIN_MARKS = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "−": "-", "。": ". ", "、": ", "}
-_PLAIN_MARKS |= {"\u200b": " "}
 # The full stops of "U.S.", "Wall St." and "Inc." end no clause.
 _CLAUSE_MARK = re.compile(rb"[,;:!?|.](?<!\b\w\.)(?<!\b\w\w\.)(?<!\binc\.)(?<!\bcorp\.)['\")\]]? ")
 
@@ -34,6 +33,10 @@ def fold(text: str) -> bytes:
     if not text.isascii():
         text = _NOT_ASCII.sub(_fold_run, text)
     return text.encode().translate(_LOWER_CASE)
+
+
+def evenly_spaced(folded: bytes) -> bytes:
+    return b" ".join(folded.split()) if folded.find(b"  ") >= 0 else folded.strip()
 
 
 def words(folded: bytes) -> bytes:

@@ -33,7 +33,7 @@ class Trends(msgspec.Struct, frozen=True, gc=False):
     """Whether the two conflicts and the gap can be judged yet."""
 
 
-_FIRST_OF_THE_WEEK = {
+_NO_MATCHES = {
     settled: Trends(
         _NO_T1, _NOT_PERSISTENT, _NO_T1, _NO_T1, "nothing has escalated", False, settled
     )
@@ -44,7 +44,7 @@ _FIRST_OF_THE_WEEK = {
 def judge_trends(today: float, given: bool, closed: bool, past: Past, rules: TrendRules) -> Trends:
     settled = given or closed
     if not past.matches:
-        return _FIRST_OF_THE_WEEK[settled]
+        return _NO_MATCHES[settled]
     persistence = HOLDS if past.matches >= rules.persistent_matches else _NOT_PERSISTENT
     hike = _sequential_hike(today, given, past, rules)
     spike = _sharp_spike(today, given, past, rules)

@@ -6,13 +6,8 @@ from crosswire.agents.narrative.days import day_name
 from crosswire.agents.narrative.scores import GAP_LEVELS, Verdict, two_decimals
 from crosswire.schemas.narrative_rules import NarrativeRules
 
-TREND_TYPES = (
-    "sequential_hike",
-    "high_persistence",
-    "sharp_spike",
-    "persistence_drop",
-    "escalation_low_intensity",
-)
+_ESCALATIONS = ("sequential_hike", "high_persistence", "sharp_spike")
+_CONFLICTS = ("persistence_drop", "escalation_low_intensity")
 _LONGEST_TITLE = 200
 
 _REASONS = {
@@ -32,11 +27,11 @@ _REASONS = {
         "{intensity} was {today:g} on {day}, after {past.t1:g} and a recent average of"
         " {past.average:.4g}: a {level} gap from what was expected."
     ),
-    "video_ready": "The story of {day} is worth covering: it scores {verdict.final:g}, with {merits}.",
+    "video_ready": "The story of {day} is worth covering: it scores {final:g}, with {merits}.",
 }
 _ENDINGS = {
     "high_persistence": (
-        "The topic has cooled: it was in the news on {past.matches} of the {days} days before {day}."
+        "The topic was in the news on only {past.matches} of the {days} days before {day}."
     ),
     "escalation_low_intensity": "{intensity} was {today:g} on {day}, with {escalations}.",
 }
@@ -55,16 +50,28 @@ def pattern_reason(title: str, matched: dict[str, str]) -> str:
     title = " ".join(title[: _LONGEST_TITLE + 1].split())
     if len(title) > _LONGEST_TITLE:
         title = f"{title[:_LONGEST_TITLE]}…"
-    first, second = (f"{name.replace('_', ' ')} ('{words}')" for name, words in matched.items())
-    return f"“{title}” sets {first} against {second}."
+    first, second = [f"{name.replace('_', ' ')} ('{words}')" for name, words in matched.items()]
+    return f"“{title}” mentions both {first} and {second}."
 
 
 def obstacles(verdict: Verdict, rules: NarrativeRules) -> Iterator[str]:
     """The day's figures, and a line for each rule that does not hold."""
+    yield _fill("{intensity} is {today:g} on {day}, and matches is {past.matches}", verdict, rules)
+    yield from _obstacles((*_ESCALATIONS, *_CONFLICTS), verdict, rules)
+
+
+def closing_obstacles(verdict: Verdict, rules: NarrativeRules) -> Iterator[str]:
+    yield _fill("{intensity} is {today:g} as {day} closes", verdict, rules)
+    day = day_name(verdict.day.number)
+    yield from (
+        f"{line} (at the close of {day})" for line in _obstacles(_CONFLICTS, verdict, rules)
+    )
+
+
+def _obstacles(types: tuple[str, ...], verdict: Verdict, rules: NarrativeRules) -> Iterator[str]:
     day, past, trends = verdict.day, verdict.past, verdict.trends
     score = two_decimals(verdict.score)
-    yield _fill("{day}: {intensity} is {today:g}, and matches is {past.matches}", verdict, rules)
-    for type in TREND_TYPES:
+    for type in types:
         if obstacle := getattr(trends, type):
             yield f"{type}: {obstacle.format(today=day.intensity, past=past, rules=rules.trends)}"
     if not trends.settled:
@@ -85,7 +92,7 @@ def _fill(template: str, verdict: Verdict, rules: NarrativeRules) -> str:
     day = verdict.day
     titles = "1 title" if day.titles == 1 else f"{day.titles} titles"
     return template.format(
-        verdict=verdict,
+        final=verdict.final,
         past=verdict.past,
         today=day.intensity,
         day=day_name(day.number),
@@ -98,7 +105,7 @@ def _fill(template: str, verdict: Verdict, rules: NarrativeRules) -> str:
 
 
 def _escalations(verdict: Verdict) -> str:
-    holding = [type for type in TREND_TYPES[:3] if not getattr(verdict.trends, type)]
+    holding = [type for type in _ESCALATIONS if not getattr(verdict.trends, type)]
     return " and ".join(holding).replace("_", " ") or "no escalation"
 
 

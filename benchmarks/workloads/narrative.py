@@ -11,9 +11,11 @@ import orjson
 
 NEWS = Path(__file__).resolve().parents[3] / "shared" / "data" / "news"
 START = datetime(2015, 1, 5, tzinfo=UTC)
-DAILY_ARTICLES_OF_A_TOPIC = 40
+DAILY_ARTICLES_OF_A_TOPIC = 25
 MOST_DAYS = 3_000
 LEAST_DAYS = 2
+ADDED_CONFLICTS = 0.025
+"""With the alerts of real headlines and of trends, this makes one article in twenty alert."""
 
 _SUBJECTS = ("Retailer", "Carmaker", "Regional lender", "Chip designer", "Shipping line", "Insurer")
 _DEEDS = ("names a new chief", "opens talks", "delays its listing", "wins a contract", "adds staff")
@@ -31,16 +33,19 @@ _CONFLICTS = (
 def events(
     count: int, keys: int, seed: int, *, every_event_alerts: bool = False
 ) -> Iterator[tuple[str, bytes]]:
-    """Topics are drawn evenly, so with many more keys than days most articles start a topic."""
+    """Topics are drawn evenly, so with as many keys as articles most start a topic or a day."""
     draw = random.Random(seed).random
     stories = _stories()
     days = min(max(count / keys / DAILY_ARTICLES_OF_A_TOPIC, LEAST_DAYS), MOST_DAYS)
     step = timedelta(days=days) / max(count, 1)
     for index in range(count):
-        topic = f"topic-{int(draw() * keys)}"
+        number = int(draw() * keys)
+        topic = f"topic-{number}"
         story = stories[int(draw() * len(stories))]
         record = {"topic": topic, "time": START + index * step, **story}
-        if every_event_alerts:
+        if number % 10 == 9:  # a tenth of the topics have a producer that rates them
+            record["intensity"] = 55 + int(draw() * 12)
+        if every_event_alerts or draw() < ADDED_CONFLICTS:
             record["rationale"] = _CONFLICTS[index % len(_CONFLICTS)]
         yield topic, orjson.dumps(record, option=orjson.OPT_UTC_Z)
 
