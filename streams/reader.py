@@ -34,11 +34,17 @@ class Reader:
     """
 
     def __init__(
-        self, cluster: Cluster, positions: Mapping[Partition, int], *, skip_lost: bool = False
+        self,
+        cluster: Cluster,
+        positions: Mapping[Partition, int],
+        *,
+        skip_lost: bool = False,
+        partition_bytes: int = _PARTITION_BYTES,
     ) -> None:
         self.positions = dict(positions)
         self._cluster = cluster
         self._skip_lost = skip_lost
+        self._partition_bytes = partition_bytes
         self._in_flight: dict[Address, tuple[dict[Partition, int], asyncio.Task[Any]]] = {}
 
     async def fetch(self, wait: float = LONGEST_WAIT) -> list[Fetched]:
@@ -84,7 +90,8 @@ class Reader:
         for leader, led in leaders.items():
             if leader not in self._in_flight:
                 asked = {partition: self.positions[partition] for partition in led}
-                request = asyncio.create_task(self._cluster.send(leader, _request(asked, wait)))
+                fetch = _request(asked, wait, self._partition_bytes)
+                request = asyncio.create_task(self._cluster.send(leader, fetch))
                 request.add_done_callback(lambda done: done.cancelled() or done.exception())
                 self._in_flight[leader] = asked, request
 
@@ -111,8 +118,8 @@ class Reader:
         return bool(passed)
 
 
-def _request(positions: Mapping[Partition, int], wait: float) -> FetchRequest:
-    wanted = {partition: (position, _PARTITION_BYTES) for partition, position in positions.items()}
+def _request(positions: Mapping[Partition, int], wait: float, size: int) -> FetchRequest:
+    wanted = {partition: (position, size) for partition, position in positions.items()}
     return FetchRequest(
         int(wait * 1000), 1, _FETCH_BYTES, _READ_COMMITTED, by_topic(positions, wanted)
     )
