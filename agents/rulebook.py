@@ -55,7 +55,7 @@ class Rulebook:
             return cls(tomllib.loads(Path(source).read_text(encoding="utf-8-sig")))
         except OSError as error:
             raise RulesError(f"{source}: {error.strerror}") from None
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
             raise RulesError(f"{source}: expected TOML in UTF-8: {error}") from None
         except RulesError as error:
             raise RulesError(*(f"{source}: {fault}" for fault in error.faults)) from None

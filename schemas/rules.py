@@ -1,7 +1,7 @@
 """Rules files: laying a user's changes over the defaults, and naming each fault."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -76,6 +76,8 @@ def _fault(error: Exception, value: object, setting: str) -> str:
 
 
 def _faults_within(value: object, shape: Any, setting: str) -> Iterator[str]:
+    if get_origin(shape) is Annotated:
+        shape = get_args(shape)[0]
     if isinstance(value, dict) and get_origin(shape) is dict:
         for name, member in value.items():
             yield from _faults(name, get_args(shape)[0], f"{setting}.{name}")

@@ -1,5 +1,6 @@
 """The `crosswire` command. Each subcommand is a module here, imported only when it is run."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -25,6 +26,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale cannot spell every alert
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             try:
                 return super().invoke(ctx)
