@@ -36,6 +36,8 @@ class Clause(msgspec.Struct, gc=False):
     """All that it mentions or implies."""
     source: Subject
     statement: Statement
+    restates: bool = False
+    """Its context only says what its subject is always for: "`var` to declare variables"."""
 
     @property
     def action(self) -> str:
@@ -104,13 +106,16 @@ def make_clauses(reading: Reading) -> tuple[list[Clause], list[Clause]]:
             # To put something in `.eslintrc` is to use `.eslintrc`.
             implied += _clauses([Subject(places[0], None, True, "example")], statement, [])
         if statement.confined and places:
-            implied += _bans_elsewhere(subjects, places)
+            implied += _bans(subjects, [word for words in places for word in words])
+        elif statement.exception and not statement.hedged:
+            implied += _bans(subjects, [])
     return stated, implied
 
 
 def _goes_on(statement: Statement, before: Clause) -> bool:
     """Whether a statement with no verb is an order too: "Use A for B; C for D"."""
-    return before.positive and bool(statement.contexts)
+    listed = any(word.distinct for subject in statement.subjects for word in subject.words[-1:])
+    return before.positive and (listed or bool(statement.contexts))
 
 
 def _places(statement: Statement, reading: Reading) -> list[Words]:
@@ -128,9 +133,18 @@ def _places(statement: Statement, reading: Reading) -> list[Words]:
                 reason = reason or "benefit" in word.traits
         if reason or len(places) >= MOST_CLAUSES:
             reading.remarks += words
-        elif meant:
+        elif meant or (
+            statement.placed and _is_everyday_ban(statement.subjects[0]) and _implied(words)
+        ):
             places.append(words)
     return places
+
+
+def _is_everyday_ban(subject: Subject) -> bool:
+    """ "No secrets in code" is about a place, where "no `var` in code" is about everywhere."""
+    return not subject.positive and (
+        _acts(subject) or not any(word.distinct or word.code for word in subject.words)
+    )
 
 
 def _label_places(label: Words, subjects: list[Subject]) -> list[Words]:
@@ -162,12 +176,17 @@ def _task_places(tasks: list[Subject], places: list[Words]) -> list[Words]:
     """In "write tests with pytest", pytest is used for tests."""
     also = [word for words in places for word in words]
     done = [[task.verb, *task.words] if task.verb and _acts(task) else task.words for task in tasks]
-    return [words + also for words in done if _implied(words)] or places
+    return [
+        words + also
+        for words in done
+        if any(word.term and "packaging" not in word.traits for word in words)
+    ] or places
 
 
-def _bans_elsewhere(subjects: list[Subject], places: list[Words]) -> list[Clause]:
+def _bans(subjects: list[Subject], allowed: Words) -> list[Clause]:
+    """The partial bans in "use X only for Y" and "use X except for Y"."""
     bans = [Subject(each.words, each.verb, False, "implied") for each in subjects if each.positive]
-    return _clauses(bans, Statement(exception=[word for words in places for word in words]), [])
+    return _clauses(bans, Statement(exception=allowed), [])
 
 
 def _clauses(subjects: list[Subject], statement: Statement, places: list[Words]) -> list[Clause]:
@@ -187,7 +206,10 @@ def _acts(subject: Subject) -> bool:
 
 
 def _implied(words: Words) -> Terms:
-    return NO_TERMS.union(*[word.implies for word in words if "packaging" not in word.traits])
+    if len(words) == 1:
+        return words[0].implies
+    terms = [word.implies for word in words if "packaging" not in word.traits]
+    return NO_TERMS.union(*terms) or NO_TERMS.union(*[word.implies for word in words])
 
 
 def _clause(
@@ -205,6 +227,8 @@ def _clause(
         meant = [verb, *core]
     elif core:
         heads = _heads(core)
+        if not statement.ordered:  # its verb is further in: "bots commit to main"
+            heads = heads.union(*[word.implies for word in core if word.verb in ACTS])
         meant = core
     elif words and words[-1].key == "any":
         heads = frozenset(["any"])
@@ -227,7 +251,11 @@ def _trim(core: Words, subject: Subject) -> None:
         )
         if "packaging" in core[-1].traits or (named and "category" in core[-1].traits):
             core.pop()
-        elif subject.standing == "passed_over" and "epithet" in core[0].traits and core[1].known:
+        elif (
+            subject.standing == "passed_over"
+            and "epithet" in core[0].traits
+            and (core[1].known or core[1].code)
+        ):
             del core[0]
         else:
             return

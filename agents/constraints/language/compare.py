@@ -107,7 +107,7 @@ def _says(rule: Parsed, clause: Clause) -> bool:
 
 
 def _same_name(first: Clause, second: Clause) -> bool:
-    return any(word.known and word.term in second.terms for word in first.core)
+    return any(word.known and word.name and word.term in second.terms for word in first.core)
 
 
 def _explain(found: Relation) -> str:

@@ -27,6 +27,8 @@ class Choice(msgspec.Struct, frozen=True, gc=False):
     clause: Clause
     doubtful: bool = False
     """The option may be meant in its everyday sense: "use tabs for navigation"."""
+    partial: bool = False
+    """The subject is some feature of the option."""
 
     def may_clash(self, other: "Choice") -> bool:
         """A quick test that any two choices for one job pass if they conflict."""
@@ -65,7 +67,8 @@ class Jobs:
             self._jobs[option].append(known)
 
     def choices(self, clause: Clause) -> list[Choice]:
-        if not clause.positive or self._options.isdisjoint(clause.reach):
+        """The options that a clause picks. This also works out `clause.restates`."""
+        if self._options.isdisjoint(clause.reach):
             return []
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
@@ -79,12 +82,15 @@ class Jobs:
                         found.append(_variant(job, word, clause))
                     elif _is_picked(job, at, said):
                         found.append(_pick(job, word, clause))
-        if clause.statement.placed or clause.statement.narrowed:
-            for word in clause.context_words[0] if clause.context_words else ():
+                        clause.restates = bool(clause.contexts) and not found[-1].places
+                    elif word.name and not (word.traits or job.coexist):
+                        found.append(_part(job, word, clause))
+        if clause.context_words and (clause.statement.placed or clause.statement.narrowed):
+            for word in clause.context_words[0]:
                 if word.term in self._options and word.distinct:
                     jobs = self._jobs[word.term]
                     found += [_variant(job, word, clause) for job in jobs if job.per_kind]
-        return found
+        return found if clause.positive else []
 
     def are_rivals(self, first: Word, second: Word) -> bool:
         """Whether two options of a job exclude each other."""
@@ -112,6 +118,14 @@ def _pick(job: KnownJob, option: Word, clause: Clause) -> Choice:
     everyday = not (option.distinct or clause.statement.placed) and bool(places)
     doubtful = everyday and job.about.isdisjoint(clause.reach - option.implies)
     return Choice(job, option, places, clause, doubtful)
+
+
+def _part(job: KnownJob, option: Word, clause: Clause) -> Choice:
+    """ "Use Jest mocks" picks Jest, for mocks."""
+    rest = clause.terms - option.implies
+    return Choice(
+        job, option, _without(clause.contexts, job.about) or (rest,), clause, partial=True
+    )
 
 
 def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:

@@ -14,6 +14,8 @@ _SPECIAL_CASE = 0.9
 """The similarity of a forbidden subject to a special case of it: enums, and const enums."""
 _PART = 0.7
 """The similarity of a wanted subject to a forbidden part of it: ternaries, and nested ones."""
+_NEAR = 0.3
+"""Contexts that overlap this much may be one context in other words."""
 
 
 def touches(ban: Clause, wish: Clause) -> bool:
@@ -36,7 +38,7 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation
     kind = _by_context(ban, wish, shared, thresholds)
     if kind is None:
         return f"'{ban.topic}' is forbidden for '{ban.context}', which is another matter"
-    if _is_excepted(ban, wish) or _is_excepted(wish, ban):
+    if (_is_excepted(ban, wish) and not wish.universal) or _is_excepted(wish, ban):
         return f"one rule's exception for '{ban.topic}' covers the other"
     if kind != "potential":
         kind = _by_strength(ban, wish) or kind
@@ -47,12 +49,18 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation
 
 def _confinement(ban: Clause, wish: Clause) -> Relation | str:
     """One rule allows a subject only in some places, and the other asks for it."""
-    if ban.terms != wish.terms or wish.statement.only or _is_excepted(ban, wish):
-        return f"'{wish.topic}' is not asked for outside the places that it is confined to"
-    words = f"one rule confines {_quoted(ban)} to some places and the other does not"
-    if wish.universal and (ban.specific or not wish.contexts):
-        return Relation("conditional", 1.0, 0.0, words)
-    return Relation("potential", 1.0, 0.0, words) if wish.contexts else f"{words}, nor extends it"
+    allowed = {word.term for word in ban.statement.exception or ()}
+    elsewhere = allowed and any(allowed.isdisjoint(context) for context in wish.contexts)
+    limited = wish.statement.only or wish.statement.exception is not None
+    if (
+        ban.terms != wish.terms
+        or limited
+        or not (elsewhere or (wish.universal and not wish.contexts))
+    ):
+        return f"'{wish.topic}' is not asked for where the other rule keeps it out"
+    words = f"one rule keeps {_quoted(ban)} out of some places and the other does not"
+    sure = not elsewhere or (ban.specific and not wish.statement.narrowed and not wish.hedged)
+    return Relation("conditional" if sure else "potential", 1.0, 0.0, words)
 
 
 def _covers(ban: Clause, wish: Clause) -> bool:
@@ -71,30 +79,30 @@ def _covers(ban: Clause, wish: Clause) -> bool:
 
 
 def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds) -> Kind | None:
+    vague = all("vague" in word.traits and not word.known for word in ban.core) and not ban.verb
+    if not ban.contexts or (ban.restates and not wish.contexts and not ban.statement.turns):
+        return "potential" if vague and wish.contexts else "direct"
+    inside = any(each <= wish.reach for each in ban.contexts)
     if ban.statement.narrowed:
         # "Classes that…" are some classes, and the wish has to be for those.
-        if any(each <= wish.reach for each in ban.contexts) and _same_sense(ban, wish):
+        if inside and ban.statement.turns == wish.statement.turns:
             return "direct"
-        return (
-            "conditional"
-            if wish.universal and _is_distinctive(wish) and not wish.contexts
-            else None
-        )
-    if not ban.contexts or shared > thresholds.context_overlap:
+        broad = wish.universal and not wish.contexts
+        return "conditional" if broad and _is_distinctive(wish) else None
+    if inside or shared > thresholds.context_overlap:
         return "direct"
-    if any(each <= wish.reach for each in ban.contexts):
-        return "direct"
-    if wish.contexts:
-        if nested(ban.contexts, wish.contexts):
-            return "conditional"
-        return "potential" if shared >= 0.3 else None
-    vague = all("vague" in word.traits for word in ban.core)
-    return "direct" if ban.terms == wish.terms and not vague else "potential"
+    if not wish.contexts:
+        return "direct" if ban.terms == wish.terms and not vague else "potential"
+    if nested(ban.contexts, wish.contexts) or _cross(ban, wish) or _cross(wish, ban):
+        return "conditional"
+    return "potential" if shared >= _NEAR else None
 
 
-def _same_sense(ban: Clause, wish: Clause) -> bool:
-    """Whether conditions with the same words are the same, as "before X" and "after X" are not."""
-    return ban.statement.turns == wish.statement.turns
+def _cross(first: Clause, second: Clause) -> bool:
+    """Whether one names a place and the other a job or an occasion, which can coincide."""
+    if not first.statement.placed or second.statement.placed or first.terms != second.terms:
+        return False
+    return second.restates or (second.statement.narrowed and _is_distinctive(first))
 
 
 def _is_excepted(clause: Clause, other: Clause) -> bool:
@@ -129,7 +137,13 @@ def _part_is_banned(ban: Clause, wish: Clause) -> Relation | str:
     words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
     meet = not wish.contexts or nested(ban.contexts, wish.contexts)
     head = wish.core[-1]
-    if wish.universal and meet and head.distinct and head.term == ban.core[-1].term:
+    if (
+        wish.universal
+        and meet
+        and head.known
+        and not head.traits
+        and head.term == ban.core[-1].term
+    ):
         return Relation("conditional", _PART, shared, words)
     if any("excess" in word.traits for word in ban.core):
         return agree

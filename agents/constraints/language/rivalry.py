@@ -26,7 +26,7 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Rela
         shared = overlap(broad.clause.contexts, narrow.clause.contexts)
         if kind == "conditional" and shared > thresholds.context_overlap:
             kind = kind if broad.clause.universal else "rival"
-    elif first.doubtful and second.doubtful and shared < 1:
+    elif shared < 1 and (first.partial or second.partial or (first.doubtful and second.doubtful)):
         kind = None
     elif shared > thresholds.context_overlap:
         kind = "rival"

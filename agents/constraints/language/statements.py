@@ -83,7 +83,7 @@ def read_statements(words: Words) -> Reading:
 
 class _Reader:
     __slots__ = (
-        "aside", "depth", "holders", "last", "next", "positive",
+        "aside", "denied", "depth", "holders", "last", "next", "positive",
         "reading", "slot", "standing", "statement", "verb",
     )  # fmt: skip
 
@@ -97,6 +97,8 @@ class _Reader:
         self.statement = Statement()
         self.slot: Literal["subject", "context", "exception", "remark"] = "subject"
         self.positive = True
+        self.denied = False
+        """It opens with "never", which holds on across "or"."""
         self.verb: Word | None = None
         self.standing: Standing = "stated"
         self.holders: list[Subject] = []
@@ -161,6 +163,8 @@ class _Reader:
 
     def _take_verb(self, word: Word, verb: str, *, first: bool) -> bool:
         statement = self.statement
+        if verb in _BANS and word.text.endswith("s"):
+            return False  # "(removes old files)" describes, and orders nothing
         if self.verb and not first:
             # Only "avoid using", "avoid mocking" and "the use of" go on after a verb.
             follows = word.key.endswith(("ing", "of")) or word.key == "use"
@@ -213,8 +217,8 @@ class _Reader:
 
     def _context(self, marker: Word, words: Words) -> None:
         if self.slot == "subject":
-            self.slot = "context"
-            self._item(words)
+            self.slot, self.last = "context", words
+            self.statement.contexts.append(words)
         else:
             self._extend([marker, *words])
 
@@ -286,7 +290,11 @@ class _Reader:
 
     def _read_aside(self, words: Words) -> None:
         """Brackets hold examples, a remark, or an order of their own."""
-        if not words or words[0].role == "such_as":
+        if words and words[0].role == "such_as":
+            words = words[2:] if words[1:] and words[1].role == "comma" else words[1:]
+            if not _assigns(words):
+                return
+        if not words:
             return
         first = words[0]
         if first.role in ("not", "instead_of") and self.statement.subjects:
@@ -324,13 +332,14 @@ class _Reader:
     on_and = on_or = on_comma
 
     def _next_order(self, marker: Word, words: Words) -> None:
-        subjects = self.statement.subjects
-        if subjects and not subjects[-1].words and self.slot == "subject":
+        subjects, denied = self.statement.subjects, self.denied
+        if self.slot == "subject" and not (subjects and subjects[-1].words):
             self.verb = None  # "never read or write X": the verbs share their object
+            self.positive = self.positive and not denied
         elif subjects:
-            still_banned = marker.role == "or" and not subjects[0].positive
             self.finish()
-            self.positive = not still_banned or words[0].verb == "avoid"
+            if denied and marker.role == "or":
+                self.positive, self.denied = False, True
         self._order(words)
 
     def on_but(self, marker: Word, words: Words) -> None:
@@ -357,9 +366,12 @@ class _Reader:
 
     def on_never(self, marker: Word, words: Words) -> None:
         if self._can_start_order():
-            self.statement.ordered = True
+            self.statement.ordered = self.denied = True
             self.positive = False
-            self._order(words, expect_verb=marker.key != "no" and len(words) > 1)
+            if marker.key in ("no", "not") and words and words[0].verb in ACTS and not self.holders:
+                self._subject(words)  # "no duplicate keys"
+            else:
+                self._order(words, expect_verb=marker.key not in ("no", "not") and len(words) > 1)
         elif marker.key == "never" and self.slot == "subject":
             self.on_instead_of(marker, words)
         else:
@@ -409,7 +421,13 @@ class _Reader:
     def on_for(self, marker: Word, words: Words) -> None:
         if self.slot == "remark" and self.statement.subjects and self.positive:
             self.slot = "subject"
-        if self.slot == "subject" and self.last is None and self.standing == "passed_over":
+        subjects = self.statement.subjects
+        if (
+            self.last is None
+            and self.standing == "passed_over"
+            and subjects
+            and subjects[-1].positive
+        ):
             self._subject(words)  # "rather than by layer"
         else:
             self._context(marker, words)
@@ -436,6 +454,10 @@ class _Reader:
         if self.last is None and self.slot == "subject":
             self.statement.ordered = True
             self._subject(words)
+        elif (
+            self.verb and self.verb.verb in _BANS and self.statement.subjects and not self.positive
+        ):
+            self.on_in_favor_of(marker, words)  # "avoid X using Y"
         elif self.slot in ("subject", "context") and not self.statement.narrowed:
             self._means(words)
         else:
@@ -457,10 +479,18 @@ class _Reader:
             self.on_in_favor_of(marker, words)
         elif words and ("benefit" in words[0].traits or words[0].verb in ("avoid", "minimize")):
             self.on_because(marker, words)
+        elif self._prefers_to(words):
+            self.on_instead_of(marker, words)
         elif self.last is None and self.slot == "subject" and self.statement.ordered:
             self._order(words, expect_verb=True)  # "prefer to…"
         else:
             self.on_when(marker, words)
+
+    def _prefers_to(self, words: Words) -> bool:
+        """Whether this is "prefer A to B", and not "prefer A to do B"."""
+        if not (self.verb and self.verb.key == "prefer" and self.last and words) or words[0].verb:
+            return False
+        return self.standing == "stated" and (words[0].name or words[0].known or len(words) == 1)
 
     def on_when(self, marker: Word, words: Words) -> None:
         self.statement.narrowed |= self.slot in ("subject", "context")
@@ -500,12 +530,14 @@ class _Reader:
         if self.statement.narrowed:
             self._content(marker, words)
             return
+        if self.last is None and words and words[0].verb and self.statement.subjects:
+            self.finish()
         self.statement.only = True
         self.statement.confined = bool(self.statement.subjects) and not words
         self._extend(words) if words else None
 
     def on_always(self, marker: Word, words: Words) -> None:
-        if self.statement.narrowed and self.statement.subjects and not self.statement.contexts:
+        if self.statement.narrowed and self.statement.subjects and self.last == []:
             self._content(marker, words)  # "tests that always pass"
             return
         if self.slot != "context" or self.last is None:
@@ -536,7 +568,7 @@ class _Reader:
 
 def _assigns(words: Words) -> bool:
     """Whether words start like "camelCase for methods"."""
-    return len(words) > 2 and words[0].known and words[1].role == "for"
+    return len(words) > 2 and words[0].distinct and words[1].role == "for"
 
 
 _METHODS: dict[Role | None, Callable[[_Reader, Word, Words], None]] = {
