@@ -77,7 +77,13 @@ def _findings(
                 yield rival_amounts(before, amount)
     for old_job, old in existing.tools:
         for job, clause in new.tools:
-            if old_job == job and not (_says(existing, clause) or _says(new, old)):
+            if (
+                old_job == job
+                and (
+                    old.positive != clause.positive or jobs.are_rivals(old.core[0], clause.core[0])
+                )
+                and not (_says(existing, clause) or _says(new, old))
+            ):
                 yield from filter(None, [unlisted_tools(old, clause)])
 
 

@@ -8,7 +8,7 @@ from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.statements import ACTS
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
 from crosswire.schemas.constraint_language import Job, LanguageRules
-from crosswire.schemas.rules import RulesError, unknown_name
+from crosswire.schemas.rules import RulesError
 
 
 class KnownJob(msgspec.Struct, frozen=True, gc=False):
@@ -52,18 +52,21 @@ class Jobs:
         for name, job in rules.variants.items():
             self._add(name, job, vocabulary, per_kind=True)
         self._options = frozenset(self._jobs)
-        self._companions: set[tuple[str, str]] = set()
-        for name, others in rules.companions.items():
-            for other in (name, *others):
-                if vocabulary.term(other) not in self._options:
-                    raise RulesError(_not_an_option(rules, name, other))
-                pair = vocabulary.term(name), vocabulary.term(other)
-                self._companions.update([pair, (pair[1], pair[0])])
+        self._companions = {
+            frozenset([vocabulary.term(name), vocabulary.term(other)])
+            for name, others in rules.companions.items()
+            for other in others
+        }
 
     def _add(self, name: str, job: Job, vocabulary: Vocabulary, *, per_kind: bool) -> None:
         about = vocabulary.terms([*name.split("_"), *job.about])
         known = KnownJob(name.replace("_", " "), about, job.coexist, per_kind)
-        for option in vocabulary.terms(job.options):
+        options = vocabulary.terms(job.options)
+        if len(options) < 2:
+            setting = f"constraints.language.{'variants' if per_kind else 'rivals'}.{name}.options"
+            hint = 'to add to the shipped ones, start the list with "..."'
+            raise RulesError(f"{setting}: expected two or more, got {len(options)}; {hint}")
+        for option in options:
             self._jobs[option].append(known)
 
     def choices(self, clause: Clause) -> list[Choice]:
@@ -93,10 +96,10 @@ class Jobs:
         return found if clause.positive else []
 
     def are_rivals(self, first: Word, second: Word) -> bool:
-        """Whether two options of a job exclude each other."""
+        """Whether two tools for one job exclude each other."""
         if first.term in second.implies or second.term in first.implies:
             return False
-        return (first.term, second.term) not in self._companions
+        return frozenset([first.term, second.term]) not in self._companions
 
 
 def _is_picked(job: KnownJob, at: int, said: list[Word]) -> bool:
@@ -139,9 +142,3 @@ def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:
 
 def _without(contexts: tuple[Terms, ...], ignored: Terms) -> tuple[Terms, ...]:
     return tuple([rest for context in contexts if (rest := context - ignored)])
-
-
-def _not_an_option(rules: LanguageRules, name: str, other: str) -> str:
-    jobs = (*rules.rivals.values(), *rules.variants.values())
-    options = [option.partition(" | ")[0] for job in jobs for option in job.options]
-    return unknown_name(f"constraints.language.companions.{name}", other, options, "option")
