@@ -243,7 +243,7 @@ def as_number(number: Exact) -> Number:
 
 def as_value(number: Exact, currency: str = "") -> int | Amount:
     """A number in normal form. Nothing is nothing in any currency."""
-    if abs(number) > LARGEST_AMOUNT:
+    if not -LARGEST_AMOUNT <= number <= LARGEST_AMOUNT:
         raise NotAnAmount(WITHIN_LIMITS)
     stored = as_number(number)
     if isinstance(stored, int) and not (currency and stored):

@@ -13,14 +13,24 @@ Fall = Annotated[float, Meta(ge=0, le=100)]
 Whole = Annotated[int, Meta(ge=1, le=10**12)]
 Words = list[str]
 Ratio = Annotated[str, Meta(pattern=r"^\d{1,6}(/[1-9]\d{0,5})?$")]
+WordClass = Literal[
+    "a", "age", "all", "and", "any", "any_child", "any_more", "aside", "at", "be", "born",
+    "bound", "but", "by", "correction", "diagnosed", "down", "figure", "filler", "from",
+    "future", "got", "had", "has", "have", "hedge", "i", "idiom", "if", "in_total", "intent",
+    "it", "joke", "last", "left", "link", "modifier", "more", "my", "needs_balance",
+    "needs_subject", "newborn", "not", "now", "of", "on", "or", "outgoing", "parent_of",
+    "partly", "partner", "past", "pause", "person", "question", "quote", "recent", "reported",
+    "role", "saved", "side", "span", "stands_alone", "stop", "the", "there", "they", "to",
+    "to_me", "unit", "up", "used_to", "was", "with", "years_old",
+]  # fmt: skip
 
 
-class Period(Settings):
+class Period(Settings, frozen=True):
     words: Words
     in_a_year: Whole | None = None
 
 
-class AmountRules(Settings):
+class AmountRules(Settings, frozen=True):
     fillers: Words
     numbers: dict[str, Annotated[int, Meta(ge=0, le=99)]]
     scales: dict[str, Whole]
@@ -29,7 +39,7 @@ class AmountRules(Settings):
     shorthands: dict[str, str]
 
 
-class FieldRules(Settings):
+class FieldRules(Settings, frozen=True):
     kind: Literal["amount", "count", "word", "any"] = "any"
     aliases: Words = field(default_factory=list)
     per: str | None = None
@@ -37,13 +47,13 @@ class FieldRules(Settings):
     values: dict[str, Words] = field(default_factory=dict)
 
 
-class Answers(Settings):
+class Answers(Settings, frozen=True):
     none: Words
     some: Words
     not_asked: Words
 
 
-class Transition(Settings, rename={"from_": "from"}):
+class Transition(Settings, frozen=True, rename={"from_": "from"}):
     field: str | Words
     type: ConflictType = "topology_conflict"
     from_: list[str | int] | None = None
@@ -59,17 +69,17 @@ class Transition(Settings, rename={"from_": "from"}):
     priority_shift: Words | None = None
 
 
-class EmergencyRules(Settings):
+class EmergencyRules(Settings, frozen=True):
     first: str
 
 
-class DeclineRules(Settings):
+class DeclineRules(Settings, frozen=True):
     fields: Words
     down_more_than: Fall
     days: Annotated[float, Meta(gt=0, le=3_660)]
 
 
-class AmountWords(Settings):
+class AmountWords(Settings, frozen=True):
     nouns: Words = field(default_factory=list)
     parts: dict[str, Words] = field(default_factory=dict)
     verbs: Words = field(default_factory=list)
@@ -88,7 +98,7 @@ class AmountWords(Settings):
     needs_owner: bool = False
 
 
-class StatusWords(Settings):
+class StatusWords(Settings, frozen=True):
     states: Words = field(default_factory=list)
     events: Words = field(default_factory=list)
     things: Words = field(default_factory=list)
@@ -100,24 +110,24 @@ class StatusWords(Settings):
     yields_to: Words = field(default_factory=list)
 
 
-class AgeWords(Settings):
+class AgeWords(Settings, frozen=True):
     field: str
     least: int
     most: int
 
 
-class ChildWords(Settings):
+class ChildWords(Settings, frozen=True):
     field: str
     most: int
     nouns: dict[str, Annotated[int, Meta(ge=1)]]
     ordinals: dict[str, Annotated[int, Meta(ge=1)]]
 
 
-class SentenceRules(Settings):
+class SentenceRules(Settings, frozen=True):
     ignored: Words
     often_misspelt: Words
     spellings: dict[str, str]
-    words: dict[str, Words]
+    words: dict[WordClass, Words]
     shares: dict[str, Ratio]
     factors: dict[str, Ratio]
     age: AgeWords
@@ -126,7 +136,7 @@ class SentenceRules(Settings):
     statuses: dict[str, dict[str, StatusWords]]
 
 
-class FinanceRules(Settings):
+class FinanceRules(Settings, frozen=True):
     answers: Answers
     amounts: AmountRules
     fields: dict[str, FieldRules]

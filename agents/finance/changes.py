@@ -117,7 +117,8 @@ def compare(field: str, known: Value, standing: Value) -> Change | None:
 
 def percent(previous: Exact, current: Exact) -> float:
     """The signed change to two decimals, with halves rounded away from zero."""
-    hundredths = (abs(current - previous) * 20_000 + abs(previous)) // (2 * abs(previous))
+    size = max(previous, -previous)
+    hundredths = (max(current - previous, previous - current) * 20_000 + size) // (2 * size)
     return (hundredths if current > previous else -hundredths) / 100
 
 

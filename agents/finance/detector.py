@@ -11,6 +11,7 @@ from crosswire.agents.finance.decline import DeclineWatch
 from crosswire.agents.finance.description import describe
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.forgetting import forget
+from crosswire.agents.finance.sentences.checks import check_sentence_rules
 from crosswire.agents.finance.state import MOST_MESSAGES, PERSON, Fact, Person, with_digest
 from crosswire.agents.finance.transitions import Transitions, Why
 from crosswire.agents.report import Report
@@ -53,6 +54,8 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
         self._amounts = AmountReader(rules.amounts)
         self._fields = Fields(rules, self._amounts)
         self._transitions = Transitions(rules.transitions, self._fields)
+        if rules.sentences:
+            check_sentence_rules(rules.sentences, self._fields)
         self._extractor: Extractor | None = None
         self._declines: DeclineWatch | None = None
         if decline := rules.gradual_decline:

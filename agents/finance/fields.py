@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -37,6 +38,7 @@ _EXPECTED = {
     "word": "a word, or true, false or null",
     "any": "a number, a word, a list of those, an object of parts, or true, false or null",
 }
+_DENIALS = {"not", "never", "without", "free", "paid", "repaid", "cleared"}
 _CODE = re.compile(r"0\d+")  # a postcode or an account, where a leading zero matters
 
 
@@ -72,6 +74,13 @@ class Field:
         if isinstance(sent, list):
             return self._list(sent)
         return self.read_single(sent)
+
+    def read_for(self, setting: str, written: str | int) -> Part:
+        """A value that the rules name."""
+        with suppress(NotAnAmount):
+            if (value := self.read_single(written)) is not None:
+                return value
+        raise RulesError(f"{setting}: expected a value of the field, got {quote(written)}")
 
     def read_single(self, sent: object) -> Part | None:
         if isinstance(sent, str):
@@ -162,9 +171,6 @@ class Field:
         if len(joined := ", ".join(sorted(words))) > LONGEST_VALUE:
             raise NotAnAmount(f"at most {LONGEST_VALUE} characters")
         return joined
-
-
-_DENIALS = {"not", "never", "without", "free", "paid", "repaid", "cleared"}
 
 
 class _BadPart(Exception):

@@ -42,7 +42,7 @@ class Person(msgspec.Struct, array_like=True, gc=False):
 
     def known(self) -> dict[str, Value]:
         """The values, most recently stated first."""
-        facts = sorted(reversed(self.facts.items()), key=lambda each: -each[1].time)
+        facts = sorted(self.facts.items(), key=lambda each: each[1].time)[::-1]
         return {field: fact.value for field, fact in facts if fact.value is not None}
 
     def has_heard(self, event: Statement) -> bool:

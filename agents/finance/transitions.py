@@ -5,9 +5,8 @@ from typing import NamedTuple, get_args
 
 from crosswire.agents.finance.changes import Change, Total, percent, total
 from crosswire.agents.finance.fields import Field, Fields
-from crosswire.schemas.amounts import Exact, NotAnAmount, as_exact
+from crosswire.schemas.amounts import Exact, as_exact
 from crosswire.schemas.finance_rules import ConflictType, Transition
-from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.rules import RulesError
 from crosswire.schemas.user_states import SOME, Level
 
@@ -80,21 +79,11 @@ def _on_values(rule: Transition, field: Field, setting: str) -> Iterator[Conditi
         ("not_to", rule.not_to, False, False),
     ):
         if listed is not None:
-            values = {_read(field, each, f"{setting}.{name}") for each in listed}
+            values = {total(field.read_for(f"{setting}.{name}", each)).value for each in listed}
             side = "from" if is_previous else "to"
             needs = f"a change {side} {'' if wanted else 'anything but '}"
             needs += " or ".join(map(str, listed))
             yield Condition(_among(values, is_previous, wanted), needs)
-
-
-def _read(field: Field, listed: str | int, setting: str) -> Exact | str:
-    try:
-        value = field.read_single(listed)
-    except (NotAnAmount, Refusal):
-        value = None
-    if value is None:
-        raise RulesError(f"{setting}: expected a value of the field, got {quote(listed)}")
-    return total(value).value
 
 
 def _among(values: set[Exact | str], is_previous: bool, wanted: bool) -> Callable[[Change], bool]:
@@ -125,7 +114,7 @@ def _moved(limit: Exact, sign: int, ends_included: bool) -> Callable[[Change], b
         if (numbers := change.numbers()) is None:
             return False
         previous, current = numbers
-        excess = sign * (current - previous) * 100 - limit * abs(previous)
+        excess = sign * (current - previous) * 100 - limit * max(previous, -previous)
         return excess >= 0 if ends_included else excess > 0
 
     return holds

@@ -1,25 +1,31 @@
 """Terms into clauses, each with whom it is about and whether it states how things are."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import msgspec
 
-from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term
+from crosswire.agents.finance.sentences.lexicon import NOTABLE, UNKNOWN, Term
 
-_JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with"})
+_JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with", "quote"})
 _OPENERS = frozenset({"i", "they", "question", "if"})
 _UNREAL = frozenset({"if", "question", "intent", "reported"})
-_VERBS = frozenset({"be", "was", "have", "had", "has", "got", "verb", "status", "up", "down"})
-_BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "my", "the", "a", "hedge"})
+_AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
+_VERBS = _AUXILIARIES | {"verb", "status", "up", "down"}
+_BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "a", "hedge"})
 _LINKS = frozenset({"link", "on", "to", "by", "from", "at", "share", "partly"})
-_DESCRIBED = frozenset({"role"})
+_AROUND_A_HEADING = frozenset({"my", "filler", "modifier", "link", "period"})
+_IN_AN_ANSWER = frozenset({"amount", "not", "hedge", "filler", "now", "period", "i", "be", "at"})
+_IN_A_DESCRIPTION = frozenset(
+    {"a", "the", "my", "state", "amount", "years_old", "role", "modifier"}
+)
 _LONGEST_DESCRIPTION = 4
 
 
 class Clause(msgspec.Struct, gc=False):
     terms: list[Term]
     joint: str
-    """How it follows the clause before: one of the joining word classes, or "" in a run-on."""
+    """How it follows the clause before: a joining word's class, or "" in a run-on."""
     tags: frozenset[str] = frozenset()
     other: bool = False
     """It is about someone or something other than the speaker."""
@@ -27,171 +33,191 @@ class Clause(msgspec.Struct, gc=False):
     """Why it states nothing: if, question, intent, reported or quoted."""
     past: bool = False
     inherited: frozenset[str] = frozenset()
-    """What its missing verb would say: be, have, was or not."""
+    """What its missing verb would say: have, was or not."""
+    in_profile: bool = False
+    """It is an item of a list such as "34, married, two kids"."""
 
 
 def clauses(terms: list[Term]) -> list[Clause]:
-    found = list(_split(terms))
+    found = list(_join_headings(_split(terms)))
     before = Clause([], "stop")
     for clause in found:
         _mark_descriptions(clause.terms)
         clause.tags = frozenset().union(*(term.tags for term in clause.terms))
         clause.other = _is_about_another(clause, before)
-        clause.mood = _mood(clause, before)
+        clause.mood = clause.mood or _mood(clause, before)
         clause.past = _is_past(clause, before)
         clause.inherited = _inherited(clause, before)
         before = clause
+    for before, clause in pairwise(found):
+        before.in_profile |= before is found[0] and bool(clause.tags & NOTABLE)
+        gives_a_name = before.tags == {"i", "be", "unknown"}
+        if clause.joint == "pause" and (gives_a_name or "status" in before.terms[-1].tags):
+            clause.in_profile = True
     return found
 
 
 def _split(terms: list[Term]) -> Iterator[Clause]:
     clause, quoted, asked = Clause([], "stop"), False, False
     for place, term in enumerate(terms):
-        joints = term.tags & _JOINTS
-        if joints and _is_a_range(terms, place):
+        joint = min(term.tags & _JOINTS, default="")
+        if joint and _is_a_range(terms, place):
             terms[place - 1].tags = terms[place + 1].tags = UNKNOWN | {"unclear"}
-        if "and" in joints and _is_we(clause.terms, terms[place + 1 : place + 2]):
+        if joint == "and" and _is_we(clause.terms, terms[place + 1 : place + 2]):
             clause.terms.clear()
             continue
-        asked = asked or "question" in term.tags
+        if term.text == "were" and not clause.terms and clause.joint == "stop":
+            term.tags = frozenset({"i", "be"})  # "we're", typed in a hurry
         if term.text == "?" and not asked:
             clause.mood = "question"
-        if "quote" in term.tags:
-            quoted, joints = not quoted, frozenset({"pause"})
-        if joints or (clause.terms and _starts_a_clause(terms, place)):
-            joint = min(joints, default="")
+        if joint == "quote":
+            quoted, joint = not quoted, "pause"
+        if joint or (clause.terms and _starts_a_clause(terms, place)):
+            follows = joint
             if clause.terms:
                 yield clause
             elif clause.joint in ("stop", "but") or joint == "pause":
-                joint = clause.joint
-            clause = Clause([], joint, mood="quoted" if quoted else "")
-            asked = asked and joint != "stop"
-        if not joints:
+                follows = clause.joint
+            clause = Clause([], follows, mood="quoted" if quoted else "")
+        asked = "question" in term.tags or (asked and joint != "stop")
+        if not joint:
             clause.terms.append(term)
     if clause.terms:
         yield clause
 
 
 def _is_a_range(terms: list[Term], place: int) -> bool:
-    """ "50-60k", "50 or 60k"."""
-    around = [*terms[max(place - 1, 0) : place], *terms[place + 1 : place + 2]]
-    if len(around) < 2 or not all("amount" in term.tags for term in around):
+    """As in "50-60k" and "50 or 60k"."""
+    if not 0 < place < len(terms) - 1:
         return False
-    return "or" in terms[place].tags or around[1].start - around[0].end == len("-") == (
-        terms[place].text == "-"
-    )
+    low, joint, high = terms[place - 1 : place + 2]
+    is_dash = joint.text == "-" and (joint.start - low.end == high.start - joint.end)
+    return "amount" in low.tags & high.tags and (is_dash or "or" in joint.tags)
 
 
 def _is_we(before: list[Term], after: list[Term]) -> bool:
-    """ "My wife and I"."""
+    """As in "my wife and I"."""
     if not (0 < len(before) < 4 and after and "i" in after[0].tags):
         return False
     return "partner" in before[-1].tags and not any(term.tags & _VERBS for term in before)
 
 
 def _starts_a_clause(terms: list[Term], place: int) -> bool:
+    """Where nothing joins it to the last one: "i earn 40k my rent is 900"."""
     tags, before = terms[place].tags, terms[place - 1].tags
-    ahead = [term.tags for term in terms[place + 1 : place + 4]]
+    ahead = [term.tags for term in terms[place + 1 : place + 3]]
     if tags & _OPENERS:
         return True
     if "not" in tags:  # "88k not 80k"
         return bool(before & {"amount", "status", "child"})
-    if "it" in tags:
+    if tags & {"it", "there"}:
         return bool(ahead and ahead[0] & {"be", "was"})
     if "my" in tags and not before & _LINKS and len(ahead) > 1:
         return bool(ahead[0] & {"noun", "person", "partner", "child"} and ahead[1] & _VERBS)
     return "now" in tags and "amount" in before and bool(ahead)
 
 
+def _join_headings(found: Iterator[Clause]) -> Iterator[Clause]:
+    """A field's name and its answer are one clause: "Debt: 5k", "Savings? None"."""
+    held = next(found, None)
+    for clause in found:
+        if held and _is_a_heading(held) and _is_an_answer(clause):
+            is_none = all("amount" not in term.tags for term in clause.terms)
+            terms = clause.terms + held.terms if is_none else held.terms + clause.terms
+            held = Clause(terms, held.joint, mood=clause.mood)
+            continue
+        if held:
+            yield held
+        held = clause
+    if held:
+        yield held
+
+
+def _is_a_heading(clause: Clause) -> bool:
+    words = [term for term in clause.terms if not term.tags & _AROUND_A_HEADING]
+    return len(words) == 1 and bool(words[0].tags & {"noun", "age", "any_child"})
+
+
+def _is_an_answer(clause: Clause) -> bool:
+    last = clause.terms[-1]
+    ends_well = last.tags & {"amount", "period", "hedge"} or last.text in ("no", "none")
+    return bool(ends_well) and all(term.tags & _IN_AN_ANSWER for term in clause.terms)
+
+
 def _mark_descriptions(terms: list[Term]) -> None:
     """Unknown words are harmless in "I am a ward sister" and "my pay at the depot is"."""
-    room, is_be = 0, False
+    room, after_be, is_owed = 0, False, False
     for term in terms:
         tags = term.tags
-        if room and tags == UNKNOWN:
-            term.tags, room = _DESCRIBED, room - 1
-        elif ("a" in tags and is_be) or "aside" in tags or term.text.endswith((" at", " as a")):
-            room = _LONGEST_DESCRIPTION
-        elif not tags & {"a", "the", "my", "state", "amount", "years_old", "role", "modifier"}:
+        if room and (tags == UNKNOWN or (is_owed and "person" in tags)):
+            term.tags, room = frozenset({"role"}), room - 1
+        elif "aside" in tags or ("a" in tags and after_be):
+            room, is_owed = _LONGEST_DESCRIPTION, "verb" in tags
+        elif not tags & _IN_A_DESCRIPTION:
             room = 0
-        is_be = "be" in tags
+        after_be = "be" in tags
 
 
 def _is_about_another(clause: Clause, before: Clause) -> bool:
-    has_noun = False
+    """Its first noun or pronoun decides. With none, it shares the subject of the clause before."""
+    owned = False
     for term in clause.terms:
         tags = term.tags
-        if "i" in tags or (term.text.startswith("my ") and term.field):
+        if "i" in tags or (term.field and term.text.startswith("my ")):
             return False
-        if tags & {"they", "person", "partner"} and not tags & {"role"}:
-            return True
-        if "my" in tags:
-            has_noun = True
-        elif has_noun and tags & {"noun", "rise", "fall"}:
+        if ("it" in tags and "correction" in clause.tags) or (owned and term.field):
             return False
-        elif has_noun and tags & {"child", "role"}:
+        if tags & {"they", "person", "partner"} and "role" not in tags:
             return True
-        elif tags & {"unknown", "child"}:
-            return bool(clause.tags & {"be", "was", "has", "had", "got"}) or before.other
-        elif not tags & _BEFORE_A_SUBJECT:
+        if owned and tags & {"child", "role"}:
+            return True
+        if tags & {"unknown", "child"}:
+            return before.other or bool(clause.tags & _AUXILIARIES - {"have"})
+        owned = owned or "my" in tags
+        if not (tags & _BEFORE_A_SUBJECT or (owned and tags & {"my", "amount", "modifier"})):
             break
-    return before.other or _with_another(clause, before)
+    return before.other or (clause.joint == "with" and _ends_on_another(before))
 
 
-def _with_another(clause: Clause, before: Clause) -> bool:
-    """ "I met a man with three kids", but not "I am a man with three kids"."""
-    if clause.joint != "with":
-        return False
-    return bool(before.tags & {"person", "partner", "unknown"}) or (
-        "role" in before.tags and "i" in before.tags and not before.tags & {"be", "status"}
-    )
+def _ends_on_another(clause: Clause) -> bool:
+    """As "I met a man" does before "with three kids", and "I am a man" does not."""
+    if clause.tags & {"be", "status", "years_old"} and "role" in clause.terms[-1].tags:
+        return "unknown" in clause.tags
+    return bool(clause.tags & {"person", "partner", "unknown"})
 
 
 def _mood(clause: Clause, before: Clause) -> str:
     """What the clause starts in. A word that changes the mood within it is met as it is read."""
-    if clause.mood:
-        return clause.mood
     if "future" in clause.tags:
         return "intent"
-    carried = before.mood or min(before.tags & _UNREAL, default="")
-    if "if" in before.tags:
-        carried = "if"
+    carried = "if" if "if" in before.tags else before.mood or min(before.tags & _UNREAL, default="")
+    if clause.joint == "stop" and carried == "if" and before.tags <= {"if", "filler"}:
+        return "if"  # "Hypothetically. I have no savings."
     if clause.joint in ("stop", "but") or carried == "quoted":
-        return "if" if carried == "if" and clause.joint == "stop" and _sets_a_scene(before) else ""
-    has_subject = bool(clause.terms[0].tags & {"i", "my"}) or "now" in clause.tags
-    if carried == "if" or not clause.joint:
-        return carried
-    if carried == "intent" and before.tags <= {"future", "filler", "link", "amount", "by"}:
-        return carried
-    if has_subject and (clause.joint == "pause" or carried == "intent"):
         return ""
-    return carried
-
-
-def _sets_a_scene(clause: Clause) -> bool:
-    """ "Hypothetically." """
-    return clause.tags <= {"if", "filler"}
+    sets_a_date = before.tags <= {"future", "filler", "link", "amount", "by"}
+    if carried == "if" or not clause.joint or sets_a_date:
+        return carried
+    has_subject = clause.terms[0].tags & {"i", "my"} or "now" in clause.tags
+    return "" if has_subject and (clause.joint == "pause" or carried == "intent") else carried
 
 
 def _is_past(clause: Clause, before: Clause) -> bool:
     if "past" in clause.tags:
         return True
-    if "now" in clause.tags or clause.joint in ("stop", "but") or not before.past:
+    if not before.past or clause.joint in ("stop", "but"):
         return False
-    return not clause.tags & {"be", "have", "verb", "recent"}
+    return not clause.tags & {"now", "be", "have", "verb", "recent"}
 
 
 def _inherited(clause: Clause, before: Clause) -> frozenset[str]:
-    if clause.tags & {"i", "be", "have", "was", "had", "now"} or clause.joint in (
-        "stop",
-        "but",
-        "",
-    ):
+    has_its_own = clause.tags & {"i", "be", "have", "was", "had", "now"}
+    if has_its_own or clause.joint in ("stop", "but", ""):
         return frozenset()
     said = before.tags | before.inherited
     carried = {"have"} if clause.joint == "with" else set()
     if said & {"was", "had"} and not said & {"event", "child", "up", "down", "rise", "fall"}:
         carried.add("was")
-    if clause.joint == "or":
-        carried |= said & {"not", "have"} or {"unknown"}
+    if clause.joint == "or":  # "no savings or debt" denies both; any other "or" leaves it open
+        carried |= said & {"not", "have"} if "not" in said else {"unknown"}
     return frozenset(carried)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.clauses import Clause, clauses
-from crosswire.agents.finance.sentences.lexicon import Lexicon
+from crosswire.agents.finance.sentences.lexicon import CUES, NOTABLE, NUMBERS, Lexicon
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 from crosswire.agents.finance.sentences.statuses import StatusReader
@@ -15,10 +15,7 @@ from crosswire.schemas.amounts import AmountReader, NotAnAmount
 from crosswire.schemas.finance_rules import SentenceRules
 from crosswire.schemas.user_states import Value
 
-_NUMBERS = frozenset({"amount", "share", "factor"})
-_CUES = frozenset({"noun", "verb", "holding", "rise", "fall"})
-_NOTABLE = _CUES | {"amount", "unclear", "status", "child", "age"}
-_WORTH_READING = _NUMBERS | _CUES | {"status", "child", "it"}
+_WORTH_READING = NUMBERS | CUES | {"status", "child", "it"}
 _LASTING = frozenset({"i", "was", "had", "if", "question", "intent", "reported"})
 
 
@@ -42,22 +39,21 @@ class Extractor:
         """`latest` is the known fields, most recently stated first."""
         reading = Reading(text, known, latest)
         found = clauses(self._lexicon.read(text))
-        if len(found) > 1 and any(clause.tags & _NOTABLE for clause in found[1:]):
-            found[0].tags |= {"first"}
         reading.corrects = any(_corrects(clause) for clause in found)
         for clause in found:
+            self._read_clause(clause, reading, why)
             if "joke" in clause.tags:
                 reading.facts.clear()
                 if why:
                     why(f"text: “{reading.quote(clause)}” takes back what came before")
-            self._read_clause(clause, reading, why)
-        notable = any(clause.tags & _NOTABLE for clause in found)
+        notable = any(clause.tags & NOTABLE for clause in found)
         return Extracted(reading.facts, reading.quotes, notable)
 
     def _read_clause(self, clause: Clause, reading: Reading, why: Why) -> None:
         place = Place(clause, 0, set(clause.inherited))
         stated = False
-        for place.index, term in enumerate(clause.terms):
+        for index, term in enumerate(clause.terms):
+            place.index = index
             try:
                 is_fact = bool(term.tags & _WORTH_READING) and self._read_term(place, reading)
             except (NoFact, NotAnAmount) as doubt:
@@ -80,12 +76,12 @@ class Extractor:
             return False
         elif "amount" in tags and (
             household.read_age(place, reading, rules.age)
-            or household.read_parent_of(place, reading, rules.children)
+            or household.read_bare_count(place, reading, rules.children)
         ):
             return True
-        elif tags & _NUMBERS:
+        elif tags & NUMBERS:
             self._money.read_amount(place, reading)
-        elif place.clause.tags & _NUMBERS and _has_a_number(place):
+        elif place.clause.tags & NUMBERS and _has_a_number(place):
             return False
         elif "it" not in tags or place.clause.tags & {"ends", "gone"}:
             self._money.read_mention(place, reading)
@@ -96,10 +92,10 @@ class Extractor:
 
 def _has_a_number(place: Place) -> bool:
     """Whether a field's word belongs to a number nearby, and will be or was read with it."""
-    nearby = place.clause.terms[max(place.index - 5, 0) : place.index]
-    for terms in (place.ahead(), reversed(nearby)):
+    denied = "not" in place.lead and "noun" in place.term.tags  # "no savings at 45"
+    for terms in (place.behind(), [] if denied else place.ahead()):
         for term in terms:
-            if term.tags & _NUMBERS:
+            if term.tags & NUMBERS:
                 return True
             if term.tags & {"not", "status", "child"} and "not" in place.lead:
                 break
@@ -113,8 +109,8 @@ def _step(place: Place, is_fact: bool) -> None:
         place.lead &= _LASTING - ({"was", "had"} if term.tags & {"event", "child"} else set())
         place.cue, place.period = (place.cue if term.tags & {"share", "factor"} else None), ""
         return
-    place.lead |= term.tags - _NUMBERS
-    if term.tags & _CUES and not (place.cue and place.cue.value and place.cue.field == term.field):
+    place.lead |= term.tags - NUMBERS
+    if term.tags & CUES and not (place.cue and place.cue.value and place.cue.field == term.field):
         place.cue = term
     if "period" in term.tags:
         place.period = term.value
@@ -123,13 +119,13 @@ def _step(place: Place, is_fact: bool) -> None:
 
 
 def _corrects(clause: Clause) -> bool:
-    return "correction" in clause.tags or (clause.tags - {"first"}) == {"not", "amount"}
+    return "correction" in clause.tags or clause.tags == {"not", "amount"}
 
 
 def _changes_the_subject(clause: Clause) -> bool:
     """After "I saw a nice car", "it" is no longer an amount of the speaker's."""
-    if clause.other and clause.tags & (_CUES | _NUMBERS):
+    if clause.other and clause.tags & (CUES | NUMBERS):
         return True
-    if clause.tags & (_CUES | {"correction"}):
+    if clause.tags & (CUES | {"correction"}):
         return False
     return "unknown" in clause.tags and bool(clause.tags & {"a", "the", "my", "amount"})

@@ -4,76 +4,71 @@ from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 from crosswire.schemas.finance_rules import AgeWords, ChildWords
 from crosswire.schemas.user_states import SOME
 
-_AFTER_AN_AGE = {"filler", "now", "recent", "correction", "status", "role", "years_old", "verb"}
-_BEFORE_AN_AGE = {"i", "be", "a", "filler", "now", "recent", "correction", "age", "role", "aside"}
-_NOT_OF_OWN_CHILDREN = {"to", "on", "from", "by", "the", "there", "takes", "hedge", "noun", "it"}
-
-
-def whole_number(place: Place) -> int | None:
-    """The term as a count, if it has no currency, scale or period."""
-    quantity = place.term.quantity
-    if quantity is None or quantity.currency or quantity.period or quantity.scaled:
-        return None
-    return quantity.number if isinstance(quantity.number, int) else None
+_NEUTRAL = {"filler", "now", "recent", "correction"}
+_BEFORE_AN_AGE = _NEUTRAL | {"i", "be", "a", "age", "role", "aside"}
+_AFTER_AN_AGE = _NEUTRAL | {"status", "role", "years_old", "verb", "not", "have"}
+_NOT_BEFORE_OWN_CHILDREN = {
+    "to",
+    "on",
+    "from",
+    "by",
+    "the",
+    "there",
+    "takes",
+    "hedge",
+    "noun",
+    "it",
+}
+_MOST_BORN_AT_ONCE = 3
 
 
 def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
-    """Whether the number is put as an age."""
-    years, lead, after = whole_number(place), place.lead, place.tags_at(1)
-    number, _, letter = place.term.text.partition(" ")
-    tagged = letter == "m" and number.isdecimal() and not lead - {"i", "be", "a", "filler"}
-    if tagged and reading.topic is None and not after & {"link", "holding", "noun"}:  # "34M"
-        years, after = int(number), frozenset({"years_old"})
+    """False if the number is not put as an age."""
+    years, lead, after = _whole_number(place), place.lead, place.tags_at(1)
+    digits, _, letter = place.term.text.partition(" ")
+    is_34m = letter == "m" and digits.isdecimal() and lead <= {"i", "be", "a", "filler"}
+    if is_34m and reading.topic is None and not after & {"link", "holding", "noun"}:
+        years, after = int(digits), frozenset({"years_old"})
     if years is None or not rules.least <= years <= rules.most:
         return False
-    said = "years_old" in after or "age" in lead or {"i", "be"} <= lead
-    if not said:
-        opens_a_list = "first" in place.clause.tags and len(reading.facts) == 0
-        corrects = reading.corrects and [*reversed(reading.facts), *reading.latest][:1] == [
-            rules.field
-        ]
-        if not (opens_a_list or corrects) or lead - _BEFORE_AN_AGE - {"it"}:
-            return False
-    elif lead - {"my", "have", "not", "was", "hedge"} - _BEFORE_AN_AGE or {"have", "a"} <= lead:
+    if "years_old" in after or "age" in lead or {"i", "be"} <= lead:
+        allowed = _BEFORE_AN_AGE | {"not", "was", "hedge"} | ({"my"} if "age" in lead else set())
+        allowed |= {"have"} if "a" not in lead else set()
+    elif place.clause.in_profile or reading.corrects_last(rules.field):
+        allowed = _BEFORE_AN_AGE | {"it"}
+    else:
         return False
-    if after and not after & (_AFTER_AN_AGE | {"not", "have"}):
+    if not lead <= allowed or (after and not after & _AFTER_AN_AGE):
         return False
     place.require_own()
     place.require_present()
     place.forbid({"not", "hedge"}, "it is denied, or not exact")
-    if "years_old" in after and ("my" in lead or place.tags_at(2) & {"person", "child", "unknown"}):
-        if "be" not in lead and ("my" in lead or "a" in lead or "unknown" not in place.tags_at(2)):
-            raise NoFact("it is someone else's age")
+    described = place.tags_at(2) if "years_old" in after and "be" not in lead else frozenset()
+    if described & {"person", "child", "unknown"} and "role" not in described:
+        raise NoFact("it is the age of someone or something else")
     reading.state(rules.field, years, place.clause)
     return True
 
 
 def counts_children(place: Place) -> bool:
     """Whether a number belongs to the children that follow it: "two grown up sons"."""
-    for term in place.ahead():
-        if "child" in term.tags:
-            return True
-        if not term.tags & {"modifier", "more"}:
-            break
-    return False
+    words = (term for term in place.ahead() if not term.tags & {"modifier", "more"})
+    return "child" in next(words, place.term).tags
 
 
-def read_parent_of(place: Place, reading: Reading, rules: ChildWords) -> bool:
-    """ "A mum of four", or a corrected count."""
-    count = whole_number(place)
+def read_bare_count(place: Place, reading: Reading, rules: ChildWords) -> bool:
+    """A number with no children after it: "a mum of four", "kids: 2", "sorry, three"."""
+    count = _whole_number(place)
     if count is None or count > rules.most:
         return False
-    corrects = (
-        reading.corrects
-        and [*reversed(reading.facts), *reading.latest][:1] == [rules.field]
-        and not place.lead - {"i", "it", "be", "have", "correction", "filler", "now"}
-        and not place.tags_at(1) - {"correction", "filler", "now"}
-    )
-    if not corrects and "parent_of" not in place.tags_at(-1):
+    is_alone = place.lead <= _NEUTRAL | {"i", "it", "be", "have"} and place.tags_at(1) <= _NEUTRAL
+    is_labelled = "any_child" in place.tags_at(-1) and len(place.clause.terms) == 2
+    corrects = is_alone and reading.corrects_last(rules.field)
+    if not (corrects or is_labelled or "parent_of" in place.tags_at(-1)):
         return False
     place.require_own()
     place.require_present()
-    if "unknown" in place.tags_at(1):
+    if place.tags_at(1) & {"unknown", "person"}:
         raise NoFact("it counts something else")
     reading.state(rules.field, count, place.clause)
     return True
@@ -82,49 +77,56 @@ def read_parent_of(place: Place, reading: Reading, rules: ChildWords) -> bool:
 def read_children(place: Place, reading: Reading, rules: ChildWords) -> None:
     lead, field = place.lead, rules.field
     count, ordinal = _count(place)
-    born = "born" in lead or "born" in place.tags_at(1) or ("had" in lead and _is_new(place))
-    if "my" in lead and ("born" in place.tags_at(1) or (count and "a" not in lead)):
-        place.require_real()
-        place.forbid({"person", "partner", "they"}, "they are someone else's children")
-    elif born and lead & {"partner"} and "my" in lead:
-        place.require_real()
-    else:
-        place.require_own()
-        place.forbid(_NOT_OF_OWN_CHILDREN, "they are not said to be the speaker's")
-        if "be" in lead and not lead & {"have", "parent_of"} and not born:
-            raise NoFact("they are not said to be the speaker's")
-    if place.tags_at(1) & {"unknown", "noun", "child"} and not lead & {"have", "got"}:
-        raise NoFact("it is part of a longer phrase")
+    is_new = "newborn" in place.term.tags or lead & {"ordinal", "more", "recent"}
+    born = "born" in lead | place.tags_at(1) or bool("had" in lead and is_new)
+    _check_parent(place, born or bool(count and "a" not in lead))
     if not born:
         place.require_present()
     elif place.clause.past and not ordinal:
         raise NoFact("it is in the past")
     known = reading.number(field)
     if "not" in lead:
-        if count or "more" in lead or ordinal:
+        if count or ordinal or "more" in lead:
             raise NoFact("it is denied")
         reading.state(field, 0, place.clause)
     elif born and ordinal:
         reading.state(field, max(ordinal, int(known or 0)), place.clause)
-    elif born and (count or 1) <= 2 + ("had" not in lead):
+    elif born and (count or 1) <= _MOST_BORN_AT_ONCE:
         reading.state(field, SOME if known is None else int(known) + (count or 1), place.clause)
-    elif count is not None and not ordinal and "more" not in lead and count <= rules.most:
+    elif count is not None and count <= rules.most and not ordinal and "more" not in lead:
         _state_count(place, reading, field, count)
-    elif lead & {"have", "got", "parent_of"} and "my" not in lead and field not in reading.facts:
+    elif lead & {"have", "got"} and not (count or "my" in lead or field in reading.facts):
         reading.state(field, SOME, place.clause)
     else:
         raise NoFact("it gives no number of children")
 
 
+def _check_parent(place: Place, is_counted: bool) -> None:
+    lead = place.lead
+    if "my" in lead and is_counted:  # "my two kids", "my wife had a baby"
+        place.require_real()
+        place.forbid({"person", "they", "child"}, "they are someone else's children")
+        if "partner" in lead and not lead & {"born", "had"}:
+            raise NoFact("they are someone else's children")
+    else:
+        place.require_own()
+        place.forbid(_NOT_BEFORE_OWN_CHILDREN, "they are not said to be the speaker's")
+        if "be" in lead and not lead & {"have", "parent_of", "born"}:
+            raise NoFact("they are not said to be the speaker's")
+    has_several = lead & {"have", "got"} and "a" not in lead
+    if place.tags_at(1) & {"unknown", "noun", "person"} and not has_several:
+        raise NoFact("it is part of a longer phrase")
+
+
 def _state_count(place: Place, reading: Reading, field: str, count: int) -> None:
-    """ "A son and two daughters" add up, but "three kids, two of them girls" do not."""
+    """A son and two daughters add up, but "three kids, two of them girls" do not."""
     earlier, source = reading.facts.get(field), reading.sources.get(field)
-    noun = place.term.text.removesuffix("s")
-    if isinstance(earlier, int) and source == "all" and "any_child" not in place.term.tags:
-        return
-    if isinstance(earlier, int) and source not in (None, "all", noun) and not reading.corrects:
-        count += earlier
-    reading.sources[field] = "all" if "any_child" in place.term.tags else noun
+    kind = "all" if "any_child" in place.term.tags else place.term.text.removesuffix("s")
+    if isinstance(earlier, int) and source not in (None, kind):
+        if source == "all":
+            return
+        count += 0 if reading.corrects or kind == "all" else earlier
+    reading.sources[field] = kind
     reading.state(field, count, place.clause)
 
 
@@ -132,18 +134,21 @@ def _count(place: Place) -> tuple[int | None, int]:
     """How many children the words give, and which child in order if they say so."""
     each = int(place.term.quantity.number) if place.term.quantity else 1
     ordinal = 0
-    for term in reversed(place.clause.terms[max(place.index - 4, 0) : place.index]):
+    for term in place.behind():
         if term.quantity and "ordinal" in term.tags:
             ordinal = int(term.quantity.number)
         elif term.quantity and "amount" in term.tags:
             return int(term.quantity.number), ordinal
         elif "a" in term.tags:
-            return each or 1, ordinal
-        elif not term.tags & {"modifier", "more", "years_old"}:
+            return each, ordinal
+        elif not term.tags & {"modifier", "more"}:
             break
     return (each if each > 1 else None), ordinal
 
 
-def _is_new(place: Place) -> bool:
-    """ "We had a baby" is a birth, where "I had two kids" is the past."""
-    return "newborn" in place.term.tags or bool(place.lead & {"ordinal", "more", "recent"})
+def _whole_number(place: Place) -> int | None:
+    """The term as a count, if it has no currency, scale or period."""
+    quantity = place.term.quantity
+    if quantity is None or quantity.currency or quantity.period or quantity.scaled:
+        return None
+    return quantity.number if isinstance(quantity.number, int) else None

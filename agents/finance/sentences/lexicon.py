@@ -37,6 +37,10 @@ def _tags(*names: str) -> frozenset[str]:
 
 
 UNKNOWN = _tags("unknown")
+NUMBERS = _tags("amount", "share", "factor")
+CUES = _tags("noun", "verb", "holding", "rise", "fall")
+"""The words that name an amount's field."""
+NOTABLE = CUES | {"amount", "unclear", "status", "child", "age"}
 _AMOUNT = _tags("amount")
 _PERCENT = _tags("share")
 _PAST = _tags("past")
@@ -150,7 +154,7 @@ def _combined(first: Term, second: Term) -> Term:
 
 
 def _expand(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
-    """ "a|b c?" is "a c", "b c", "a" and "b". Within a choice, "_" is a space."""
+    """The pattern "a|b c?" is "a c", "b c", "a" and "b". Within a choice, "_" is a space."""
     for pattern in patterns:
         slots = [
             [*slot[:-1].split("|"), ""] if slot[1:].endswith("?") else slot.split("|")
@@ -161,8 +165,7 @@ def _expand(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
 
 
 def _words(phrase: str) -> list[str]:
-    words = _TOKEN.findall(plain(phrase).replace("_", " "))
-    return [word for word in words if word != "-"] or words
+    return _TOKEN.findall(re.sub(r"_|\b-\b", " ", plain(phrase)))
 
 
 def _joins_words(text: str, place: int) -> bool:

@@ -1,6 +1,7 @@
 """Amounts and their changes: "I earn 5k a month", "my rent went up by 50", "I lost it all"."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 
 from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.fields import Fields
@@ -25,7 +26,7 @@ class MoneyReader:
     def read_amount(self, place: Place, reading: Reading) -> None:
         """A number, a share or a factor: the field's new value, or a change in it."""
         phrase = phrase_at(place)
-        if not (phrase.is_mine and phrase.sign("savings") < 0):
+        if not phrase.is_done_to_speaker():
             place.require_own()
         place.require_real()
         field = self._field(phrase, place, reading)
@@ -33,7 +34,8 @@ class MoneyReader:
         quantity = place.term.quantity or Quantity(0)
         if "not" in place.lead and quantity.number:
             raise NoFact("it is denied")
-        phrase.check(field, self._rules[field])
+        phrase.check_amount()
+        phrase.check_field(field, self._rules[field])
         sign = phrase.sign(field)
         if "amount" in place.term.tags and not sign:
             self._read_level(phrase, field, quantity, place, reading)
@@ -80,6 +82,8 @@ class MoneyReader:
         number = self._number(field, quantity._replace(period=period))
         if number and not period and not phrase.tags & {"up", "down", "fall"}:
             self._check_size(field, number, quantity, phrase, reading)
+        if rules.needs_owner and "unknown" in phrase.follower:
+            _check_not_a_sideline(number, reading.number(field), phrase)
         value = as_value(number, quantity.currency)
         if not phrase.tags & {"up", "down", "rise", "fall", "adds"} or place.clause.past:
             if place.clause.past or place.lead & {"was", "had"}:
@@ -122,7 +126,7 @@ class MoneyReader:
             number = base.value + sign * self._number(field, quantity._replace(period=period))
         if number < 0:
             raise NoFact(f"it is more than the known {field}")
-        value = as_value(round(number, 2), base.currency or quantity.currency)
+        value = as_value(round(Fraction(number), 2), base.currency or quantity.currency)
         return reading.state(field, Parts({part: value}) if part else value, place.clause)
 
     def _read_end(self, field: str, ahead: frozenset[str], place: Place, reading: Reading) -> None:
@@ -263,3 +267,9 @@ class MoneyReader:
             if stem in (said, said.removeprefix("my_"), noun.value, *noun.value.split("_")):
                 return name
         return noun.value
+
+
+def _check_not_a_sideline(number: Exact, known: Exact | None, phrase: Phrase) -> None:
+    """From someone on 80k, "I make 500 a month tutoring" is no collapse."""
+    if known and 2 * number < known and not phrase.tags & {"now", "down", "fall", "correction"}:
+        raise NoFact("it may be only one source among several")

@@ -2,21 +2,23 @@
 
 import msgspec
 
-from crosswire.agents.finance.sentences.lexicon import Term
+from crosswire.agents.finance.sentences.lexicon import CUES, Term
 from crosswire.agents.finance.sentences.reading import NoFact, Place
 from crosswire.schemas.finance_rules import AmountWords
 
-_CUES = frozenset({"noun", "holding", "rise", "fall"})
+_COMPLEMENTS = CUES - {"verb"}
 _BETWEEN = frozenset(
     {"link", "on", "to", "from", "at", "my", "the", "a", "modifier", "hedge", "filler", "now"}
     | {"period", "left", "more", "it", "up", "down", "in_total", "all", "correction", "aside"}
 )
 _TELLING = frozenset({"my", "more", "it", "up", "down", "left", "side", "outgoing", "gone"})
 _FLOWS = frozenset({"adds", "takes", "ends"})
+_ANOTHER_MATTER = frozenset({"unknown", "role", "person", "unit", "child", "be", "was"})
+_ROUND_SUM = 10_000
 _BARE = frozenset(
     {"i", "it", "be", "was", "filler", "now", "recent", "correction", "hedge", "in_total", "have"}
     | {"at", "to", "up", "down", "by", "from", "period", "left", "not", "the", "figure", "got"}
-    | {"modifier", "aside", "link", "my", "more"}
+    | {"modifier", "aside", "link", "my", "more", "there"}
 )
 
 
@@ -30,10 +32,17 @@ class Phrase(msgspec.Struct, gc=False):
     follower: frozenset[str]
     """The classes of the first word after the phrase."""
 
-    @property
-    def is_mine(self) -> bool:
-        """The thing is the speaker's, whoever acts on it: "a scam took half my savings"."""
-        return bool(self.noun) and "my" in self.tags and "my" not in self.place.lead
+    def is_done_to_speaker(self) -> bool:
+        """So it does not matter who does it: "they cut my pay by 5%", "she gave me a 2k raise"."""
+        noun, place = self.noun, self.place
+        if noun is None or "not" in place.lead:
+            return False
+        if noun.tags & {"rise", "fall"}:
+            return "to_me" in self.tags
+        around = [*reversed(place.behind()), *place.ahead()]
+        before = [term for term in around if term.start < noun.start]
+        moved = any(term.tags & {"up", "down", "takes", "ends"} for term in before)
+        return moved and "my" in before[-1].tags
 
     def sign(self, field: str) -> int:
         """1 or -1 if the amount is a change, and 0 if it is the new value."""
@@ -46,57 +55,65 @@ class Phrase(msgspec.Struct, gc=False):
 
     def refers_back(self, corrects: bool, has_topic: bool) -> bool:
         """Whether an amount with no field of its own is about the one in hand."""
-        lead, tags = self.place.lead, self.tags
+        lead, tags, term = self.place.lead, self.tags, self.place.term
         if tags & _FLOWS or "gone" in tags:
-            return "it" in tags or "all" in self.place.term.tags
-        if lead - _BARE or self.follower & {"unknown", "role", "person", "unit", "child"}:
+            if self.place.tags_at(1) & {"my", "the", "a", "unknown", "role", "unit"}:
+                return False  # "I lost all my photos"
+            return "it" in tags or "stands_alone" in term.tags
+        if lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
+        goes_on = has_topic and "now" in tags
         if lead & {"have", "got"} or {"i", "be"} <= lead:
-            return "left" in tags or {"down", "to"} <= lead or (has_topic and "now" in tags)
-        return corrects or bool(lead & {"it", "figure"}) or (has_topic and "now" in tags)
+            return corrects or goes_on or "left" in tags or {"down", "to"} <= lead
+        moves_on = has_topic and bool(lead & {"up", "down"})
+        return corrects or goes_on or moves_on or bool(lead & {"it", "figure"})
 
-    def check(self, field: str, rules: AmountWords) -> None:
-        """Raise NoFact if the amount is near the field's words without being its value."""
-        tags, place, lead = self.tags, self.place, self.place.lead
+    def check_amount(self) -> None:
+        """Raise NoFact if it is not one exact sum of money."""
+        place = self.place
         after, quantity = place.tags_at(1), place.term.quantity
-        is_count = quantity and not (quantity.currency or quantity.scaled or quantity.period)
-        if "unit" in after or (is_count and "amount" in place.term.tags and "unknown" in after):
+        is_money = quantity and (quantity.currency or quantity.scaled or quantity.period)
+        if "unit" in after or ("unknown" in after and "amount" in place.term.tags and not is_money):
             raise NoFact("it counts something else")
-        if "bound" in lead or "partly" in lead or "unclear" in after:
+        if "bound" in place.lead | after or "partly" in place.lead or "unclear" in after:
             raise NoFact("it is not an exact amount")
         if "to" in after and "amount" in place.tags_at(2):
             raise NoFact("it is where a change or a range starts")
+
+    def check_field(self, field: str, rules: AmountWords) -> None:
+        """Raise NoFact if it is near the field's words without being the field's value."""
+        tags, place, lead, after = self.tags, self.place, self.place.lead, self.place.tags_at(1)
+        is_paid = rules.is_paid and "outgoing" in tags
         if "side" in tags:
             raise NoFact(f"it is only a part of {field}")
-        if tags & _FLOWS and not any(f"{flow}:{field}" in tags for flow in _FLOWS):
-            if not (rules.is_paid and "outgoing" in tags):
-                raise NoFact(f"its verb does not apply to {field}")
-        cue = place.cue
-        if cue and cue.field != field and "verb" in cue.tags:
+        if tags & _FLOWS and not (is_paid or any(f"{flow}:{field}" in tags for flow in _FLOWS)):
+            raise NoFact(f"its verb does not apply to {field}")
+        if "adds" in tags and "of" in after and "my" in place.tags_at(2):
+            raise NoFact("it is moved within the same field")
+        if rules.is_paid and not is_paid and self.noun and "holding" in self.noun.tags:
+            raise NoFact(f"it is not said to be paid as {field}")
+        if place.cue and place.cue.field != field and "verb" in place.cue.tags:
             raise NoFact("its words name two fields")
-        if "the" in lead and rules.needs_owner and not lead & {"i", "my", "correction", "modifier"}:
+        if rules.needs_owner and "the" in lead and not lead & {"i", "my", "correction", "modifier"}:
             raise NoFact(f"it is not said to be the speaker's {field}")
-        if not lead & {"i", "my", "there", "be"} and "be" in self.follower:
+        if "be" in self.follower and not lead & {"i", "my", "there", "be"}:
             raise NoFact("it is the subject of a remark")
-        if cue and "verb" in cue.tags and not self.noun and not rules.is_paid:
-            self._check_verb(after)
-
-    def _check_verb(self, after: frozenset[str]) -> None:
-        """ "I saved 200 on the flights", "I made 5k this month"."""
-        if "saving_on" in self.place.lead and after & {"on", "by"}:
+        if "saved" in lead and after & {"on", "by"}:
             raise NoFact("it is a discount")
-        if "span" in self.place.clause.tags and "saving_on" in self.place.lead:
-            if "more" not in self.tags:
-                raise NoFact("it covers only a period")
+        if "saved" in lead and "span" in place.clause.tags and "more" not in tags:
+            raise NoFact("it covers only a period")
 
 
 def phrase_at(place: Place) -> Phrase:
+    """Joins the lead to what completes the amount: "20k … left in my savings"."""
     tags, period, cue = set(place.lead), place.period, place.cue
     complement: Term | None = None
     follower: frozenset[str] = frozenset()
-    crossed = False
-    for term in place.ahead():
-        if term.tags & _CUES and (complement is None or complement.field == term.field):
+    after_from_or_to = False
+    for offset, term in enumerate(place.ahead(), 1):
+        if cue and offset == 1 and "noun" in term.tags and "amount" in place.tags_at(2):
+            break  # "income 70k savings 9k"
+        if term.tags & _COMPLEMENTS and (complement is None or complement.field == term.field):
             if complement is None or term.value:
                 complement = term
             tags |= term.tags & {"rise", "fall"}
@@ -108,25 +125,28 @@ def phrase_at(place: Place) -> Phrase:
         elif "period" in term.tags:
             period = period or term.value
         else:
-            crossed = crossed or bool(term.tags & {"from", "to"})
-            tags |= term.tags & (_TELLING | {"now"}) - ({"up", "down"} if crossed else set())
+            after_from_or_to = after_from_or_to or bool(term.tags & {"from", "to"})
+            tags |= term.tags & (_TELLING | {"now"}) - (
+                {"up", "down"} if after_from_or_to else set()
+            )
     if "now" in place.clause.tags:
         tags.add("now")
-    noun = complement or (cue if cue and cue.tags & _CUES else None)
-    field = (complement or cue or Term("", frozenset())).field or _weak_field(place, period)
+    noun = complement or (cue if cue and cue.tags & _COMPLEMENTS else None)
+    named_by = complement or cue
+    field = named_by.field if named_by else _weak_field(place, period)
     if complement and "weak_verb" in tags and not tags & {f"weak_verb:{field}", "have", "got"}:
         tags.add("side")
     return Phrase(place, frozenset(tags), field, noun, period, follower)
 
 
 def _weak_field(place: Place, period: str) -> str:
-    """ "I get" and "I am on" name a field only before a rate or a round sum."""
+    """Words such as "I get" and "I am on" name a field only before a rate or a round sum."""
     quantity = place.term.quantity
     if quantity is None or place.lead & _FLOWS or place.lead & {"outgoing", "have"}:
         return ""
     if place.tags_at(1) & {"from", "on", "link", "unknown"} and "aside" not in place.tags_at(1):
         return ""
-    is_sum = "on" in place.lead and (quantity.scaled or quantity.number >= 10_000)
+    is_sum = "on" in place.lead and (quantity.scaled or quantity.number >= _ROUND_SUM)
     if not (quantity.period or period or is_sum):
         return ""
     return next((tag.partition(":")[2] for tag in sorted(place.lead) if "weak_verb:" in tag), "")

@@ -1,6 +1,7 @@
 """What a message has said so far, beside what was known before it."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import msgspec
 
@@ -12,6 +13,7 @@ from crosswire.schemas.user_states import Value
 
 _LONGEST_QUOTE = 300
 _FURTHEST_LOOK = 10
+_FURTHEST_LOOK_BACK = 5
 
 _DOUBTS = {
     "if": "it is a hypothetical",
@@ -44,6 +46,10 @@ class Place(msgspec.Struct, gc=False):
 
     def ahead(self) -> list[Term]:
         return self.clause.terms[self.index + 1 : self.index + _FURTHEST_LOOK]
+
+    def behind(self) -> list[Term]:
+        """Nearest first."""
+        return self.clause.terms[max(self.index - _FURTHEST_LOOK_BACK, 0) : self.index][::-1]
 
     def tags_at(self, offset: int) -> frozenset[str]:
         index = self.index + offset
@@ -95,13 +101,18 @@ class Reading:
         number = None if value is None else total(value).value
         return None if isinstance(number, str) else number
 
+    def corrects_last(self, field: str) -> bool:
+        """Whether the message is a correction, and this field was the last one stated."""
+        return self.corrects and next(chain(reversed(self.facts), self.latest), None) == field
+
     def state(self, field: str, value: Value, clause: Clause) -> None:
         self.facts.pop(field, None)
         self.facts[field] = value
         self.quotes[field] = self.quote(clause)
 
     def quote(self, clause: Clause) -> str:
-        start, end = clause.terms[0].start, clause.terms[-1].end
+        first, last = clause.terms[0], clause.terms[-1]
+        start, end = min(first.start, last.start), max(first.end, last.end)
         if end - start > _LONGEST_QUOTE:
             return f"{self._text[start : start + _LONGEST_QUOTE]}…"
         return self._text[start:end]

@@ -1,14 +1,16 @@
 """Statuses: "I am married", "I got laid off", "I have asthma"."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 from crosswire.schemas.finance_rules import StatusWords
 from crosswire.schemas.user_states import Value
 
-_NOT_OF_A_STATUS = {"hedge", "to", "noun", "verb", "takes", "adds", "ends", "it", "there"}
+_NOT_BEFORE_A_STATUS = {"hedge", "to", "noun", "verb", "takes", "adds", "ends", "it", "there"}
 _OBJECTS = {"a", "the", "my", "it", "person", "partner", "unknown", "noun"}
+_NOT_THE_SPEAKER = "it is not said of the speaker"
+_LONGER_PHRASE = "it is part of a longer phrase"
 
 
 class StatusReader:
@@ -17,35 +19,35 @@ class StatusReader:
         self._fields = fields
 
     def read(self, place: Place, reading: Reading) -> None:
-        term = place.term
-        status = self._rules[term.field][term.value]
+        field, word = place.term.field, place.term.value
+        status = self._rules[field][word]
         _check_subject(place)
         _check_time(place, status)
-        field = self._fields.find(term.field)[0]
         known = reading.current(field)
-        word = term.value
         if "not" in place.lead:
-            if status.denied is None or "event" in term.tags or "any_more" in place.clause.tags:
-                word = status.ended or "" if "any_more" in place.clause.tags else ""
-            else:
-                word = status.denied
-            if not word or field in reading.facts:
-                raise NoFact("it is denied")
-            if known not in (None, self._value(field, term.value), self._value(field, word)):
-                if known not in [self._value(field, each) for each in status.denial_replaces]:
-                    raise NoFact(f"it is denied, which agrees with {known}")
-        elif field in reading.facts and known in [self._value(field, w) for w in status.yields_to]:
+            word = self._opposite(status, place, reading)
+        elif field in reading.facts and known in self._values(field, status.yields_to):
             return
-        value = self._value(field, word)
-        if status.vague and word == term.value and known and known not in self._named(term.field):
+        [value] = self._values(field, [word])
+        if status.vague and known and known not in self._values(field, self._rules[field]):
             value = known
         reading.state(field, value, place.clause)
 
-    def _value(self, field: str, word: str) -> Value:
-        return self._fields.find(field)[1].read_single(word) or 0
+    def _opposite(self, status: StatusWords, place: Place, reading: Reading) -> str:
+        """What a denial says: "not married" is single, unless they are known to be widowed."""
+        term, tags = place.term, place.clause.tags
+        word = status.ended if "any_more" in tags else status.denied
+        if word is None or "event" in term.tags or "span" in tags or term.field in reading.facts:
+            raise NoFact("it is denied")
+        known = reading.current(term.field)
+        replaceable = self._values(term.field, [term.value, word, *status.denial_replaces])
+        if known is not None and known not in replaceable:
+            raise NoFact(f"it is denied, which agrees with {known}")
+        return word
 
-    def _named(self, field: str) -> list[Value]:
-        return [self._value(field, word) for word in self._rules[field]]
+    def _values(self, field: str, words: Iterable[str]) -> list[Value]:
+        read = self._fields.find(field)[1].read_single
+        return [read(word) or 0 for word in words]
 
 
 def _check_subject(place: Place) -> None:
@@ -54,34 +56,38 @@ def _check_subject(place: Place) -> None:
     if "me" in words or words[0] == "my":  # "they let me go", "my divorce is final"
         place.require_real()
         place.forbid({"hedge", "to"}, "it did not happen")
-        if words[0] == "my" and after & {"be", "noun", "unknown"} and "is" not in words:
-            raise NoFact("it is part of a longer phrase")
+        if words[0] == "my" and "is" not in words and after & {"be", "noun", "unknown"}:
+            raise NoFact(_LONGER_PHRASE)
         return
     place.require_own()
-    place.forbid(_NOT_OF_A_STATUS, "it is not said of the speaker")
+    place.forbid(_NOT_BEFORE_A_STATUS, _NOT_THE_SPEAKER)
+    if "i" not in lead and ("needs_subject" in term.tags or after & {"be", "was"}):
+        raise NoFact(_NOT_THE_SPEAKER)
     if "thing" in term.tags:
-        if lead & {"be", "the"} and "have" not in lead and "with" not in lead:
-            raise NoFact("it is not said to be the speaker's")
-        if after & {"unknown", "role", "person", "be"} and "my" not in lead:
-            raise NoFact("it is part of a longer phrase")
-    elif lead & {"my", "the", "link", "on", "by", "from"} and "aside" not in lead:
-        raise NoFact("it is not said of the speaker")
-    elif "have" in lead and "a" in lead and "be" not in lead:
-        raise NoFact("it describes something else")
+        _check_had(lead, after)
+    elif "aside" not in lead and lead & {"my", "the", "link", "on", "by", "from"}:
+        raise NoFact("it is only mentioned")
+    elif {"have", "a"} <= lead and "be" not in lead:  # "I have a retired neighbour"
+        raise NoFact(_NOT_THE_SPEAKER)
     elif not lead & {"be", "got", "was"} and (len(words) == 1 or "state" in term.tags):
-        if (after & _OBJECTS and "role" not in after) or ("i" not in lead and "be" in after):
-            raise NoFact("it is part of a longer phrase")
-    if "event" in term.tags and "to" in after and len(words) > 1:
+        if after & _OBJECTS and "role" not in after:  # "I retired my laptop"
+            raise NoFact(_LONGER_PHRASE)
+    elif "event" in term.tags and "to" in after:  # "I quit my job to study"
         raise NoFact("it is a step towards something else")
+
+
+def _check_had(lead: set[str], after: frozenset[str]) -> None:
+    if lead & {"be", "the", "at", "my", "link", "on", "from"} and not lead & {"have", "got"}:
+        raise NoFact("it is only mentioned")
+    if after & {"unknown", "role", "person", "be"}:
+        raise NoFact(_LONGER_PHRASE)
 
 
 def _check_time(place: Place, status: StatusWords) -> None:
     """A state has to hold now. An event may lie far back if its result lasts."""
-    happened = "event" in place.term.tags or (
-        "state" in place.term.tags and not place.lead & {"was", "had"}
-    )
-    if "diagnosed" in place.lead or happened:
-        if place.clause.past and not (status.lasts and not place.lead & {"used_to"}):
+    tags, lead = place.term.tags, place.lead
+    if "event" in tags or "diagnosed" in lead or ("state" in tags and not lead & {"was", "had"}):
+        if place.clause.past and (not status.lasts or "used_to" in lead):
             raise NoFact("it is in the past")
     else:
         place.require_present()

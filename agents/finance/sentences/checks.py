@@ -1,0 +1,24 @@
+"""Faults in the sentence rules, found without building the grammar, which is slow."""
+
+from crosswire.agents.finance.fields import Fields
+from crosswire.schemas.finance_rules import SentenceRules
+from crosswire.schemas.refusal import quote
+from crosswire.schemas.rules import RulesError
+
+
+def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
+    named = {f"amounts.{name}": name for name in rules.amounts}
+    named |= {f"statuses.{name}": name for name in rules.statuses}
+    named |= {"age.field": rules.age.field, "children.field": rules.children.field}
+    for path, name in named.items():
+        setting = f"finance.sentences.{path}"
+        if (own_name := fields.find_for(setting, name)[0]) != name:
+            raise RulesError(f"{setting}: expected {quote(own_name)}, got {quote(name)}")
+    for name, statuses in rules.statuses.items():
+        field = fields.find(name)[1]
+        for word, status in statuses.items():
+            others = (status.denied, status.ended, *status.denial_replaces, *status.yields_to)
+            for each in (word, *filter(None, others)):
+                field.read_for(f"finance.sentences.statuses.{name}.{word}", each)
+    if rules.age.least > rules.age.most:
+        raise RulesError("finance.sentences.age: expected `least` to be at most `most`")
