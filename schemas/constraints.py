@@ -75,7 +75,7 @@ class RetractionRecord(_Record):
     constraint: Name
     id: Name | None = None
     reason: Note | None = None
-    by: Name | None = None
+    by: Label | int | None = None
 
 
 class ResolutionRecord(_Record):
@@ -87,7 +87,7 @@ class ResolutionRecord(_Record):
     action: Annotated[str, Meta(description="supersede, scope, keep-old, merge or dismiss")]
     id: Name | None = None
     reason: Note | None = None
-    by: Name | None = None
+    by: Label | int | None = None
     existing_scope: Line | None = None
     new_scope: Line | None = None
     text: RuleText | None = None
@@ -101,7 +101,7 @@ class ReviewRecord(_Record):
     decision: Annotated[str, Meta(description="approve, warning or skip")]
     id: Name | None = None
     reason: Note | None = None
-    by: Name | None = None
+    by: Label | int | None = None
 
 
 class SkillRecord(_Record):
@@ -125,7 +125,7 @@ class SkillDecisionRecord(_Record):
     name: Name
     accept: Flag
     id: Name | None = None
-    by: Name | None = None
+    by: Label | int | None = None
 
 
 ConstraintRecord = (

@@ -74,10 +74,10 @@ class ConstraintsDetector(Detector[ConstraintEvent, ConstraintRules]):
 
     def describe(self, rows: Rows) -> dict[str, Any]:
         # Built afresh: a reader loads rows from the changelog, which an index would not follow.
-        return describe(self._project(rows))
+        return describe(Project(rows, self.rules, self._language))
 
     def _project(self, rows: Rows) -> Project:
-        return Project(rows, self.rules, self._language)
+        return Project(rows, self.rules, self._language).with_rules_indexed()
 
 
 DETECTOR = ConstraintsDetector

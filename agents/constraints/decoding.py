@@ -172,7 +172,8 @@ def _evidence(
             evidence.append(Evidence(record, None, None))
             continue
         try:
-            time = None if record.timestamp is None else times.read(record.timestamp, "timestamp")
+            stamp = record.timestamp
+            time = None if stamp is None or stamp == "" else times.read(stamp, "timestamp")
             confidence = _confidence("raw_confidence", record.raw_confidence)
         except Refusal as refusal:
             field = f"evidence[{index}].{refusal.field}"

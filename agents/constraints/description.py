@@ -6,7 +6,7 @@ from crosswire.agents.constraints.cases import conflict_reason
 from crosswire.agents.constraints.details import conflict_detail, rule_detail
 from crosswire.agents.constraints.project import Project
 from crosswire.agents.constraints.skills import proposal_detail, skill_detail
-from crosswire.agents.constraints.state import RULE, SKILL, SKILL_PROPOSAL, Conflict
+from crosswire.agents.constraints.state import RULE, SKILL_PROPOSAL, Conflict
 from crosswire.schemas.alerts import SEVERITIES
 from crosswire.schemas.times import format_time
 
@@ -19,7 +19,6 @@ def describe(project: Project) -> dict[str, Any]:
         for conflict in project.conflicts([*project.critical, *project.not_critical])
     ]
     conflicts.sort(key=lambda conflict: -SEVERITIES.index(conflict["severity"]))
-    skills = filter(None, (rows.get(SKILL, name) for name in sorted(project.skills)))
     proposals = filter(
         None, (rows.get(SKILL_PROPOSAL, name) for name in sorted(project.skill_proposals))
     )
@@ -47,7 +46,7 @@ def describe(project: Project) -> dict[str, Any]:
         ],
         "rules": [rule_detail(project, rule) for rule in rules if rule.in_force],
         "former_rules": [rule_detail(project, rule) for rule in rules if not rule.in_force],
-        "skills": [skill_detail(skill) for skill in skills],
+        "skills": [skill_detail(project.skill(name)) for name in sorted(project.skills)],
     }
 
 

@@ -1,6 +1,7 @@
 """One project's rules and conflicts: the rows, and the index that is kept in step with them."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from crosswire.agents.constraints.language import ClauseIndex, Language, Parsed
 from crosswire.agents.constraints.state import (
@@ -11,9 +12,11 @@ from crosswire.agents.constraints.state import (
     SKILL_PROPOSAL,
     Conflict,
     Rule,
+    Skill,
     pair,
 )
 from crosswire.schemas.constraint_rules import ConstraintRules
+from crosswire.schemas.events import fold
 from crosswire.schemas.refusal import Refusal, quote
 from crosswire.streams.rows import Rows
 
@@ -39,16 +42,21 @@ class Project:
         self.critical: dict[str, tuple[float, str]] = {}
         self.not_critical: dict[str, tuple[float, str]] = {}
         """Like `critical`: by pair, when each open conflict was detected, and its case."""
-        self.skills = set(rows.members(SKILL))
+        self.skills: dict[str, list[frozenset[str]] | None] = dict.fromkeys(rows.members(SKILL))
+        """For a skill, the terms by which it is matched, once they have been needed."""
         self.skill_proposals = set(rows.members(SKILL_PROPOSAL))
-        for rule in map(self.rule, rows.members(RULE)):
+        for member in rows.members(CONFLICT):
+            self._index_conflict(member, self.conflict(member))
+
+    def with_rules_indexed(self) -> Self:
+        """Ready to judge events. This parses every rule, which describing a project need not."""
+        for rule in map(self.rule, self.rows.members(RULE)):
             self.count_arrival(rule)
             if rule.in_force:
                 self._index_rule(rule.id, self.parsed(rule))
             elif rule.status == "duplicate":
                 self.duplicates.setdefault(rule.notes["merged_into"], set()).add(rule.id)
-        for member in rows.members(CONFLICT):
-            self._index_conflict(member, self.conflict(member))
+        return self
 
     def count_arrival(self, rule: Rule) -> None:
         if rule.arrival >= self.arrivals:
@@ -139,6 +147,11 @@ class Project:
         ):
             return settlement.action
         return None
+
+    def skill(self, name: str) -> Skill:
+        skill = self.rows.get(SKILL, fold(name))
+        assert skill is not None
+        return skill
 
     def _index_rule(self, rule_id: str, parsed: Parsed) -> None:
         self.in_force[rule_id] = parsed

@@ -5,9 +5,10 @@ import msgspec
 from crosswire.agents.constraints.details import counted, oldest_briefs, quoted
 from crosswire.agents.constraints.project import Project
 from crosswire.agents.constraints.skill_changes import Update, diff, summary_of
+from crosswire.agents.constraints.skill_matching import best_match
 from crosswire.agents.constraints.state import SKILL, SKILL_PROPOSAL, Skill, SkillProposal
 from crosswire.agents.report import Report
-from crosswire.schemas.constraint_details import SkillDetail, SkillMatchDetail, SkillNoticeDetail
+from crosswire.schemas.constraint_details import SkillDetail, SkillNoticeDetail
 from crosswire.schemas.constraints import LARGEST_SKILL, SkillContent, SkillDecision, SkillOffer
 from crosswire.schemas.events import fold
 from crosswire.schemas.refusal import Refusal, quote
@@ -22,7 +23,7 @@ def offer(project: Project, report: Report, event: SkillOffer) -> None:
     if project.critical:
         _block(project, report, content)
         return
-    match, similarity = _best_match(project, report, content)
+    match, similarity = best_match(project, content, report.why)
     if match is None or similarity < thresholds.extension_threshold:
         _create(project, report, content, None)
         return
@@ -35,6 +36,8 @@ def offer(project: Project, report: Report, event: SkillOffer) -> None:
     if is_update and not detail["summary"]:
         _notice(project, report, "skill_skipped", f"{matches} and adds nothing to it.", detail)
         return
+    if is_update:
+        _check_size([match.content, detail["added"]])
     _keep(project, proposal)
     if is_update:
         reason = f"{matches}, and would add {detail['summary']}: accept or drop the update."
@@ -58,7 +61,7 @@ def decide(project: Project, report: Report, event: SkillDecision) -> None:
 
 def proposal_detail(project: Project, proposal: SkillProposal) -> SkillNoticeDetail:
     """What accepting it would do to the skills as they now stand."""
-    content, match = proposal.content, _skill(project, proposal.match)
+    content, match = proposal.content, project.skill(proposal.match)
     if proposal.is_update:
         update = Update(project, match.content, content)
         added, change = update.added, diff(update.before, update.after)
@@ -66,7 +69,11 @@ def proposal_detail(project: Project, proposal: SkillProposal) -> SkillNoticeDet
         added, change = content.lists, diff(None, content)
     return {
         "name": content.name,
-        "match": _match_detail(match, proposal.similarity),
+        "match": {
+            "name": proposal.match,
+            "version": match.version,
+            "similarity": proposal.similarity,
+        },
         "summary": summary_of(added),
         "added": added,
         "diff": change,
@@ -92,40 +99,6 @@ def skill_detail(skill: Skill, history: int | None = None) -> SkillDetail:
     }
 
 
-def _best_match(
-    project: Project, report: Report, content: SkillContent
-) -> tuple[Skill | None, float]:
-    why, thresholds = report.why, project.settings.skills
-    if same := project.rows.get(SKILL, fold(content.name)):
-        if why:
-            why(f"the skill {quoted(same.content.name)} has the same name, which is a full match")
-        return same, 1.0
-    best, highest = None, -1.0
-    for name in sorted(project.skills):
-        skill = _skill(project, name)
-        similarity = _similarity(project, skill.content, content)
-        if why:
-            why(f"the match with the skill {quoted(skill.content.name)} is {similarity:g}")
-        if similarity > highest:
-            best, highest = skill, similarity
-    if why:
-        update, extension = thresholds.update_threshold, thresholds.extension_threshold
-        why(f"an update needs a match of {update:g}, and an extension one of {extension:g}")
-    return best, highest
-
-
-def _similarity(project: Project, one: SkillContent, other: SkillContent) -> float:
-    weights = project.settings.skills.weights
-    parts = [
-        (weights.name, fold(one.name).replace("_", " "), fold(other.name).replace("_", " ")),
-        (weights.description, one.description, other.description),
-        (weights.steps, ". ".join(one.lists["steps"]), ". ".join(other.lists["steps"])),
-    ]
-    shared = [(weight, project.language.similarity(a, b)) for weight, a, b in parts if a and b]
-    total = sum(weight for weight, _ in shared)
-    return round(sum(weight * similarity for weight, similarity in shared) / total, 3)
-
-
 def _block(project: Project, report: Report, content: SkillContent) -> None:
     conflicts = oldest_briefs(project, project.critical)
     count = counted(len(project.critical), "critical conflict")
@@ -148,7 +121,7 @@ def _create(
 ) -> None:
     skill = Skill(content, report.event.time, proposal.match if proposal else None, [])
     project.rows.put(SKILL, skill, fold(content.name))
-    project.skills.add(fold(content.name))
+    project.skills[fold(content.name)] = None
     _drop(project, content.name)
     extension = f", as an extension of {quoted(proposal.match)}" if proposal else ""
     reason = f"The skill {quoted(content.name)} is created at version 1.0{extension}."
@@ -162,7 +135,7 @@ def _create(
 
 
 def _update(project: Project, report: Report, proposal: SkillProposal, by: str) -> None:
-    skill = _skill(project, proposal.match)
+    skill = project.skill(proposal.match)
     name = skill.content.name
     detail = proposal_detail(project, proposal)
     if not detail["summary"]:
@@ -180,6 +153,7 @@ def _update(project: Project, report: Report, proposal: SkillProposal, by: str) 
         }
     )
     project.rows.put(SKILL, skill, fold(name))
+    project.skills[fold(name)] = None
     detail["name"], detail["version"] = name, skill.version
     detail["skill"] = skill_detail(skill, _LATEST_UPDATES_SHOWN)
     reason = f"The skill {quoted(name)} is now at version {skill.version}: {detail['summary']}."
@@ -216,17 +190,7 @@ def _drop(project: Project, name: str) -> None:
         project.skill_proposals.remove(fold(name))
 
 
-def _skill(project: Project, name: str) -> Skill:
-    skill = project.rows.get(SKILL, fold(name))
-    assert skill is not None
-    return skill
-
-
-def _match_detail(skill: Skill, similarity: float) -> SkillMatchDetail:
-    return {"name": skill.content.name, "version": skill.version, "similarity": similarity}
-
-
-def _check_size(content: SkillContent) -> None:
+def _check_size(content: object) -> None:
     if (size := len(msgspec.json.encode(content))) > LARGEST_SKILL:
         expected = f"a skill of at most {LARGEST_SKILL:,} bytes, with its updates"
         raise Refusal("record", expected, f"one of {size:,}")

@@ -19,7 +19,7 @@ class Discovery:
         self._skipped = frozenset(rules.skipped_folders)
         self._folders = [path.resolve() for path in paths if path.is_dir()]
         self._named = [path.parent.resolve() / path.name for path in paths if not path.is_dir()]
-        homes = [self.home(file) or file.parent for file in self._named]
+        homes = [self._home(file) or file.parent for file in self._named]
         self.common_folder = Path(os.path.commonpath([*self._folders, *homes]))
         self.root = git.top_folder(self.common_folder) or self.common_folder
         """What scopes are relative to."""
@@ -32,9 +32,9 @@ class Discovery:
             if file.is_file()
         ]
         # CLAUDE.md is often a link to AGENTS.md, which then stands for both.
-        files: dict[tuple[Path, Path | None], Path] = {}
+        files: dict[tuple[Path, str], Path] = {}
         for file in sorted([*self._named, *found], key=lambda file: (file.is_symlink(), file)):
-            files.setdefault((file.resolve(), self.home(file)), file)
+            files.setdefault((file.resolve(), self.folder_of(file)), file)
         return sorted(files.values())
 
     def files_at(self, commit: git.Commit) -> list[Path]:
@@ -43,7 +43,14 @@ class Discovery:
             file for file in found if any(map(file.is_relative_to, self._folders))
         ]
 
-    def home(self, file: Path) -> Path | None:
+    def folder_of(self, file: Path) -> str:
+        """The folder below the root that a file's rules are confined to, if any, with a slash."""
+        home = self._home(file)
+        if home is None or self.root not in home.parents:
+            return ""
+        return f"{home.relative_to(self.root).as_posix()}/"
+
+    def _home(self, file: Path) -> Path | None:
         """The folder that a coding agent applies the file to, if it is one of their files."""
         match = self._pattern.search(file.as_posix())
         return Path(match.string[: match.start()]) if match else None

@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from crosswire.agents.engine import Engine
-from crosswire.agents.rulebook import Rulebook, RulesSource
+from crosswire.agents.rulebook import RulesSource
 from crosswire.console.lint import dismissals, git
 from crosswire.console.lint.discovery import Discovery
 from crosswire.console.lint.headings import Headings, apart
@@ -26,13 +28,6 @@ from crosswire.schemas.alerts import Alert
 from crosswire.schemas.constraint_rules import LintRules
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import format_time
-
-# Every pair is wanted, so nothing is capped, merged or resolved.
-_EVERY_PAIR = {
-    "max_conflicts_per_batch": sys.maxsize,
-    "merge_duplicates": False,
-    "auto_resolve": False,
-}
 
 
 @dataclass(slots=True)
@@ -67,8 +62,16 @@ class Result:
 
 
 def lint(paths: Sequence[Path], rules: RulesSource = None, base: str | None = None) -> Result:
-    engine = Engine({"constraints": Rulebook.load(rules).section("constraints") | _EVERY_PAIR})
-    settings: LintRules = engine.runner("constraints").detector.rules.lint
+    engine = Engine(rules)
+    detector = engine.runner("constraints").detector
+    # Every pair is wanted, so nothing is capped, merged or resolved.
+    detector.rules = replace(
+        detector.rules,
+        max_conflicts_per_batch=sys.maxsize,
+        merge_duplicates=False,
+        auto_resolve=False,
+    )
+    settings: LintRules = detector.rules.lint
     discovery, headings = Discovery(paths, settings), Headings(settings)
     commit = None if base is None else git.Commit(discovery.root, base)
     files = discovery.files()

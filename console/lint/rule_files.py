@@ -60,8 +60,7 @@ def read_rules(
     rules: dict[Meaning, WrittenRule] = {}
     for file, content in contents:
         settings, text = split_front_matter(as_text(file, content))
-        folder = (discovery.home(file) or discovery.root).relative_to(discovery.root)
-        scope = scope_of(f"{folder.as_posix()}/" if folder.parts else "", settings)
+        scope = scope_of(discovery.folder_of(file), settings)
         written = dates.get(file, {})
         for passage in passages(text, Section(headings.areas(file.stem)), headings):
             areas = passage.section.areas

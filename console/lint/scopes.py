@@ -3,11 +3,11 @@
 import re
 
 # Front matter is read by line, since `globs: *.ts`, as Cursor writes it, is not valid YAML.
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?!\n)((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _SETTING = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n[ \t\]-].*)*)", re.MULTILINE)
 _COMMENT = re.compile(r"\s#.*")
 _GLOB = re.compile(r""""([^"\n]*)"|'([^'\n]*)'|((?:\{[^{}\n]*\}|[^\s,"'])+)""")
-_BETWEEN_GLOBS = re.compile(r",(?![^{}]*\})")
+_BETWEEN_GLOBS = re.compile(r",(?![^{}]{0,200}\})")
 _GLOB_SETTINGS = ("globs", "applyto", "paths")
 _EVERYTHING = {"*", "**", "**/*", "**/**", "*.*", "**/*.*"}
 

@@ -1,0 +1,215 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.constraints.support import UNKNOWN_TOOLS
+from tests.lint.support import JEST, VITEST
+
+RULE_FILES = [
+    *(".claude/rules/a.md", ".cursor/rules/deep/a.mdc", ".cursorrules"),
+    *(".github/copilot-instructions.md", ".github/instructions/a.instructions.md"),
+    *("AGENTS.md", "CLAUDE.md", "web/agents.md"),
+]
+
+
+def test_a_conflict_is_an_error_with_both_places_and_the_advice(folder):
+    folder.commit({"AGENTS.md": f"# Tests\n{JEST}"}, "2025-01-06")
+    folder.commit({"AGENTS.md": f"# Tests\n{VITEST}{JEST}"}, "2025-09-01")
+    result = folder.lint()
+    lines = result.stdout.splitlines()
+    assert result.exit_code == 1
+    assert re.fullmatch(r"AGENTS.md:2: error CONS-005 temporal_evolution \[\w{8}\]", lines[0])
+    assert lines[1:3] == [
+        "  new       AGENTS.md:2 (2025-09-01): Use Vitest for unit tests",
+        "  existing  AGENTS.md:3 (2025-01-06): Use Jest for unit tests",
+    ]
+    assert lines[4] == "  advice    supersede: keep the new rule and remove the existing one"
+    assert "2 rules in 1 file: 1 conflict." in lines
+
+
+def test_a_line_that_is_not_committed_is_the_newest(folder):
+    folder.commit({"CLAUDE.md": JEST})
+    folder.write({"CLAUDE.md": VITEST + JEST})
+    (finding,) = folder.report()["findings"]
+    assert (finding["new"]["line"], finding["new"]["date"]) == (1, None)
+    assert finding["existing"]["date"] == "2025-01-06T12:00:00Z"
+    assert finding["recommendation"]["preferred"] == "new"
+
+
+def test_without_git_rules_are_undated(folder, monkeypatch):
+    folder.commit({"AGENTS.md": JEST + VITEST})
+    monkeypatch.setenv("PATH", "")
+    (finding,) = folder.report()["findings"]
+    assert (finding["type"], finding["existing"]["date"]) == ("scope_conflict", None)
+
+
+def test_clean_files_and_potential_conflicts_pass(folder):
+    assert folder.lint().exit_code == 0
+    folder.write({"AGENTS.md": JEST + "".join(f"- {rule}\n" for rule in UNKNOWN_TOOLS)})
+    result = folder.lint()
+    assert result.exit_code == 0
+    assert "warning CONS-005 potential_conflict" in result.stdout
+
+
+@pytest.mark.parametrize("in_git", [False, True])
+def test_agents_files_are_found_and_others_are_not(folder, in_git):
+    others = ["README.md", "MY_AGENTS.md", "node_modules/a/AGENTS.md", "web/.venv/CLAUDE.md"]
+    files = dict.fromkeys(RULE_FILES + others, JEST)
+    if in_git:
+        folder.commit(
+            files | {".gitignore": "out/\n", "out/AGENTS.md": JEST, "old/AGENTS.md": JEST}
+        )
+        (folder.path / "old/AGENTS.md").unlink()
+        assert folder.report("out")["files"] == ["out/AGENTS.md"]
+    else:
+        folder.write(files)
+    assert folder.report()["files"] == RULE_FILES
+    assert folder.report(".cursor/rules")["files"] == [".cursor/rules/deep/a.mdc"]
+
+
+def test_a_named_file_is_read_and_holds_everywhere(folder):
+    folder.write({"a/style.md": JEST, "b/notes.txt": VITEST})
+    assert folder.pairs("a/style.md", "b/notes.txt") == [("a/style.md:1", "b/notes.txt:1")]
+
+
+def test_a_link_is_not_read_twice(folder):
+    folder.write({"CLAUDE.md": JEST})
+    (folder.path / "AGENTS.md").symlink_to("CLAUDE.md")
+    assert folder.report(".", "CLAUDE.md")["files"] == ["CLAUDE.md"]
+
+
+def test_folders_globs_and_headings_are_scopes(folder):
+    folder.write(
+        {
+            "web/AGENTS.md": JEST,
+            "api/.cursor/rules/tests.mdc": VITEST,
+            ".cursor/rules/a.mdc": "---\nglobs: *.ts\n---\n- Use tabs for indentation",
+            ".cursor/rules/b.mdc": "---\nglobs: *.py\n---\n- Use spaces for indentation",
+            "CLAUDE.md": "# Python\n- Use double quotes\n# TypeScript\n- Use single quotes",
+        }
+    )
+    assert folder.pairs() == []
+    folder.write({".github/copilot-instructions.md": VITEST})
+    assert folder.pairs() == [(".github/copilot-instructions.md:1", "web/AGENTS.md:1")]
+
+
+def test_no_conflict_is_hidden_by_the_cap_a_merge_or_auto_resolve(folder):
+    folder.write({f"p{number}/AGENTS.md": JEST for number in range(12)})
+    folder.write({"p0/CLAUDE.md": "- Always use Jest for unit tests"})
+    folder.write({"rules.toml": "[constraints]\nauto_resolve = true\nmax_conflicts_per_batch = 1"})
+    folder.commit({"AGENTS.md": ""}, "2020-01-06")
+    folder.write({"AGENTS.md": VITEST})
+    assert len(folder.pairs("--rules", "rules.toml")) == 13
+
+
+def test_copies_of_a_rule_are_one_finding_with_every_place(folder):
+    folder.write({"AGENTS.md": JEST + VITEST, "CLAUDE.md": JEST + VITEST})
+    (finding,) = folder.report()["findings"]
+    assert finding["new"]["also_at"] == [{"file": "CLAUDE.md", "line": 2}]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "- {jest} <!-- crosswire-ignore -->\n- {vitest}",
+        "- {jest}\n<!-- crosswire-ignore {id}: moving -->\n- {vitest}",
+        "- {jest}\n  <!-- crosswire-ignore {id} -->\n- Other\n- {vitest}",
+        "- <!-- crosswire-ignore: moving --> {jest}\n- {vitest}",
+    ],
+)
+def test_a_comment_beside_a_rule_dismisses_its_pair(folder, template):
+    folder.write({"AGENTS.md": JEST + VITEST})
+    (finding,) = folder.report()["findings"]
+    folder.write(
+        {"AGENTS.md": template.format(id=finding["id"], jest=JEST[2:-1], vitest=VITEST[2:-1])}
+    )
+    report = folder.report()
+    assert (report["findings"], report["dismissed"]) == ([], 1)
+
+
+def test_a_committed_file_dismisses_that_pair_alone_wherever_it_moves(folder):
+    folder.commit({"web/AGENTS.md": JEST + VITEST})
+    (finding,) = folder.report()["findings"]
+    folder.write({".crosswire-ignore": f"# Known\n\n{finding['id']} we are moving\n"})
+    folder.write({"web/AGENTS.md": f"{VITEST}{JEST}- Never use Jest"})
+    assert folder.pairs("web") == [("web/AGENTS.md:2", "web/AGENTS.md:3")]
+
+
+def test_base_fails_only_on_conflicts_that_are_new(folder):
+    folder.commit({"AGENTS.md": JEST + VITEST})
+    folder.git("mv", "AGENTS.md", "CLAUDE.md")
+    folder.commit({"CLAUDE.md": f"# Tests\n{VITEST}{JEST}- Use npm for packages\n"})
+    result = folder.lint("--base", "HEAD~1")
+    assert (result.exit_code, "1 already in the base commit" in result.stdout) == (0, True)
+    folder.write({".cursorrules": "Use pnpm for packages"})
+    assert folder.pairs("--base", "HEAD~1") == [("CLAUDE.md:4", ".cursorrules:1")]
+
+
+def test_a_conflict_is_new_if_a_scope_widened_or_a_dismissal_went(folder):
+    ignored = "- Use npm <!-- crosswire-ignore -->\n- Use pnpm\n"
+    folder.commit({"a/AGENTS.md": JEST + ignored, "b/AGENTS.md": VITEST})
+    folder.write({"a/AGENTS.md": f"{JEST}- Use npm\n- Use pnpm\n", "AGENTS.md": VITEST})
+    assert len(folder.pairs("--base", "HEAD")) == 2
+
+
+def test_users_text_cannot_forge_an_annotation_or_reach_the_terminal(folder):
+    folder.write({"a,b:c.md": f"{JEST}- Use Vitest for unit tests. 5%0A::error::\x1b[2J"})
+    annotation, _summary = folder.lint("--format", "github", "a,b:c.md").stdout.splitlines()
+    assert annotation.startswith("::error file=a%2Cb%3Ac.md,line=2,endLine=2,title=CONS-005 ")
+    assert "5%250A" in annotation
+    assert "\x1b" not in annotation + folder.lint("a,b:c.md").stdout
+    assert folder.report("a,b:c.md")["findings"][0]["new"]["text"].endswith("\x1b[2J")
+
+
+def test_a_windows_file_reads_the_same(folder):
+    text = f"---\nglobs: *.ts\n---\n# Don't\n- Use Jest\n# Do\n{JEST}"
+    folder.write({"AGENTS.md": text})
+    clean = folder.report()
+    folder.write({"AGENTS.md": "\ufeff" + text.replace("\n", "\r\n")})
+    assert folder.report() == clean
+    assert len(clean["findings"]) == 1
+
+
+def test_a_rule_over_the_limit_is_named_and_the_rest_are_checked(folder):
+    folder.write({"AGENTS.md": f"- {'word ' * 500}\n{JEST}{VITEST}"})
+    result = folder.lint()
+    assert result.stderr.startswith("AGENTS.md:1: not checked: text: expected a rule of 1 to 2,000")
+    assert "1 conflict, 1 rule not checked" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "message"),
+    [
+        ({}, ["absent.md"], "does not exist"),
+        ({}, ["--base", "nowhere"], "--base: expected a commit"),
+        ({}, ["--base=--help"], "--base: expected a commit"),
+        ({"AGENTS.md": b"- a\n- caf\xe9"}, [], "AGENTS.md:2: expected UTF-8 text"),
+        ({"AGENTS.md": JEST.encode("utf-16-le")}, [], "AGENTS.md: expected UTF-8 text"),
+        ({"AGENTS.md": "x" * 1_000_001}, [], "AGENTS.md: expected at most 1,000,000 bytes"),
+        (
+            {"AGENTS.md": "- a <!-- crosswire-ignore 12ab -->"},
+            [],
+            "AGENTS.md:1: expected a finding",
+        ),
+        ({".crosswire-ignore": "\njest"}, [], ".crosswire-ignore:2: expected a finding's id"),
+        ({"r.toml": "[constraints]\nauto = 1"}, ["--rules", "r.toml"], "auto_resolve"),
+    ],
+)
+def test_what_cannot_be_checked_exits_with_2_and_the_cause(folder, files, arguments, message):
+    folder.commit({"README.md": ""})
+    folder.write(files)
+    result = folder.lint(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_base_needs_a_repository(folder):
+    assert "one git repository" in folder.lint("--base", "HEAD").stderr
+
+
+def test_the_hook_runs_for_every_file_that_lint_reads():
+    hook = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    pattern = re.compile(re.search(r"files: '(.*)'", hook)[1])
+    names = [*RULE_FILES, ".crosswire-ignore"]
+    assert list(filter(pattern.search, [*names, "README.md"])) == names
