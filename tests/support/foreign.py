@@ -13,7 +13,11 @@ TIMEOUT = 60
 
 class ForeignClient:
     def __init__(self, broker):
-        self._settings = {"bootstrap.servers": broker, "log_level": 2}
+        self._settings = {
+            "bootstrap.servers": broker,
+            "log_level": 2,
+            "reconnect.backoff.max.ms": 500,
+        }
         self.admin = AdminClient(self._settings)
 
     def topics(self):

@@ -1,0 +1,97 @@
+"""`crosswire`, with a fault built in: python -m tests.faults.sabotage FAULT COMMAND…
+
+The product has no hooks for this. The faults are patched in from outside.
+"""
+
+import os
+import signal
+import sys
+from itertools import count
+
+from aiokafka.protocol.transaction import EndTxnRequest
+
+from crosswire.agents.catalog import STREAMS, detector_class
+from crosswire.console.commands import main
+from crosswire.streams.cluster import Cluster
+from crosswire.streams.ledger import Ledger
+from crosswire.streams.transaction import TransactionalProducer
+from tests.support.audit import EXPLODING_ID
+
+PROGRAM = (sys.executable, "-m", "tests.faults.sabotage")
+STEPS = ("enlist", "send", "send_offset", "end")
+_COMMITS_FIRST = 40  # so that it strikes in the flow of events, not while tasks are being taken
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def explode_half_way():
+    """After the detector has written its rows and raised its alerts."""
+    for cls in map(detector_class, STREAMS):
+
+        def judge(self, event, rows, report, original=cls.judge):
+            outcome = original(self, event, rows, report)
+            if event.id == EXPLODING_ID:
+                raise ZeroDivisionError
+            return outcome
+
+        cls.judge = judge
+
+
+def die_after(step):
+    original, calls = getattr(TransactionalProducer, step), count()
+
+    async def fatal(self, *arguments):
+        result = await original(self, *arguments)
+        return die() if next(calls) == _COMMITS_FIRST else result
+
+    setattr(TransactionalProducer, step, fatal)
+
+
+def die_in_restore():
+    original = Ledger.load
+    Ledger.load = lambda *arguments: die(original(*arguments))
+
+
+def lose_commit_answer():
+    """The commit reaches the broker, and the connection breaks before its answer is read."""
+    original, calls = Cluster.send, count()
+
+    async def send(self, address, request):
+        answer = await original(self, address, request)
+        if isinstance(request, EndTxnRequest) and next(calls) == _COMMITS_FIRST:
+            self.close()
+            raise ConnectionResetError("the answer to a commit was lost")
+        return answer
+
+    Cluster.send = send
+
+
+def commit_in_two(state_first):
+    """A broken worker: its position is not in the same transaction as its output."""
+    original, calls = TransactionalProducer.commit, count()
+
+    async def commit(self, outbox, source, position):
+        state = {each: outbox[each] for each in outbox if each.topic.endswith(".changelog")}
+        output = {each: outbox[each] for each in outbox if each not in state}
+        if not any(each.topic.endswith(".conflicts") for each in output) or next(calls) < 3:
+            return await original(self, outbox, source, position)
+        return die(await original(self, state if state_first else output, source, position))
+
+    TransactionalProducer.commit = commit
+
+
+FAULTS = {
+    "none": lambda: None,
+    **{f"die-after-{step}": lambda step=step: die_after(step) for step in STEPS},
+    "die-in-restore": die_in_restore,
+    "lose-commit-answer": lose_commit_answer,
+    "position-before-output": lambda: commit_in_two(state_first=True),
+    "output-before-position": lambda: commit_in_two(state_first=False),
+}
+
+if __name__ == "__main__":
+    explode_half_way()
+    FAULTS[sys.argv[1]]()
+    main(sys.argv[2:], prog_name="crosswire")

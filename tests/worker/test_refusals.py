@@ -1,0 +1,94 @@
+"""Where going on would give wrong results, a worker stops with the cause and the cure."""
+
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions
+
+from crosswire.console.servers.ports import free_port
+from tests.support.audit import Audit
+from tests.support.waiting import wait_until
+from tests.worker.support import HOME, person, start_worker, values
+
+
+def refusal(deployment, *options):
+    done = deployment.run("worker", "--detectors", "finance", *options, timeout=60)
+    assert done.returncode == 2, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr.splitlines()[-1]
+
+
+@pytest.fixture
+def used(deployment, foreign):
+    """A deployment of one partition, whose worker has judged one event and stopped."""
+    worker = start_worker(deployment, "finance", "--partitions", 1)
+    foreign.produce(deployment.topic("user-states"), [person("u1", 0, income=100)], HOME)
+    Audit(deployment, ["finance"]).wait_drained()
+    assert worker.stop() == 0
+    return deployment
+
+
+def test_more_partitions_are_refused_even_if_the_changelog_gets_them_too(used, foreign):
+    for topic in map(used.topic, ["user-states", "finance.changelog"]):
+        foreign.admin.create_partitions([NewPartitions(topic, 3)])[topic].result()
+        wait_until(lambda topic=topic: len(foreign.topics()[topic].partitions) == 3)
+        message = refusal(used)
+        assert "has 3 partitions" in message
+        assert "made for 1" in message
+        assert "--prefix" in message
+
+
+@pytest.mark.parametrize(
+    ("topic", "config", "cure"),
+    [
+        ("finance.changelog", {"cleanup.policy": "compact,delete"}, "Set cleanup.policy=compact"),
+        ("finance.conflicts", {"max.message.bytes": "5000"}, "Set max.message.bytes to 1048576"),
+    ],
+)
+def test_a_topic_that_would_lose_or_block_records_is_refused(
+    deployment, foreign, topic, config, cure
+):
+    foreign.create_topic(deployment.topic(topic), 2, config)
+    assert cure in refusal(deployment)
+
+
+def test_rows_of_a_newer_format_are_refused(used, foreign):
+    foreign.produce(used.topic("finance.changelog"), [(b'["u2","person/"]', b"\x09new")])
+    message = refusal(used)
+    assert "format 9" in message
+    assert "Upgrade crosswire" in message
+
+
+def test_a_position_that_retention_has_passed_is_refused_until_told_to_go_on(used, foreign):
+    topic = used.topic("user-states")
+    foreign.produce(topic, [person("u1", n, income=100 + n) for n in range(1, 5)], HOME)
+    for deletion in foreign.admin.delete_records([TopicPartition(topic, 0, 4)]).values():
+        deletion.result()
+    message = refusal(used)
+    assert "at most 3 events" in message
+    assert "--skip-lost-events" in message
+
+    start_worker(used, "finance", "--skip-lost-events")
+    Audit(used, ["finance"]).wait_drained()
+    [alert] = values(foreign.read(used.topic("finance.conflicts")))
+    assert (alert["detail"]["previous"], alert["detail"]["current"]) == (100, 104)
+
+
+def test_missing_topics_are_named_where_creating_them_is_forbidden(deployment):
+    assert deployment.topic("finance.changelog") in refusal(deployment, "--no-create-topics")
+
+
+@pytest.mark.parametrize("command", [["tail"], ["publish", "-"]])
+def test_with_no_broker_a_command_names_the_address_and_how_to_start_one(deployment, command):
+    address = f"127.0.0.1:{free_port()}"
+    done = deployment.run(*command, "--broker", address, stdin=person("u", 0, age=3)[1], timeout=20)
+    assert done.returncode == 2
+    assert address in done.stderr
+    assert "crosswire broker" in done.stderr
+
+
+def test_with_no_broker_a_worker_says_so_and_waits_until_it_is_stopped(deployment):
+    address = f"127.0.0.1:{free_port()}"
+    worker = deployment.spawn("worker", "--broker", address)
+    worker.wait_for("crosswire broker")
+    assert address in worker.stderr
+    assert worker.stop() == 0

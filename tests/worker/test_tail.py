@@ -1,0 +1,56 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.audit import Audit
+from tests.support.deployment import CROSSWIRE, Deployment
+from tests.worker.support import HOME, contested_match, person, start_worker
+
+
+@pytest.fixture(scope="module")
+def alerted(kafka, foreign, tmp_path_factory):
+    with Deployment(kafka.address, tmp_path_factory.mktemp("tail")) as deployment:
+        start_worker(deployment, "finance,hunts")
+        facts = [person(user, 0, income=100) for user in ("u1", "u2")]
+        facts += [person("u1", 1, income=110), person("u2", 1, income=0)]
+        foreign.produce(deployment.topic("user-states"), facts, HOME)
+        foreign.produce(deployment.topic("hunts"), contested_match("m1"), HOME)
+        Audit(deployment, ["finance", "hunts"]).wait_drained()
+        yield deployment
+
+
+@pytest.mark.parametrize(
+    ("options", "types"),
+    [
+        ("--detector hunts", ["emf_vs_entity"]),
+        ("--kind Escalation", ["financial_emergency"]),
+        ("--type value-update,emf_vs_entity", ["emf_vs_entity", "value_update"]),
+        ("--key u1 --key m1", ["emf_vs_entity", "value_update"]),
+        ("--min-severity critical", ["financial_emergency", "severity_conflict"]),
+    ],
+)
+def test_filters_choose_among_the_alerts(alerted, options, types):
+    done = alerted.run("tail", "--from-start", "--exit-at-end", "--json", *options.split())
+    assert sorted(json.loads(line)["type"] for line in done.stdout.splitlines()) == types
+
+
+def test_a_closed_pipe_ends_it_quietly(alerted):
+    command = [*CROSSWIRE, "tail", "--from-start", "--exit-at-end"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=alerted.env, **pipes) as tail:
+        tail.stdout.close()
+        assert (tail.stderr.read(), tail.wait()) == (b"", 0)
+
+
+def test_it_follows_topics_made_after_it_started_until_ctrl_c(deployment, foreign):
+    tail = deployment.spawn("tail")
+    tail.wait_for("following")
+    start_worker(deployment, "finance")
+    facts = [person("u1", 0, income=100), person("u1", 1, income=110)]
+    foreign.produce(deployment.topic("user-states"), facts, HOME)
+    tail.wait_for("finance/u1  value_update")
+    tail.send_signal(signal.SIGINT)
+    assert tail.wait(10) == 130
+    assert "Traceback" not in tail.stderr
