@@ -21,7 +21,7 @@ _SPREADSHEET_ERROR = re.compile(r"#(div/0!|name\?|null!|num!|ref!|value!|spill!|
 _JSON_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?", re.ASCII)
 _SPACERS = " \u00a0\u202f'’"
 _AMOUNT = re.compile(
-    rf"([^\d.,]{{0,5}})([.,]?\d++(?:[.,{_SPACERS}]\d++)*+)([eE][+-]?\d+|\D*)", re.ASCII
+    rf"(\D*?)((?:(?<!\w)[.,])?\d++(?:[.,{_SPACERS}]\d++)*+)([eE][+-]?\d+|\D*)", re.ASCII
 )
 _STYLES = {
     style: re.compile(

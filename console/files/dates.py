@@ -6,7 +6,7 @@ Nothing is filled in or passed over: a word that is not known, or a missing year
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from crosswire.agents.rulebook import find_zone
@@ -29,6 +29,7 @@ _CLOCK = re.compile(
 )
 _WORD = re.compile(r"\d+|[^\W\d]+|[^\s,./()|@·•–-]")
 _ALL_NUMBERS = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_DOTTED = re.compile(r"\d\. ?\d\d?\.")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -84,8 +85,9 @@ class Dates:
             moment = datetime.fromisoformat(text.strip().upper())
             return moment.replace(tzinfo=moment.tzinfo or self._zone).isoformat()
         if not isinstance(day, str):
-            # No country writes the month first with points.
-            day = self.order.choose("time", text, day, usual="dmy" if "." in rest else None)
+            # Where dates are written with points, the day comes first.
+            usual = "dmy" if _DOTTED.search(rest) else None
+            day = self.order.choose("time", text, day, usual)
         if zone := zone or named_zone or self._zone:
             return datetime.fromisoformat(day + clock).replace(tzinfo=zone).isoformat()
         return day + clock
@@ -103,7 +105,7 @@ def _read_clock(parts: tuple[str | None, ...]) -> tuple[str, tzinfo | None]:
         if hour > 12 or (hour == 0 and half == "p"):
             raise ValueError(hour)
         hour = hour % 12 + (12 if half == "p" else 0)
-    clock = f"T{hour:02}:{int(minutes or dotted_minutes or 0):02}:{int(seconds or 0):02}"
+    clock = f"T{time(hour, int(minutes or dotted_minutes or 0), int(seconds or 0))}"
     if fraction:
         clock += f".{fraction[1:]}"
     if not sign:
@@ -123,6 +125,7 @@ def _read_day(text: str, year_first: bool) -> tuple[str | dict[str, str], tzinfo
         return _day(first, second, third), zone
     if first in _MONTHS:
         return _day(third, first, second), zone
+    year_first = year_first and len(third) <= 2
     if second in _MONTHS:
         return _day(*((first, second, third) if year_first else (third, second, first))), zone
     if not (numbers := _ALL_NUMBERS.search(text)):

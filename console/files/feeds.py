@@ -104,6 +104,8 @@ class Feed:
     def _close(self, name: str) -> None:
         if self._item is not None:
             if self._depth == self._item_depth:
+                if "content" in self._item:  # the whole story serves where there is no summary
+                    self._item.setdefault("summary", self._item["content"])
                 fits = self._item_size <= LARGEST_RECORD and len(self._item) <= MOST_FIELDS
                 self._ready.append((self._item_line, self._item if fits else too_large()))
                 self._item = None

@@ -9,7 +9,7 @@ from crosswire.schemas.refusal import Refusal
 
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+["\n]'  # a line's end closes it, so a lost quote costs little
 _TO_BRACKETS = re.compile(rb'(?:[^]["{}]++|%s)*+([{[]+|[]}])?' % _STRING, re.DOTALL)
-_OTHER_VALUE = re.compile(rb"%s|[^][{,\n]++" % _STRING, re.DOTALL)
+_OTHER_VALUE = re.compile(rb"(?://|#)[^\n]*+|%s|[^][{,\n]++" % _STRING, re.DOTALL)
 _BETWEEN_VALUES = re.compile(rb"[\s,]*+")
 
 

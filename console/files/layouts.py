@@ -15,9 +15,11 @@ from crosswire.schemas.rules import unknown_name
 FACTS = "facts"
 """In a table for a stream with this field, every other column is a fact."""
 
-_USUAL_TIMES = "date published pubdate publishedat publisheddate datepublished publicationdate"
 _USUAL_NAMES = {
-    "time": [*_USUAL_TIMES.split(), "timestamp", "datetime", "createdat", "updated"],
+    "time": [
+        *("timestamp", "datetime", "date", "published", "pubdate", "publishedat", "publisheddate"),
+        *("datepublished", "publicationdate", "createdat", "updated"),
+    ],
     "title": ["headline", "headlines"],
     "rationale": ["description", "summary"],
     "url": ["link"],
@@ -68,12 +70,12 @@ class Layouts:
 
     def lay_out(self, detector: str, names: Sequence[str]) -> Layout:
         kinds = field_kinds(detector)
-        fields = [*kinds, *self.options.columns] if FACTS in kinds else kinds
+        fields = [*kinds, *self.options.columns, *self.options.fill] if FACTS in kinds else kinds
         found = {field: self.find(field, names) for field in fields}
         sources = {field: name for field, name in found.items() if name is not None}
         day = _first(["date"], [name for name in names if name not in sources.values()])
         used = {*sources.values(), day}
-        self._fields.update(kinds, *([fields, self.options.fill] if FACTS in kinds else []))
+        self._fields.update(fields)
         if self.options.columns and len(self._names) < 1000:
             self._names.update(names)
         return Layout(detector, sources, day, [name for name in names if name not in used])
@@ -97,7 +99,8 @@ class Layouts:
             wanted = ", ".join([*_TELLTALES, *_KEY_FIELDS])
             return f"a column for one of {wanted} (name it as in --map title=COLUMN)"
         stream = STREAMS[detectors[0]]
-        for field in ["time", *([stream.telltale or stream.key_field] * (len(detectors) == 1))]:
+        needed = ["time"] if detectors[1:] else ["time", stream.telltale or stream.key_field]
+        for field in needed:
             if self.has(field, names):
                 continue
             if field in self.options.columns:

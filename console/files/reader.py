@@ -16,8 +16,16 @@ Numbered = Iterator[tuple[int, Record | Refusal]]
 """A file's records, each with the line on which it starts."""
 
 _XML = re.compile(rb"\s*+<[?!a-zA-Z]")
-_DOCUMENT = re.compile(rb'\s*+(\[\s*+([{]|\]?\s*+\Z)|\{([^\r\n]*[,{[])?[ \t]*+[\r\n]\s*+["}])')
+_DOCUMENT = re.compile(
+    rb"""
+    \s*+ ((//|\#|```) [^\n]*+ \s*+)*+                        # past any comments and code fence:
+    ( \[ \s*+ (\{ | \]? \s*+ \Z)                            # an array of objects,
+    | \{ ([^\r\n]* [,{[])? [ \t]*+ [\r\n] \s*+ ["}] )       # or an object over several lines
+    """,
+    re.VERBOSE,
+)
 _OBJECT_ON_A_LINE = re.compile(rb'[\r\n]\{"')
+_LONG_LINE = re.compile(rb"[^\r\n]{60000}")
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?\Z", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.(csv|tsv)(\.gz)?\Z", re.IGNORECASE)
 
@@ -60,9 +68,9 @@ def _records(source: Source, layouts: Layouts) -> Numbered:
         from crosswire.console.files.feeds import Feed
 
         return converted(Feed(source), rewriter.item, rewriter.habits)
-    if _JSON_NAME.search(source.name) or (
-        _OBJECT_ON_A_LINE.search(head) and not _TABLE_NAME.search(source.name)
-    ):
+    # What is left is a table, or JSON Lines whose first line is bad.
+    is_no_table = _OBJECT_ON_A_LINE.search(head) or _LONG_LINE.match(head)
+    if _JSON_NAME.search(source.name) or (is_no_table and not _TABLE_NAME.search(source.name)):
         return converted(json_lines(source), rewriter.json, rewriter.habits)
     return _table_records(source, layouts, rewriter)
 

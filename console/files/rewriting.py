@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -67,21 +68,20 @@ class Rewriter:
         @lru_cache(_LAYOUTS_KEPT)
         def rewriter(*filled: str) -> RowRewriter:
             if len(found := self._layouts.detectors(filled)) != 1:
-                got = " and ".join(STREAMS[each].key_field for each in found) or "none"
-                raise Refusal("row", "one stream's key, or a stream named by --stream", got)
+                raise _no_one_stream(found)
             return self._row_rewriter(found[0], *header)
 
-        return lambda row: rewriter(*(n for n, c in zip(header, row, strict=False) if c.strip()))(
-            row
-        )
+        def rewrite(row: Sequence[str]) -> Record:
+            return rewriter(*compress(header, map(str.strip, row)))(row)
+
+        return rewrite
 
     def _lay_out_json(self, *names: str) -> tuple[Layout | None, bool]:
         """The layout, and whether the names are already the fields."""
         detectors = self._layouts.detectors(names)
         if len(detectors) != 1:
             if detectors and (self._options.columns or self._options.fill or self._options.zone):
-                got = " and ".join(STREAMS[each].key_field for each in detectors)
-                raise Refusal("record", "one stream's key, or a stream named by --stream", got)
+                raise _no_one_stream(detectors)
             return None, False
         layout = self._layouts.lay_out(detectors[0], names)
         renames = any(field != name for field, name in layout.sources.items())
@@ -119,9 +119,10 @@ class Rewriter:
     def _prepare_rows(self, detector: str, *header: str) -> RowRewriter:
         layout = self._layouts.lay_out(detector, header)
         kinds = field_kinds(detector)
-        columns = {field: header.index(name) for field, name in layout.sources.items()}
+        places = {name: at for at, name in enumerate(header)}
+        columns = {field: places[name] for field, name in layout.sources.items()}
         if FACTS in kinds:
-            columns = {name: header.index(name) for name in layout.others if name} | columns
+            columns = {name: places[name] for name in layout.others if name} | columns
         texts = [(field, at) for field, at in columns.items() if kinds.get(field) == "text"]
         values = [
             (field, at, self.cells.reader(kinds.get(field, "value")))
@@ -129,8 +130,8 @@ class Rewriter:
             if kinds.get(field) != "text"
         ]
         filled = self._filled(detector)
-        facts = [field for field in columns | filled if field not in kinds] * (FACTS in kinds)
-        day_at = header.index(layout.day) if layout.day else None
+        facts = [field for field in columns | filled if field not in kinds and FACTS in kinds]
+        day_at = places[layout.day] if layout.day else None
         rewrite_time = self._dates.rewrite
 
         def rewrite(row: Sequence[str]) -> Record:
@@ -158,6 +159,11 @@ class Rewriter:
 def not_utf_8(text: str) -> Refusal:
     shown = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return Refusal.of("row", "UTF-8 text (save the file as UTF-8)", shown)
+
+
+def _no_one_stream(detectors: Sequence[str]) -> Refusal:
+    got = " and ".join(STREAMS[each].key_field for each in detectors) or "none"
+    return Refusal("record", "one stream's key field, or a stream named by --stream", got)
 
 
 def _gather_facts(record: dict[str, Any], names: Sequence[str]) -> None:

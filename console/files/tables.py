@@ -44,21 +44,27 @@ class Table:
             for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
                 if len(names) > MOST_FIELDS:
                     raise Unreadable("header", f"at most {MOST_FIELDS:,} columns", "more")
-                if names and not layouts.lack(names) and not _DATE.search(line[:1000]):
+                if names and not layouts.lack(names) and not _is_dateline(names):
                     self.delimiter, self.header = delimiter, names
                     _refuse_repeats(names, layouts)
                     return True
                 if len(names) > len(best):
                     best, best_line = names, self.line
         if not best:
-            if any(not isinstance(line, str) or line.strip() for line in self._lines):
-                raise Unreadable("header", "a header near the top", "empty lines")
+            self._refuse_unless_empty()
             return False
         self.line = best_line
         if _UNDECODED.search(text := ",".join(best)):
             raise not_utf_8(text)
         lack = layouts.lack(best) or "column names"
         raise Unreadable("header", f"JSON, a feed, or a table with {lack}", quote(best))
+
+    def _refuse_unless_empty(self) -> None:
+        for line in self._lines:
+            if isinstance(line, Unreadable):
+                raise line
+            if isinstance(line, Refusal) or line.strip():
+                raise Unreadable("header", "a header near the top", "empty lines")
 
     def __iter__(self) -> Iterator[tuple[int, list[str] | Refusal]]:
         header, row_lines, faults = self.header, self._row_lines, list[tuple[int, Refusal]]()
@@ -78,7 +84,7 @@ class Table:
             if row is None:
                 return
             line = self.line - len(row_lines) + 1
-            if len(row) == width == self._width and row[0] > " ~" and row[0] != first_name:
+            if len(row) == width == self._width and row[0].strip() not in ("", first_name):
                 yield line, row  # the usual row, at the least cost
             elif (checked := self._checked(row)) is not None:
                 yield line, checked
@@ -143,6 +149,11 @@ def _names(line: str, delimiter: str) -> list[str]:
     while names and not names[-1]:
         names.pop()
     return names
+
+
+def _is_dateline(cells: list[str]) -> bool:
+    """Such as "Date,2026-03-02" among an export's details."""
+    return len(cells) <= 3 and bool(_DATE.search(", ".join(cells)[:1000]))
 
 
 def _refuse_repeats(names: list[str], layouts: Layouts) -> None:

@@ -1,5 +1,6 @@
 """The rules in force as TOML that is itself a rules file."""
 
+import tomllib
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,8 +16,10 @@ def show_rules(rulebook: Rulebook, setting: str | None = None) -> str:
     if setting is None:
         parts = [show_rules(rulebook, name) for name in ("timezone", *STREAMS)]
         return "\n".join([f"# rules_version {rulebook.version}\n", *parts])
-    if setting in STREAMS and rulebook.section(setting) == default_section(setting):
-        return "\n".join(default_texts(setting))
+    if setting in STREAMS:
+        shipped = "\n".join(default_texts(setting))
+        if Rulebook(tomllib.loads(shipped)).section(setting) == rulebook.section(setting):
+            return shipped
     tables = {name: _stating(rulebook.section(name), default_section(name)) for name in STREAMS}
     return tomli_w.dumps(
         _only({"timezone": rulebook.timezone} | tables, setting.split("."), setting)
