@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 import structlog
 
@@ -23,8 +24,10 @@ _QUIET_SECONDS = 10
 log = structlog.get_logger()
 
 
+@cache
 def worker_name() -> str:
-    return f"{socket.gethostname()}-{os.getpid()}"
+    """A restarted container has the same host and pid, and `status` must tell the two apart."""
+    return f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
 
 
 @dataclass

@@ -49,6 +49,15 @@ async def end_offsets(
     return await _list_offsets(cluster, partitions, _LATEST, committed=committed)
 
 
+async def offsets_since(
+    cluster: Cluster, partitions: Collection[Partition], milliseconds: int
+) -> dict[Partition, int]:
+    """Of the first record with that timestamp or a later one, or else the committed end."""
+    ends = await end_offsets(cluster, partitions, committed=True)
+    found = await _list_offsets(cluster, partitions, milliseconds, committed=True)
+    return {each: ends[each] if offset < 0 else offset for each, offset in found.items()}
+
+
 async def group_offsets(
     cluster: Cluster, group: str, partitions: Collection[Partition]
 ) -> dict[Partition, GroupOffset]:

@@ -32,9 +32,14 @@ async def ensure_topics(cluster: Cluster, streams: Collection[Stream]) -> dict[s
                     partitions,
                     _configuration(settings, stream, name == topics.changelog),
                 )
-    if not wanted:
-        return counts
-    if not settings.create_topics:
+    return counts | await create_topics(cluster, wanted) if wanted else counts
+
+
+async def create_topics(
+    cluster: Cluster, wanted: Mapping[str, tuple[int, dict[str, object]]]
+) -> dict[str, int]:
+    """Each name has its partitions and configuration. Returns their counts, once they show."""
+    if not cluster.settings.create_topics:
         raise CannotRun(
             f"these topics are missing: {', '.join(wanted)}. "
             "Create them, or allow it with --create-topics"
@@ -42,17 +47,18 @@ async def ensure_topics(cluster: Cluster, streams: Collection[Stream]) -> dict[s
     await _create(cluster, wanted)
 
     async def created() -> dict[str, int]:
-        counts = await cluster.partition_counts(names)
-        if len(counts) < len(names):
+        counts = await cluster.partition_counts(wanted)
+        if len(counts) < len(wanted):
             raise NotYet("the new topics do not show yet")
         return counts
 
     return await cluster.persist(created)
 
 
-async def check_configuration(cluster: Cluster, topics: Topics) -> None:
+async def configurations(cluster: Cluster, names: Collection[str]) -> dict[str, dict[str, str]]:
+    """Each topic's cleanup.policy and max.message.bytes."""
     request = DescribeConfigsRequest(
-        [(_TOPIC_RESOURCE, name, ["cleanup.policy", "max.message.bytes"]) for name in topics.names]
+        [(_TOPIC_RESOURCE, name, ["cleanup.policy", "max.message.bytes"]) for name in names]
     )
 
     async def describe() -> dict[str, dict[str, str]]:
@@ -62,7 +68,11 @@ async def check_configuration(cluster: Cluster, topics: Topics) -> None:
             found[name] = {setting: value for setting, value, *_ in entries}
         return found
 
-    for name, configuration in (await cluster.persist(describe)).items():
+    return await cluster.persist(describe)
+
+
+async def check_configuration(cluster: Cluster, topics: Topics) -> None:
+    for name, configuration in (await configurations(cluster, topics.names)).items():
         policy, largest = configuration["cleanup.policy"], int(configuration["max.message.bytes"])
         if name == topics.changelog and policy != "compact":
             raise CannotRun(

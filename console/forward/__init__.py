@@ -1,0 +1,1 @@
+"""Sends alerts on to a webhook."""
