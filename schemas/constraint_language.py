@@ -5,6 +5,8 @@ Wherever a list names things, an item can give several spellings of one: "dayjs 
 
 from typing import Literal
 
+from msgspec import field
+
 from crosswire.schemas.rules import Settings
 
 Role = Literal[
@@ -16,38 +18,38 @@ Role = Literal[
 """What a word does to the shape of a sentence."""
 
 Verb = Literal[
-    "use", "consider", "allow", "avoid", "minimize", "replace", "keep", "plain", "also_noun"
+    "use", "make", "consider", "allow", "avoid", "minimize", "replace", "keep", "plain", "also_noun"
 ]
 """What a verb says of its object."""
 
 Trait = Literal[
-    "filler", "packaging", "category", "vague", "benefit", "excess",
-    "ordinary", "epithet", "suffix", "ordering", "ceiling", "floor",
+    "filler", "packaging", "category", "vague", "benefit", "improving", "whole", "heading",
+    "excess", "ordinary", "epithet", "suffix", "ordering", "ceiling", "floor",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
 
-class Job(Settings):
+class Job(Settings, frozen=True):
     """Something that a project does in one way, and the ways."""
 
     options: list[str]
-    about: list[str] = []
+    about: list[str] = field(default_factory=list)
     """Words that only restate the job, besides those of its name."""
     coexist: bool = False
     """Whether projects often use several options, each in its own place."""
 
 
-class Limit(Settings):
+class Limit(Settings, frozen=True):
     """A quantity that rules put a number on."""
 
     units: list[str]
-    of: list[str] = []
+    of: list[str] = field(default_factory=list)
     """A number with one of the units is this quantity if the rule has one of these words."""
-    names: list[str] = []
+    names: list[str] = field(default_factory=list)
     """With one of these, the number needs no unit."""
 
 
-class LanguageRules(Settings):
+class LanguageRules(Settings, frozen=True):
     grammar: dict[Role, list[str]]
     verbs: dict[Verb, list[str]]
     words: dict[Trait, list[str]]

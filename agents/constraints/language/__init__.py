@@ -10,6 +10,7 @@ from crosswire.agents.constraints.language.compare import compare
 from crosswire.agents.constraints.language.index import ClauseIndex
 from crosswire.agents.constraints.language.parsed import Parsed, Parser
 from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
+from crosswire.agents.constraints.language.statements import USES
 from crosswire.agents.constraints.language.words import Terms, dice
 from crosswire.schemas.constraint_language import LanguageRules
 
@@ -47,5 +48,5 @@ class Language:
         return frozenset(
             "not" if word.role in ("never", "not") or word.verb == "avoid" else word.term
             for word in self._parser.vocabulary.read(text)
-            if word.verb != "use"
+            if word.verb not in USES
         ) - {""}

@@ -1,7 +1,5 @@
 """The one relation that two rules have: the gravest that any of their clauses have."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from crosswire.agents.constraints.language.clauses import Clause
@@ -9,11 +7,11 @@ from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.opposites import contradiction, touches
 from crosswire.agents.constraints.language.parsed import Parsed
 from crosswire.agents.constraints.language.relations import (
+    Finding,
     Relation,
     Thresholds,
     Why,
     nested,
-    overlap,
 )
 from crosswire.agents.constraints.language.rivalry import (
     rival_amounts,
@@ -37,10 +35,12 @@ def compare(
         if why:
             why(f"they say the same, in {'one scope' if scopes == 'same' else 'different scopes'}")
         return Relation("duplicate", 1.0, 1.0, "they say the same") if scopes == "same" else None
+    findings = _opposites(existing, new, thresholds) + _rivals(existing, new, jobs, thresholds)
+    if why:
+        for line in dict.fromkeys(map(_explain, findings)) or ["they have no subject in common"]:
+            why(line)
     gravest = None
-    for found in _findings(existing, new, jobs, thresholds):
-        if why:
-            why(found if isinstance(found, str) else _explain(found))
+    for found in findings:
         if isinstance(found, Relation) and (
             gravest is None or _GRAVITY[found.kind] > _GRAVITY[gravest.kind]
         ):
@@ -50,41 +50,36 @@ def compare(
     return gravest
 
 
-def _findings(
-    existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds
-) -> Iterator[Relation | str]:
-    """Each relation between parts of the two rules, and for each near miss, the cause."""
+def _opposites(existing: Parsed, new: Parsed, thresholds: Thresholds) -> list[Finding]:
+    findings = []
     for old in existing.claims:
         for clause in new.claims:
-            if old.positive != clause.positive:
-                ban, wish = (clause, old) if old.positive else (old, clause)
-                implied = ban.source.standing == "implied"
-                if touches(ban, wish) and (
-                    implied or not (_says(existing, clause) or _says(new, old))
-                ):
-                    yield contradiction(ban, wish, thresholds)
+            if old.positive == clause.positive:
+                continue
+            ban, wish = (clause, old) if old.positive else (old, clause)
+            if touches(ban, wish) and (
+                ban.source.standing == "implied" or not _agree(existing, old, new, clause)
+            ):
+                findings.append(contradiction(ban, wish, thresholds))
+    return findings
+
+
+def _rivals(existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds) -> list[Finding]:
+    findings = []
     for first in existing.choices:
         for second in new.choices:
-            if (
-                first.job is second.job
-                and jobs.are_rivals(first.option, second.option)
-                and not (_offers(existing, first, second) or _offers(new, second, first))
-            ):
-                yield rival_options(first, second, thresholds)
+            rivals = first.job is second.job and jobs.are_rivals(first.option, second.option)
+            if rivals and not (_offers(existing, first, second) or _offers(new, second, first)):
+                findings.append(rival_options(first, second, thresholds))
     for before in existing.amounts:
-        for amount in new.amounts:
-            if before.quantity == amount.quantity:
-                yield rival_amounts(before, amount)
-    for old_job, old in existing.tools:
-        for job, clause in new.tools:
-            if (
-                old_job == job
-                and (
-                    old.positive != clause.positive or jobs.are_rivals(old.core[0], clause.core[0])
-                )
-                and not (_says(existing, clause) or _says(new, old))
-            ):
-                yield from filter(None, [unlisted_tools(old, clause)])
+        findings += [
+            rival_amounts(before, each) for each in new.amounts if each.quantity == before.quantity
+        ]
+    for old in existing.tools:
+        for tool in new.tools:
+            if old.contexts == tool.contexts and not _agree(existing, old, new, tool):
+                findings.append(unlisted_tools(old, tool, jobs))
+    return findings
 
 
 def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:
@@ -100,22 +95,30 @@ def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:
     )
 
 
+def _agree(existing: Parsed, old: Clause, new: Parsed, clause: Clause) -> bool:
+    """Whether either rule has both clauses, and so does not think that they clash."""
+    return _says(existing, clause) or _says(new, old)
+
+
 def _says(rule: Parsed, clause: Clause) -> bool:
-    """Whether a rule has the clause too, as "use A or B" has "use B"."""
-    return any(
-        own.positive == clause.positive
-        and (own.terms == clause.terms or (own.positive and _same_name(own, clause)))
-        and (
-            not own.contexts or not clause.contexts or overlap(own.contexts, clause.contexts) > 0.6
-        )
-        for own in rule.clauses
-    )
+    for own in rule.clauses:
+        if (
+            own.positive == clause.positive
+            and _same_subject(own, clause)
+            and (not (own.contexts and clause.contexts) or nested(own.contexts, clause.contexts))
+        ):
+            return True
+    return False
 
 
-def _same_name(first: Clause, second: Clause) -> bool:
+def _same_subject(first: Clause, second: Clause) -> bool:
+    if first.terms == second.terms or not first.positive:
+        return first.terms == second.terms
     return any(word.known and word.name and word.term in second.terms for word in first.core)
 
 
-def _explain(found: Relation) -> str:
+def _explain(found: Finding) -> str:
+    if isinstance(found, str):
+        return found
     figures = f"similarity {found.subject_similarity:.2f}, overlap {found.context_overlap:.2f}"
     return f"{found.kind}: {found.words} ({figures})"

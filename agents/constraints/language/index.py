@@ -48,8 +48,9 @@ class ClauseIndex:
                 found.update([at[0] for at, other in shelf.items() if choice.may_clash(other)])
         for amount in parsed.amounts:
             found.update([rule for rule, _ in on(("amount", amount.quantity), ())])
-        for job, _ in parsed.tools:
-            found.update([rule for rule, _ in on(("tool", job), ())])
+        for tool in parsed.tools:
+            if shelf := on(("tool", tool.contexts)):
+                found.update([at[0] for at, other in shelf.items() if other.terms != tool.terms])
         return found
 
 
@@ -63,5 +64,5 @@ def _filings(parsed: Parsed) -> Iterator[tuple[Hashable, object]]:
         yield ("job", choice.job.name), choice
     for amount in parsed.amounts:
         yield ("amount", amount.quantity), None
-    for job, _ in parsed.tools:
-        yield ("tool", job), None
+    for tool in parsed.tools:
+        yield ("tool", tool.contexts), tool

@@ -36,6 +36,9 @@ class Choice(msgspec.Struct, frozen=True, gc=False):
             return False
         if self.places and other.places:
             return not self.anywhere.isdisjoint(other.anywhere)
+        if self.job.per_kind or self.job.coexist:
+            broad = other if self.places else self
+            return broad.clause.universal or not (self.places or other.places)
         return True
 
     @property
@@ -51,7 +54,7 @@ class Jobs:
             self._add(name, job, vocabulary, per_kind=False)
         for name, job in rules.variants.items():
             self._add(name, job, vocabulary, per_kind=True)
-        self._options = frozenset(self._jobs)
+        self.options = frozenset(self._jobs)
         self._companions = {
             frozenset([vocabulary.term(name), vocabulary.term(other)])
             for name, others in rules.companions.items()
@@ -71,12 +74,10 @@ class Jobs:
 
     def choices(self, clause: Clause) -> list[Choice]:
         """The options that a clause picks. This also works out `clause.restates`."""
-        if self._options.isdisjoint(clause.reach):
-            return []
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
         for at, word in enumerate(said):
-            if word.term in self._options:
+            if word.term in self.options:
                 jobs = self._jobs[word.term]
                 for job in [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs:
                     if at and clause.verb and clause.verb.term not in job.about:
@@ -90,7 +91,7 @@ class Jobs:
                         found.append(_part(job, word, clause))
         if clause.context_words and (clause.statement.placed or clause.statement.narrowed):
             for word in clause.context_words[0]:
-                if word.term in self._options and word.distinct:
+                if word.term in self.options and word.distinct:
                     jobs = self._jobs[word.term]
                     found += [_variant(job, word, clause) for job in jobs if job.per_kind]
         return found if clause.positive else []

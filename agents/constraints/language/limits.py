@@ -1,13 +1,16 @@
 """Numbers in rules: "keep lines under 80 characters"."""
 
 import re
+from operator import attrgetter
 
 import msgspec
 
 from crosswire.agents.constraints.language.clauses import Clause
+from crosswire.agents.constraints.language.statements import BANS, USES
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
 from crosswire.schemas.constraint_language import LanguageRules
 
+_is_number = attrgetter("number")
 _RANGE = re.compile("[-–]")
 
 
@@ -33,6 +36,8 @@ class Limits:
 
     def amounts(self, words: list[Word], clauses: list[Clause]) -> tuple[Amount, ...]:
         """At most one amount for each quantity. Several numbers for one make a range."""
+        if not any(map(_is_number, words)):
+            return ()
         meant = [word for word in words if word.term]
         terms = frozenset([word.term for word in meant])
         bound = _bound(meant)
@@ -69,8 +74,8 @@ def _unlisted(meant: list[Word], at: int, clauses: list[Clause], bound: str) -> 
     return frozenset(
         word.term
         for word in meant[:at] + meant[at + 1 :]
-        if word.verb not in ("use", "avoid", "minimize", "allow")
-        and word.traits.isdisjoint(("ceiling", "floor", "benefit"))
+        if word.verb not in (*USES, *BANS, "allow")
+        and word.traits.isdisjoint(("ceiling", "floor", "benefit", "improving"))
     )
 
 

@@ -2,6 +2,7 @@
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.relations import (
+    Finding,
     Kind,
     Relation,
     Thresholds,
@@ -19,21 +20,26 @@ _NEAR = 0.3
 
 
 def touches(ban: Clause, wish: Clause) -> bool:
-    """Whether two clauses of opposite sign are about one thing at all."""
+    """A quick test that two clauses of opposite sign pass if they have any relation."""
     terms = ban.terms
-    return (terms <= wish.reach or wish.terms < terms) and not terms.isdisjoint(wish.heads)
+    if terms <= wish.reach:
+        if terms.isdisjoint(wish.heads):
+            return False
+        return terms == wish.terms or (ban.source.standing != "implied" and _covers(ban, wish))
+    if not wish.terms < terms or ban.verb or wish.verb or terms.isdisjoint(wish.heads):
+        return False
+    return ban.source.standing != "implied" and (
+        wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5
+    )
 
 
-def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation | str:
+def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
     """The relation of two clauses that touch, or why they have none."""
     if ban.source.standing == "implied":
         return _confinement(ban, wish)
     if not ban.terms <= wish.reach:
         return _part_is_banned(ban, wish)
-    same = ban.terms == wish.terms
-    if not same and not _covers(ban, wish):
-        return f"'{ban.topic}' is too general to mean '{wish.topic}'"
-    similarity = 1.0 if same else _SPECIAL_CASE
+    similarity = 1.0 if ban.terms == wish.terms else _SPECIAL_CASE
     shared = overlap(ban.contexts, wish.contexts)
     kind = _by_context(ban, wish, shared, thresholds)
     if kind is None:
@@ -47,16 +53,12 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation
     return Relation(kind, similarity, shared, _words(ban, wish))
 
 
-def _confinement(ban: Clause, wish: Clause) -> Relation | str:
+def _confinement(ban: Clause, wish: Clause) -> Finding:
     """One rule allows a subject only in some places, and the other asks for it."""
     allowed = {word.term for word in ban.statement.exception or ()}
     elsewhere = allowed and any(allowed.isdisjoint(context) for context in wish.contexts)
     limited = wish.statement.only or wish.statement.exception is not None
-    if (
-        ban.terms != wish.terms
-        or limited
-        or not (elsewhere or (wish.universal and not wish.contexts))
-    ):
+    if limited or not (elsewhere or (wish.universal and not wish.contexts)):
         return f"'{wish.topic}' is not asked for where the other rule keeps it out"
     words = f"one rule keeps {_quoted(ban)} out of some places and the other does not"
     sure = not elsewhere or (ban.specific and not wish.statement.narrowed and not wish.hedged)
@@ -129,10 +131,8 @@ def _is_distinctive(ban: Clause) -> bool:
     return any(word.known and "vague" not in word.traits for word in ban.core)
 
 
-def _part_is_banned(ban: Clause, wish: Clause) -> Relation | str:
+def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
     agree = f"only part of '{wish.topic}' is forbidden: '{ban.topic}'"
-    if ban.verb or wish.verb:
-        return agree
     shared = overlap(ban.contexts, wish.contexts)
     words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
     meet = not wish.contexts or nested(ban.contexts, wish.contexts)

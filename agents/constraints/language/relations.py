@@ -19,6 +19,10 @@ class Relation(msgspec.Struct, frozen=True, gc=False):
     """What matched, as a phrase for an alert's reason."""
 
 
+Finding = Relation | str
+"""A relation between parts of two rules, or why a near miss is none."""
+
+
 class Thresholds(msgspec.Struct, frozen=True):
     subject_similarity: float
     context_overlap: float

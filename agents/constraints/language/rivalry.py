@@ -1,9 +1,10 @@
 """Two rules ask for different things where only one can be had."""
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.jobs import Choice
+from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import Amount
 from crosswire.agents.constraints.language.relations import (
+    Finding,
     Kind,
     Relation,
     Thresholds,
@@ -13,7 +14,7 @@ from crosswire.agents.constraints.language.relations import (
 from crosswire.agents.constraints.language.words import dice
 
 
-def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Relation | str:
+def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     """The relation of two choices of rival options for one job, or why they have none."""
     words = f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
     if _makes_room(first, second) or _makes_room(second, first):
@@ -58,7 +59,7 @@ def _is_only_suggested(clause: Clause, other: Clause) -> bool:
     return clause.source.standing == "example" or (clause.hedged and other.hedged)
 
 
-def rival_amounts(first: Amount, second: Amount) -> Relation | str:
+def rival_amounts(first: Amount, second: Amount) -> Finding:
     """The relation of two amounts of one quantity, or why they have none."""
     quantity = first.quantity if isinstance(first.quantity, str) else "the same thing"
     words = f"{first.text} and {second.text} are different numbers for {quantity}"
@@ -71,19 +72,21 @@ def rival_amounts(first: Amount, second: Amount) -> Relation | str:
     return Relation("rival" if shared else "conditional", 1.0, shared, words)
 
 
-def unlisted_tools(first: Clause, second: Clause) -> Relation | None:
+def unlisted_tools(first: Clause, second: Clause, jobs: Jobs) -> Finding:
     """Two tools for one job, where the rules file cannot say whether they work together."""
     similarity = dice(first.terms, second.terms)
+    pair = f"{first.subject} and {second.subject}"
     if first.positive != second.positive:
-        alike = similarity >= 0.5 and not (
-            first.terms <= second.terms or second.terms <= first.terms
-        )
-        words = f"{first.subject} and {second.subject} are alike, and only one is wanted"
-        return Relation("potential", similarity, 1.0, words) if alike else None
-    if not first.positive or similarity or (first.core[0].known and second.core[0].known):
-        return None
-    one, other = first.core[0].key, second.core[0].key
-    if one.startswith(other) or other.startswith(one):  # a tool and its plug-in
-        return None
-    words = f"{first.subject} and {second.subject} are both named for {second.context}"
-    return Relation("potential", similarity, 1.0, words)
+        if similarity < 0.5 or first.terms <= second.terms or second.terms <= first.terms:
+            return f"wanting one of {pair} agrees with forbidding the other"
+        return Relation("potential", similarity, 1.0, f"{pair} are alike, and one is forbidden")
+    one, other = first.core[0], second.core[0]
+    family = similarity or one.key.startswith(other.key) or other.key.startswith(one.key)
+    if (
+        family
+        or not first.positive
+        or (one.known and other.known)
+        or not jobs.are_rivals(one, other)
+    ):
+        return f"{pair} can go together"
+    return Relation("potential", similarity, 1.0, f"{pair} are both named for {second.context}")

@@ -1,0 +1,154 @@
+"""From statements to clauses: those that a rule states, and those that follow from them."""
+
+from itertools import pairwise
+
+from crosswire.agents.constraints.language.clauses import Clause, make_clause
+from crosswire.agents.constraints.language.statements import Reading, Statement, Subject, Words
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms
+
+MOST_CLAUSES = 24
+"""Clauses and contexts past this many only tell rules apart, which bounds a comparison's cost."""
+
+
+def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
+    """The stated clauses and the implied ones. What orders nothing joins the reading's remarks."""
+    stated: list[Clause] = []
+    implied: list[Clause] = []
+    for statement in reading.statements:
+        subjects = statement.subjects
+        if stated and (len(stated) >= MOST_CLAUSES or not _is_order(statement, stated[-1])):
+            for words in (*(subject.words for subject in subjects), *statement.contexts):
+                reading.remarks += words
+            continue
+        places = _places(statement, reading) if statement.contexts else []
+        if len(subjects) > 1:
+            subjects = _share(subjects, reading)
+            if means := [each.words for each in subjects if each.standing == "means"]:
+                tasks = [subject for subject in subjects if subject.standing == "stated"]
+                implied += _clauses([task for task in tasks if _matters(task)], statement, means)
+                subjects = [subject for subject in subjects if subject.standing != "stated"]
+                places = _task_places(tasks, places)
+        if not places and reading.label:
+            places = _label_places(reading.label, subjects)
+        clauses = _clauses(subjects, statement, places)
+        stated += clauses
+        if not clauses:
+            reading.remarks += [word for words in places for word in words]
+        elif statement.placed or statement.confined or statement.exception:
+            implied += _implications(statement, subjects, places)
+    return stated, implied
+
+
+def _clauses(subjects: list[Subject], statement: Statement, places: list[Words]) -> list[Clause]:
+    contexts = tuple(map(_context, places)) if places else ()
+    clauses = []
+    for subject in subjects:
+        if clause := make_clause(subject, statement, places, contexts):
+            clauses.append(clause)
+    return clauses
+
+
+def _is_order(statement: Statement, before: Clause) -> bool:
+    """A later statement with no verb is an order only if it is like "use A for B; C for D"."""
+    if statement.ordered:
+        return True
+    listed = any(word.distinct for subject in statement.subjects for word in subject.words[-1:])
+    return before.positive and (listed or bool(statement.contexts))
+
+
+def _implications(
+    statement: Statement, subjects: list[Subject], places: list[Words]
+) -> list[Clause]:
+    wanted = [subject for subject in subjects if subject.positive]
+    implied = []
+    if wanted and statement.placed and places and places[0][0].code:
+        # To put something in `.eslintrc` is to use `.eslintrc`.
+        implied += _clauses([Subject(places[0], None, True, "example")], statement, [])
+    confined = statement.confined and bool(places)
+    if confined or (statement.exception and not statement.hedged):
+        # "Use X only for Y" and "use X except for Y" each forbid some uses of X.
+        allowed = [word for words in places for word in words] if confined else []
+        bans = [Subject(subject.words, subject.verb, False, "implied") for subject in wanted]
+        implied += _clauses(bans, Statement(exception=allowed), [])
+    return implied
+
+
+# Subjects
+
+
+def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
+    """Settle what the subjects of one statement take from each other."""
+    for extra in subjects[MOST_CLAUSES:]:
+        reading.remarks += extra.words
+    subjects = subjects[:MOST_CLAUSES]
+    for subject, after in pairwise(subjects):
+        if not subject.words and after.standing == "stated":
+            subject.words = after.words  # "never read or write X"
+        elif not (subject.positive or after.positive) and subject.standing == after.standing:
+            after.words = _shared_modifiers(subject.words, after.words) + after.words
+    return subjects
+
+
+def _shared_modifiers(before: Words, words: Words) -> Words:
+    """Neither "no needless comments or logs" nor "no inline CSS or scripts" bans its last word."""
+    if len(words) == 1 and not words[0].distinct and not words[0].code:
+        return [word for word in before[:-1] if not word.name]
+    return [word for word in before[:-1] if "excess" in word.traits]
+
+
+def _matters(task: Subject) -> bool:
+    """Whether what is done with a tool is worth a clause too: "mock the API with MSW"."""
+    return task.positive and (bool(task.act) or any(word.distinct for word in task.words))
+
+
+# Contexts
+
+
+def _places(statement: Statement, reading: Reading) -> list[Words]:
+    """The contexts that say where or when, not those that give a reason ("for readability")."""
+    places: list[Words] = []
+    reason = False
+    for words in statement.contexts:
+        meant = [word for word in words if word.term]
+        if not meant:
+            continue
+        # A reason that comes first takes the rest with it: "for speed and a small bundle".
+        reason = (
+            (reason and not places)
+            or "improving" in meant[0].traits
+            or "benefit" in meant[-1].traits
+        )
+        if reason or len(places) >= MOST_CLAUSES:
+            reading.remarks += words
+        elif len(meant) > 1 or "whole" not in meant[0].traits or _is_place_of_ban(statement):
+            places.append(words)
+    return places
+
+
+def _is_place_of_ban(statement: Statement) -> bool:
+    """Code is one place in "no secrets in code", and everywhere in "no `var` in code"."""
+    subject = statement.subjects[0]
+    named = any(word.distinct or word.code or word.name for word in subject.words)
+    return statement.placed and not subject.positive and (bool(subject.act) or not named)
+
+
+def _label_places(label: Words, subjects: list[Subject]) -> list[Words]:
+    """A label is the context in "Methods: use camelCase", but not where it repeats the subject."""
+    said = {word.term for subject in subjects for word in subject.words}
+    terms = {word.term for word in label if word.traits.isdisjoint(("heading", "whole"))} - {""}
+    return [label] if terms and terms.isdisjoint(said) else []
+
+
+def _task_places(tasks: list[Subject], places: list[Words]) -> list[Words]:
+    """In "write tests with pytest", pytest is used for tests."""
+    also = [word for words in places for word in words]
+    done = [[act, *task.words] if (act := task.act) else task.words for task in tasks]
+    named = [words for words in done if any(w.term and "whole" not in w.traits for w in words)]
+    return [words + also for words in named] or places
+
+
+def _context(words: Words) -> Terms:
+    if len(words) == 1:
+        return words[0].implies
+    terms = NO_TERMS.union(*[word.implies for word in words if "packaging" not in word.traits])
+    return terms or NO_TERMS.union(*[word.implies for word in words])

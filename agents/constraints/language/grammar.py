@@ -1,0 +1,164 @@
+"""The grammar: from a rule's words to its statements.
+
+A rule is cut at every word that has a role. Each piece, a marker and the plain words after it, goes
+to the method that is named for the marker's role.
+"""
+
+from collections.abc import Callable
+from typing import get_args
+
+from crosswire.agents.constraints.language.markers import MarkerReader
+from crosswire.agents.constraints.language.statements import (
+    USES,
+    Reading,
+    Subject,
+    Words,
+)
+from crosswire.agents.constraints.language.words import Word
+from crosswire.schemas.constraint_language import Role
+
+_EDGE = Word("", role="stop")
+"""The marker at each end of a rule."""
+_LONGEST_LABEL = 5
+_DASHES = ("-", "--", "–", "—")
+
+
+def read_statements(words: Words) -> Reading:
+    reader = _Reader()
+    marker = _EDGE
+    piece: Words = []
+    for word in (*words, _EDGE):
+        if word.role is None:
+            piece.append(word)
+            continue
+        reader.next = word
+        if reader.depth:
+            reader.in_brackets(marker, piece)
+        elif piece or word is not _EDGE or marker.role != "stop":
+            _METHODS[marker.role](reader, marker, piece)
+        marker, piece = word, []
+    reader.close()
+    return reader.reading
+
+
+class _Reader(MarkerReader):
+    """Adds punctuation and lists to the other markers."""
+
+    depth = 0
+    aside: Words
+    """How deep in brackets the piece is, and what they have held so far."""
+
+    def on_stop(self, marker: Word, words: Words) -> None:
+        if marker.key in _DASHES:
+            self.on_colon(marker, words)
+            return
+        if marker is not _EDGE:
+            self.finish()
+        self._order(words)
+
+    def on_colon(self, marker: Word, words: Words) -> None:
+        statement, reading = self.statement, self.reading
+        label = [word for subject in statement.subjects for word in subject.words]
+        noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
+        heading = marker.role == "colon" and noun
+        if (heading or not statement.ordered) and not reading.statements:
+            label = [self.verb, *label] if self.verb else label
+            label += [word for context in statement.contexts for word in context]
+            if len(label) <= _LONGEST_LABEL:
+                reading.label += label
+                self._begin()
+        if self.statement.subjects:
+            self.finish()
+        self._order(words)
+
+    def on_open(self, marker: Word, words: Words) -> None:
+        self.depth = 1
+        self.aside = words
+
+    def on_close(self, marker: Word, words: Words) -> None:
+        if words:
+            self._extend(words)
+
+    def in_brackets(self, marker: Word, words: Words) -> None:
+        self.depth += (marker.role == "open") - (marker.role == "close")
+        if self.depth:
+            self.aside += words if marker.role in ("open", "close") else [marker, *words]
+            if self.next is not _EDGE:
+                return
+        self._read_aside(self.aside)
+        if not self.depth:
+            self.on_close(marker, words)
+
+    def _read_aside(self, words: Words) -> None:
+        """Brackets hold examples, a remark, or an order of their own."""
+        if words and words[0].role == "such_as":
+            words = words[2:] if words[1:] and words[1].role == "comma" else words[1:]
+            if not _assigns(words):
+                return
+        if not words:
+            return
+        first = words[0]
+        if first.role in ("not", "instead_of") and self.statement.subjects:
+            self.statement.subjects += [
+                Subject(subject.words, None, not self.positive, "passed_over")
+                for statement in read_statements(words[1:]).statements[:1]
+                for subject in statement.subjects
+            ]
+        elif first.verb in (*USES, "avoid") or first.role == "never" or _assigns(words):
+            inner = read_statements(words)
+            self.reading.statements += inner.statements
+            self.reading.remarks += inner.remarks + inner.label
+        else:
+            self.reading.remarks += words
+            self.statement.hedged |= first.role == "or"
+
+    def on_comma(self, marker: Word, words: Words) -> None:
+        statement = self.statement
+        verb = words[0].verb if words else None
+        leading = not statement.subjects and not self.holders and marker.role == "comma"
+        starts = verb is not None and (leading or not (verb == "also_noun" or words[0].known))
+        if starts and not leading and words[0].key.endswith(("ing", "ed")):
+            starts = verb in (*USES, "avoid") and words[0].key.endswith("ing")
+        if starts:
+            self._next_order(marker, words)
+        elif self.slot == "context" and self.next.role == "for" and words and statement.subjects:
+            # "A for B and C for D"
+            verb_before, positive = self.verb, self.positive or self.standing == "passed_over"
+            self.finish()
+            self.verb, self.positive, self.statement.ordered = verb_before, positive, True
+            self._subject(words)
+        else:
+            self._item(words)
+
+    on_and = on_comma
+
+    def on_or(self, marker: Word, words: Words) -> None:
+        self.statement.either |= self.positive and self.slot == "subject"
+        self.on_comma(marker, words)
+
+    def _next_order(self, marker: Word, words: Words) -> None:
+        subjects, denied = self.statement.subjects, self.denied
+        if self.slot == "subject" and not (subjects and subjects[-1].words):
+            self.verb = None  # "never read or write X": the verbs share their object
+            self.positive = self.positive and not denied
+        elif subjects:
+            self.finish()
+            if denied and marker.role == "or":
+                self.positive, self.denied = False, True
+        self._order(words)
+
+    def on_but(self, marker: Word, words: Words) -> None:
+        if self.next.role == "not" and not words:
+            self.last = None
+        else:
+            self.on_stop(marker, words)
+
+
+def _assigns(words: Words) -> bool:
+    """Whether words start like "camelCase for methods"."""
+    return len(words) > 2 and words[0].distinct and words[1].role == "for"
+
+
+_METHODS: dict[Role | None, Callable[[_Reader, Word, Words], None]] = {
+    role: getattr(_Reader, f"on_{role}") for role in get_args(Role)
+}

@@ -1,0 +1,232 @@
+"""What the words between a rule's subjects do: "never", "instead of", "for", "unless", "always"."""
+
+from crosswire.agents.constraints.language.statements import (
+    ACTS,
+    BANS,
+    USES,
+    StatementWriter,
+    Words,
+)
+from crosswire.agents.constraints.language.words import Word
+
+
+class MarkerReader(StatementWriter):
+    """Each `on_` method takes a marker of one role, and the plain words after it."""
+
+    next: Word
+    """The marker after those words."""
+
+    # Signs
+
+    def on_must(self, marker: Word, words: Words) -> None:
+        if self._can_start_order():
+            self.statement.ordered = self.statement.insistent = True
+            self._order(words, expect_verb=bool(self.holders))
+        else:
+            self._extend(words)
+
+    def on_be(self, marker: Word, words: Words) -> None:
+        if self.slot == "subject" and (self.holders or self._can_start_order()):
+            self.statement.ordered = True
+            self._order(words)
+        else:
+            self._extend(words)
+
+    def on_never(self, marker: Word, words: Words) -> None:
+        if self._can_start_order():
+            self.statement.ordered = self.denied = True
+            self.positive = False
+            if marker.key in ("no", "not") and words and words[0].verb in ACTS and not self.holders:
+                self._subject(words)  # "no duplicate keys"
+            else:
+                self._order(words, expect_verb=marker.key not in ("no", "not") and len(words) > 1)
+        elif marker.key == "never" and self.slot == "subject":
+            self.on_instead_of(marker, words)
+        else:
+            self._content(marker, words)
+
+    def on_not(self, marker: Word, words: Words) -> None:
+        if not self.statement.subjects and self.slot == "subject":
+            self.on_never(marker, words)
+        elif self.last is None and self.next.role in ("for", "in", "when") and not words:
+            self.on_unless(marker, words)
+        elif self.last is None or self.slot == "subject":
+            self.on_instead_of(marker, words)
+        else:
+            self._content(marker, words)
+
+    def on_instead_of(self, marker: Word, words: Words) -> None:
+        subjects = self.statement.subjects
+        if self.slot in ("remark", "exception") or (subjects and not subjects[0].positive):
+            self.slot = "remark"
+            self._content(marker, words)
+            return
+        self.positive, self.standing = False, "passed_over"
+        if words and words[0].verb in (*USES, "plain") and words[0].key.endswith("ing"):
+            self.verb, words = words[0], words[1:]
+        elif any(word.known or word.code for word in words):
+            self.verb = None
+        self._subject(words)
+        if not subjects[:-1] and not self.holders and not self.statement.ordered:
+            self.statement.ordered = True  # "Instead of X, use Y"
+
+    def on_over(self, marker: Word, words: Words) -> None:
+        prefers = self.verb is None or self.verb.verb in (*USES, "consider")
+        if prefers and self.positive and not (words and words[0].number):
+            self.on_instead_of(marker, words)
+        else:
+            self.on_narrowing(marker, words)
+
+    def on_in_favor_of(self, marker: Word, words: Words) -> None:
+        if self.positive:
+            self.on_using(marker, words)
+        else:
+            self.positive, self.standing, self.verb = True, "stated", None
+            self._subject(words)
+
+    # Circumstances
+
+    def on_for(self, marker: Word, words: Words) -> None:
+        if self.slot == "remark" and self.statement.subjects and self.positive:
+            self.slot = "subject"
+        subjects = self.statement.subjects
+        if (
+            self.last is None
+            and self.standing == "passed_over"
+            and subjects
+            and subjects[-1].positive
+        ):
+            self._subject(words)  # "rather than by layer"
+        else:
+            self._context(marker, words)
+
+    def on_in(self, marker: Word, words: Words) -> None:
+        if self._acts_on_something() and self.positive and any(word.distinct for word in words):
+            self._means(words)
+        else:
+            self.statement.placed |= self.slot == "subject"
+            self.on_for(marker, words)
+
+    def on_with(self, marker: Word, words: Words) -> None:
+        if self.verb and self.verb.verb == "replace" and self.standing == "passed_over":
+            self.on_in_favor_of(marker, words)
+        elif self._acts_on_something():
+            self._means(words)
+        elif self.positive and self.slot == "subject" and self.statement.subjects:
+            self.standing = "example"  # "use X with Y" mentions Y in passing
+            self._subject(words)
+        else:
+            self.on_narrowing(marker, words)
+
+    def on_using(self, marker: Word, words: Words) -> None:
+        if self.last is None and self.slot == "subject":
+            self.statement.ordered = True
+            self._subject(words)
+        elif self.verb and self.verb.verb in BANS and self.statement.subjects and not self.positive:
+            self.on_in_favor_of(marker, words)  # "avoid X using Y"
+        elif self.slot in ("subject", "context") and not self.statement.narrowed:
+            self._means(words)
+        else:
+            self._extend(words)
+
+    def _acts_on_something(self) -> bool:
+        """Whether the verb is one like "write" or "test", which can be done with a tool."""
+        verb = self.verb
+        if self.slot in ("remark", "exception") or self.standing != "stated" or verb is None:
+            return False
+        return verb.verb in ACTS or verb.verb == "make"
+
+    def _means(self, words: Words) -> None:
+        self.standing, self.verb = "means", None
+        self._subject(words)
+
+    def on_to(self, marker: Word, words: Words) -> None:
+        if self.verb and self.verb.verb == "replace" and self.standing == "passed_over":
+            self.on_in_favor_of(marker, words)
+        elif words and ("improving" in words[0].traits or words[0].verb in ("avoid", "minimize")):
+            self.on_because(marker, words)
+        elif self._prefers_to(words):
+            self.on_instead_of(marker, words)
+        elif self.last is None and self.slot == "subject" and self.statement.ordered:
+            self._order(words, expect_verb=True)  # "prefer to…"
+        else:
+            self.on_when(marker, words)
+
+    def _prefers_to(self, words: Words) -> bool:
+        """Whether this is "prefer A to B", and not "prefer A to do B"."""
+        if not (self.verb and self.verb.key == "prefer" and self.last and words) or words[0].verb:
+            return False
+        return self.standing == "stated" and (words[0].name or words[0].known or len(words) == 1)
+
+    def on_when(self, marker: Word, words: Words) -> None:
+        self.statement.narrowed |= self.slot in ("subject", "context")
+        self._context(marker, words)
+
+    def on_narrowing(self, marker: Word, words: Words) -> None:
+        self.on_when(marker, words)
+        self.reading.remarks.append(Word(marker.text, marker.key, marker.key))
+
+    def on_turning(self, marker: Word, words: Words) -> None:
+        self.statement.turns += (marker.key,)
+        self.on_narrowing(marker, words)
+
+    def on_unless(self, marker: Word, words: Words) -> None:
+        self.slot = "exception"
+        self.statement.exception = self.statement.exception or []
+        self._item(words)
+
+    def on_because(self, marker: Word, words: Words) -> None:
+        self.slot = "remark"
+        self._item(words)
+        self.last = words
+
+    def on_such_as(self, marker: Word, words: Words) -> None:
+        subjects = self.statement.subjects
+        if self.slot == "subject" and subjects:
+            self.standing = "example" if self.positive else self.standing
+            self._subject(words)
+        elif self.slot == "context":
+            self._item(words)
+        else:
+            self.on_because(marker, words)
+
+    # Strength
+
+    def on_only(self, marker: Word, words: Words) -> None:
+        if self.statement.narrowed:
+            self._content(marker, words)
+            return
+        if self.last is None and words and words[0].verb and self.statement.subjects:
+            self.finish()
+        self.statement.only = True
+        self.statement.confined = bool(self.statement.subjects) and not words
+        self._extend(words) if words else None
+
+    def on_always(self, marker: Word, words: Words) -> None:
+        if self.statement.narrowed and self.statement.subjects and self.last == []:
+            self._content(marker, words)  # "tests that always pass"
+            return
+        if self.slot != "context" or self.last is None:
+            self._can_start_order()
+            self.statement.insistent = True
+        self.on_everywhere(marker, words)
+
+    def on_everywhere(self, marker: Word, words: Words) -> None:
+        self.statement.universal = True
+        if words:
+            self._extend(words)
+
+    def on_maybe(self, marker: Word, words: Words) -> None:
+        self.statement.hedged = True
+        if self.statement.subjects and not self.statement.ordered and self._can_start_order():
+            self.statement.ordered = True
+        if words:
+            self._extend(words)
+
+    def on_sparingly(self, marker: Word, words: Words) -> None:
+        statement = self.statement
+        statement.exception = []
+        self.positive = False
+        for subject in statement.subjects:
+            subject.positive = False
+        self.on_unless(marker, words)
