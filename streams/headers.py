@@ -4,6 +4,7 @@ from crosswire.schemas.alerts import Alert
 from crosswire.streams.records import Headers, Position, Record
 
 CAUSE_PARTITION, CAUSE_OFFSET = "cause_partition", "cause_offset"
+JUDGED_OFFSET = "judged_offset"
 _MOVED_KEY = "moved_key"
 _MOVED_PARTITION, _MOVED_OFFSET = "moved_from_partition", "moved_from_offset"
 
@@ -26,6 +27,13 @@ def alert_headers(alert: Alert, cause: Position | None) -> Headers:
 def cause_of(alert: Record) -> Position | None:
     """Where the event that raised an alert was published."""
     return _position(alert, CAUSE_PARTITION, CAUSE_OFFSET)
+
+
+def judged_offset(alert: Record) -> int:
+    """Its cause's offset on the key's own partition, which orders a key's alerts across topics."""
+    headers = dict(alert.headers)
+    offset = headers.get(JUDGED_OFFSET) or headers.get(CAUSE_OFFSET) or b""
+    return int(offset) if offset.isdigit() else 0
 
 
 def moved_headers(key: bytes, origin: Position) -> Headers:

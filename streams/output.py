@@ -10,7 +10,7 @@ from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.dead_letters import KEPT_BYTES, KEPT_CHARACTERS, DeadLetter
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import format_time
-from crosswire.streams.headers import alert_headers, moved_headers, origin_of
+from crosswire.streams.headers import JUDGED_OFFSET, alert_headers, moved_headers, origin_of
 from crosswire.streams.records import Outgoing, Partition, Record, home_of
 from crosswire.streams.settings import Topics
 
@@ -52,7 +52,10 @@ class Output:
         for alert, encoded in alerts:
             key = alert["key"].encode()
             partition = layout.home(layout.topics.alerts[alert["kind"]], key)
-            self.records[partition].append((key, encoded, alert_headers(alert, origin)))
+            headers = alert_headers(alert, origin)
+            if cause is not None and origin and origin.partition != layout.number:  # it was moved
+                headers = [*headers, (JUDGED_OFFSET, b"%d" % cause.offset)]
+            self.records[partition].append((key, encoded, headers))
             self.size += len(encoded)
         self.tally["alerts"] += len(alerts)
 
