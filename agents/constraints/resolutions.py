@@ -118,7 +118,9 @@ def _merge(project: Project, report: Report, conflict: Conflict, event: Resoluti
 
 
 def _merged_rule(project: Project, old: Rule, new: Rule, event: Resolution) -> Rule:
-    broad, narrow = sorted((old, new), key=lambda rule: bool(_condition(project, rule)))
+    broad, narrow = sorted(
+        (old, new), key=lambda rule: (len(rule.scope), len(_context(project, rule).split()))
+    )
     text = event.text or _compose(project, broad, narrow)
     if len(text) > LONGEST_RULE:
         expected = f"the merged rule, since the two make one of over {LONGEST_RULE:,} characters"
@@ -144,20 +146,18 @@ def _merged_rule(project: Project, old: Rule, new: Rule, event: Resolution) -> R
     )
 
 
-def _condition(project: Project, rule: Rule) -> str:
-    """What narrows a rule, if anything does."""
-    contexts = (clause.context for clause in project.parsed(rule).clauses)
-    return next(filter(None, contexts), rule.scope)
+def _context(project: Project, rule: Rule) -> str:
+    return next(filter(None, (clause.context for clause in project.parsed(rule).clauses)), "")
 
 
 def _compose(project: Project, broad: Rule, narrow: Rule) -> str:
-    condition = _condition(project, narrow)
-    if narrow.scope and narrow.scope != broad.scope:
-        where = narrow.scope
-        return f"{_sentence(broad)}, except in {where}. {_sentence(narrow)} in {where}."
-    if condition and condition.casefold() != _condition(project, broad).casefold():
-        return f"{_sentence(broad)}, except for {condition}. {_sentence(narrow)}."
-    return f"{_sentence(broad)}, except where this applies: {_sentence(narrow)}."
+    rule, exception = _sentence(broad), _sentence(narrow)
+    if narrow.scope != broad.scope:
+        return f"{rule}, except in {narrow.scope}. {exception} in {narrow.scope}."
+    context = _context(project, narrow)
+    if context.casefold() != _context(project, broad).casefold():
+        return f"{rule}, except for {context}. {exception}."
+    return f"{rule}, except where this applies: {exception}."
 
 
 def _sentence(rule: Rule) -> str:

@@ -81,6 +81,14 @@ def test_merge_composes_the_broad_rule_with_its_exception(order):
     assert shop.rule("ts")["merged_into"] == shop.rule("js")["merged_into"] == rule["id"]
 
 
+def test_merge_makes_the_narrower_scope_the_exception():
+    shop, _ = rivals({"scope": "web/legacy/"}, {"scope": "web/"})
+    shop.resolve("old", "new", "merge")
+    (rule,) = shop.state["rules"]
+    assert rule["text"] == f"{DATE_FNS}, except in web/legacy/. {DAYJS} in web/legacy/."
+    assert rule["scope"] == "web/"
+
+
 def test_a_merged_rule_takes_the_given_text_and_is_compared():
     shop, _ = rivals()
     shop.propose("ban", "Never use Luxon")
