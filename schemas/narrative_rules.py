@@ -17,7 +17,7 @@ GapPoints = Annotated[int, Meta(ge=0, le=1_000)]
 TopicName = Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)]
 
 
-class DayRules(Settings):
+class DayRules(Settings, frozen=True):
     recent: DayCount
     baseline: DayCount
     least_baseline: DayCount
@@ -27,7 +27,7 @@ class DayRules(Settings):
     weekend: list[Weekday] = field(default_factory=list)
 
 
-class TrendRules(Settings):
+class TrendRules(Settings, frozen=True):
     persistent_matches: DayCount
     spike_rise: Points
     drop_fall: Points
@@ -38,7 +38,7 @@ class TrendRules(Settings):
     critical_from: Points
 
 
-class ScoreRules(Settings):
+class ScoreRules(Settings, frozen=True):
     per_intensity: Points
     per_actor_tier: Points
     flow_word: Points
@@ -50,12 +50,12 @@ class ScoreRules(Settings):
     strong_gap_bonus: Points
 
 
-class GapTest(Settings):
+class GapTest(Settings, frozen=True):
     by: Points
     points: GapPoints
 
 
-class GapRules(Settings):
+class GapRules(Settings, frozen=True):
     from_average: GapTest
     above_previous: GapTest
     persistent_swing: GapTest
@@ -64,48 +64,48 @@ class GapRules(Settings):
     strong_from: Annotated[int, Meta(ge=1)]
 
 
-class VideoRules(Settings):
+class VideoRules(Settings, frozen=True):
     final_from: Points
     actor_tier_from: Points
     conflict_final_from: Points
 
 
-class ActorRules(Settings):
+class ActorRules(Settings, frozen=True):
     tier: Annotated[float, Meta(ge=0, le=1)]
     names: list[str]
 
 
-class SignalRules(Settings):
+class SignalRules(Settings, frozen=True):
     flow: list[str] = field(default_factory=list)
     policy: list[str] = field(default_factory=list)
     axes: dict[str, list[str]] = field(default_factory=dict)
     actors: dict[str, ActorRules] = field(default_factory=dict)
 
 
-class TopicRules(Settings):
+class TopicRules(Settings, frozen=True):
     otherwise: TopicName
     try_first: list[str] = field(default_factory=list)
     keywords: dict[TopicName, list[str]] = field(default_factory=dict)
 
 
-class ConceptRules(Settings):
+class ConceptRules(Settings, frozen=True):
     terms: list[str]
     exclusions: list[str] = field(default_factory=list)
 
 
-class PatternRules(Settings):
+class PatternRules(Settings, frozen=True):
     first: str | list[str]
     second: str | list[str]
     severity: Severity = "warning"
 
 
-class NegationRules(Settings):
+class NegationRules(Settings, frozen=True):
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
     exclusions: list[str] = field(default_factory=list)
 
 
-class GrammarRules(Settings):
+class GrammarRules(Settings, frozen=True):
     words_between: WordCount
     stops: list[str] = field(default_factory=list)
     fillers: list[str] = field(default_factory=list)
@@ -113,7 +113,7 @@ class GrammarRules(Settings):
     forms: dict[str, list[str]] = field(default_factory=dict)
 
 
-class NarrativeRules(Settings):
+class NarrativeRules(Settings, frozen=True):
     idle_days: Annotated[float, Meta(gt=0, le=36_600)]
     days: DayRules
     trends: TrendRules

@@ -156,10 +156,12 @@ class Announcer:
 
     def _grounds(self, verdict: Verdict, report: Report) -> tuple[list[str], DayDetail]:
         """An alert's `events` (the last article of each day compared) and its `detail`."""
-        day = verdict.day
+        day, today = verdict.day, intensity_of(verdict.day)
         recent = self._calendar.recent(day.number, report.rows) if verdict.past.matches else []
         detail: DayDetail = {
-            **intensity_of(day),
+            "day": today["day"],
+            "intensity": today["intensity"],
+            "intensity_source": today["intensity_source"],
             "history": list(map(intensity_of, recent)),
             "matches": verdict.past.matches,
             "escalation_flag": verdict.trends.escalated,

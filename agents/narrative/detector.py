@@ -79,7 +79,7 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
     def judge(self, event: Article, rows: Rows, report: Report) -> Outcome:
         number = self._calendar.number(event.time)
         title = text.fold(event.title)
-        title_id = xxh3_64_hexdigest(text.evenly_spaced(title), number)
+        title_id = xxh3_64_hexdigest(b"%d %b" % (number, text.evenly_spaced(title)))
         seen = rows.get(SEEN, title_id)
         if seen and (seen.digest == event.digest or rows.has(SEEN, event.digest)):
             if report.why:
