@@ -1,0 +1,1 @@
+"""Goes through what waits for a decision in a project, and publishes the answers."""
