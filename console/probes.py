@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 
-from crosswire.schemas.errors import CannotRun
+from crosswire.console.listening import listening
 from crosswire.streams.worker import STALL_SECONDS, Worker
 
 
@@ -32,13 +32,5 @@ async def serving_probes(
     app.add_routes(
         [web.get("/metrics", metrics), web.get("/healthz", health), web.get("/readyz", readiness)]
     )
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise CannotRun(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    async with listening(app, host, port):
         yield
-    finally:
-        await runner.cleanup()

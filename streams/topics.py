@@ -56,10 +56,9 @@ async def create_topics(
 
 
 async def configurations(cluster: Cluster, names: Collection[str]) -> dict[str, dict[str, str]]:
-    """Each topic's cleanup.policy and max.message.bytes."""
-    request = DescribeConfigsRequest(
-        [(_TOPIC_RESOURCE, name, ["cleanup.policy", "max.message.bytes"]) for name in names]
-    )
+    """Each topic's cleanup.policy, max.message.bytes and retention.ms."""
+    wanted = ["cleanup.policy", "max.message.bytes", "retention.ms"]
+    request = DescribeConfigsRequest([(_TOPIC_RESOURCE, name, wanted) for name in names])
 
     async def describe() -> dict[str, dict[str, str]]:
         found = {}
