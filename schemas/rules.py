@@ -78,6 +78,8 @@ def _fault(error: Exception, value: object, setting: str) -> str:
 def _faults_within(value: object, shape: Any, setting: str) -> Iterator[str]:
     if get_origin(shape) is Annotated:
         shape = get_args(shape)[0]
+    if get_args(shape)[1:] == (type(None),):  # an optional table
+        shape = get_args(shape)[0]
     if isinstance(value, dict) and get_origin(shape) is dict:
         for name, member in value.items():
             yield from _faults(name, get_args(shape)[0], f"{setting}.{name}")
