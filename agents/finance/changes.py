@@ -1,6 +1,6 @@
 """What a stated value does to a known one, and what about that can be compared."""
 
-from fractions import Fraction
+from decimal import Decimal
 
 import msgspec
 
@@ -20,10 +20,10 @@ class Total(msgspec.Struct, gc=False):
         return json_number(self.value)
 
     def __str__(self) -> str:
-        if isinstance(self.value, str):
-            return self.value
-        number = as_number(self.value)
-        digits = f"{number:,}" if isinstance(number, int) else f"{number:,f}"
+        value = self.value
+        if isinstance(value, str):
+            return value
+        digits = f"{value:,}" if isinstance(value, int) else f"{Decimal(as_number(value)):,f}"
         return f"{digits} {self.currency}" if self.currency else digits
 
 
@@ -44,12 +44,12 @@ class Change(msgspec.Struct, gc=False):
         previous, current = self.previous.value, self.current.value
         if isinstance(previous, str) or isinstance(current, str) or not previous:
             return None
-        return None if self.currencies_differ() else (previous, current)
+        return None if self.current.currency and self.currencies_differ() else (previous, current)
 
 
 def merge(known: Value | None, stated: Value) -> Value:
     """The value that stands after a statement."""
-    if not known:
+    if not known or (isinstance(known, int) and isinstance(stated, int)):
         return stated
     if isinstance(stated, Parts) and isinstance(known, Parts):
         parts = dict(known.by_name)
@@ -78,7 +78,7 @@ def _merge_single(known: Part, stated: Part) -> Part:
 
 
 def total(value: Value) -> Total:
-    if isinstance(value, int | str):
+    if isinstance(value, (int, str)):
         return Total(value)
     if isinstance(value, Amount):
         return Total(as_exact(value.number), value.currency)
@@ -97,6 +97,10 @@ def total(value: Value) -> Total:
 def compare(field: str, known: Value, standing: Value) -> Change | None:
     """None if the total is unchanged, or if this is its first number."""
     new_parts: list[str] = []
+    if isinstance(known, int) and isinstance(standing, int):
+        return (
+            Change(field, Total(known), Total(standing), new_parts) if known != standing else None
+        )
     if isinstance(known, Parts) and isinstance(standing, Parts):
         before, after = known.by_name, standing.by_name
         new_parts = [name for name, part in after.items() if part and name not in before]
@@ -123,9 +127,7 @@ def percent(previous: Exact, current: Exact) -> float:
 
 
 def json_number(number: Exact) -> float:
-    if isinstance(number, Fraction):
-        return number.numerator if number.denominator == 1 else float(number)
-    return number
+    return number.numerator if number.denominator == 1 else float(number)
 
 
 def _has_unknown_part(value: Value) -> bool:

@@ -12,7 +12,7 @@ from crosswire.agents.finance.description import describe
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.forgetting import forget
 from crosswire.agents.finance.sentences.checks import check_sentence_rules
-from crosswire.agents.finance.state import MOST_MESSAGES, PERSON, Fact, Person, with_digest
+from crosswire.agents.finance.state import PERSON, Fact, Person, with_digest
 from crosswire.agents.finance.transitions import Transitions, Why
 from crosswire.agents.report import Report
 from crosswire.schemas.amounts import AmountReader
@@ -106,7 +106,7 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
 
             self._extractor = Extractor(rules, self._fields, self._amounts)
         known = person.known()
-        read = self._extractor.extract(event.text, known, list(known), report.why)
+        read = self._extractor.extract(event.text, known, report.why)
         given = {field: value for field, value in event.facts.items() if value is not None}
         quotes = {field: quote for field, quote in read.quotes.items() if field not in given}
         if report.why:
@@ -115,14 +115,13 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
                 report.why(f"text: “{read.quotes[field]}” gives {field} {total(value)}{overridden}")
         stated = event.facts | read.facts | given
         outcome = self._apply(event, stated, quotes, person, rows, report)
-        if outcome == "applied" and (stated or read.notable):
-            if event.id != event.digest:
-                person.messages = with_digest(person.messages, event.digest, MOST_MESSAGES)
-            if stated or event.id != event.digest:
-                rows.put(PERSON, person)
-        if outcome == "applied" and read.notable and not (read.facts or given):
-            return "unparsed"
-        return outcome
+        if outcome != "applied":
+            return outcome
+        if event.id != event.digest:
+            person.hear(event)
+        if stated or person.messages:
+            rows.put(PERSON, person)
+        return "unparsed" if read.notable and not (read.facts or given) else "applied"
 
     def _apply(
         self,

@@ -10,6 +10,8 @@ from crosswire.streams.rows import Rows
 def forget(event: Forget, person: Person, rows: Rows, report: Report) -> Outcome:
     """Leave only what keeps a redelivered event from bringing the person back."""
     times = [fact.time for fact in person.facts.values()]
+    if person.newest_message is not None:
+        times.append(person.newest_message)
     digests = ""
     if earlier := person.forgotten:
         # With no id, a second request at one time is a repeat only if nothing came between.

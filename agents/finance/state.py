@@ -25,7 +25,7 @@ class Forgotten(msgspec.Struct, array_like=True, gc=False):
     digests: str
     """Of the requests at `time`."""
     erased_through: float | None
-    """The time of the newest erased fact, if the request was no newer."""
+    """The time of the newest erased event, if the request was no newer."""
 
     def covers(self, time: float) -> bool:
         if self.erased_through is None:
@@ -38,12 +38,17 @@ class Person(msgspec.Struct, array_like=True, gc=False):
     """In the order in which they were last stated."""
     messages: str = ""
     """Digests of the latest texts with an id, which could read otherwise a second time."""
+    newest_message: float | None = None
     forgotten: Forgotten | None = None
 
     def known(self) -> dict[str, Value]:
         """The values, most recently stated first."""
         facts = sorted(self.facts.items(), key=lambda each: each[1].time)[::-1]
         return {field: fact.value for field, fact in facts if fact.value is not None}
+
+    def hear(self, event: Statement) -> None:
+        self.messages = with_digest(self.messages, event.digest, MOST_MESSAGES)
+        self.newest_message = max(event.time, self.newest_message or event.time)
 
     def has_heard(self, event: Statement) -> bool:
         if event.digest in self.messages:

@@ -1,12 +1,16 @@
 """Reads a message clause by clause, handing each term that could state a fact to its reader."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
+from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.clauses import Clause, clauses
+from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import CUES, NOTABLE, NUMBERS, Lexicon
+from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 from crosswire.agents.finance.sentences.statuses import StatusReader
@@ -31,15 +35,16 @@ class Extractor:
         self._rules = rules
         self._lexicon = Lexicon(rules, amounts)
         self._statuses = StatusReader(rules.statuses, fields)
-        self._money = MoneyReader(rules.amounts, fields, amounts)
+        ledger = Ledger(rules.amounts, fields)
+        self._money = MoneyReader(ledger, amounts)
+        self._mentions = MentionReader(ledger)
 
-    def extract(
-        self, text: str, known: Mapping[str, Value], latest: list[str], why: Why = None
-    ) -> Extracted:
-        """`latest` is the known fields, most recently stated first."""
-        reading = Reading(text, known, latest)
+    def extract(self, text: str, known: Mapping[str, Value], why: Why = None) -> Extracted:
+        """`known` has the most recently stated field first."""
+        reading = Reading(text, known)
         found = clauses(self._lexicon.read(text))
         reading.corrects = any(_corrects(clause) for clause in found)
+        reading.topic = _corrected_field(found, known)
         for clause in found:
             self._read_clause(clause, reading, why)
             if "joke" in clause.tags:
@@ -80,11 +85,11 @@ class Extractor:
         ):
             return True
         elif tags & NUMBERS:
-            self._money.read_amount(place, reading)
+            self._money.read(place, reading)
         elif place.clause.tags & NUMBERS and _has_a_number(place):
             return False
         elif "it" not in tags or place.clause.tags & {"ends", "gone"}:
-            self._money.read_mention(place, reading)
+            self._mentions.read(place, reading)
         else:
             return False
         return True
@@ -120,6 +125,19 @@ def _step(place: Place, is_fact: bool) -> None:
 
 def _corrects(clause: Clause) -> bool:
     return "correction" in clause.tags or clause.tags == {"not", "amount"}
+
+
+def _corrected_field(found: list[Clause], known: Mapping[str, Value]) -> str | None:
+    """The field that stands at 80k, in "88k, not 80k"."""
+    denied = {
+        term.quantity.number
+        for clause in found
+        for before, term in pairwise(clause.terms)
+        if "not" in before.tags and "amount" in term.tags and term.quantity
+    }
+    if not denied:
+        return None
+    return next((field for field, value in known.items() if total(value).value in denied), None)
 
 
 def _changes_the_subject(clause: Clause) -> bool:

@@ -120,8 +120,8 @@ class Lexicon:
 
 
 def _entries(rules: SentenceRules, amounts: AmountReader) -> Iterator[tuple[Iterable[str], Term]]:
-    for name, patterns in rules.words.items():
-        yield patterns, Term("", _tags(name))
+    for word_class, patterns in rules.words.items():
+        yield patterns, Term("", _tags(word_class))
     for name, period in amounts.rules.periods.items():
         yield period.words, Term("", _tags("period"), value=name)
     for tag, table in (("share", rules.shares), ("factor", rules.factors)):

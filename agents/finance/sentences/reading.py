@@ -76,10 +76,9 @@ class Place(msgspec.Struct, gc=False):
 
 
 class Reading:
-    def __init__(self, text: str, known: Mapping[str, Value], latest: list[str]) -> None:
+    def __init__(self, text: str, known: Mapping[str, Value]) -> None:
         self.known = known
-        self.latest = latest
-        """The known fields, most recently stated first."""
+        """The most recently stated first."""
         self.facts: dict[str, Value] = {}
         self.quotes: dict[str, str] = {}
         self.topic: str | None = None
@@ -103,7 +102,7 @@ class Reading:
 
     def corrects_last(self, field: str) -> bool:
         """Whether the message is a correction, and this field was the last one stated."""
-        return self.corrects and next(chain(reversed(self.facts), self.latest), None) == field
+        return self.corrects and next(chain(reversed(self.facts), self.known), None) == field
 
     def state(self, field: str, value: Value, clause: Clause) -> None:
         self.facts.pop(field, None)
