@@ -149,7 +149,7 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
         late: bool,
     ) -> Verdict:
         """Add an article to its day's record, and weigh it."""
-        rules, time = self.rules, article.time
+        rules, time, tier = self.rules, article.time, signals.actor_tier
         if time >= day.last_time:
             day.last_time, day.last_id = time, article.id
         if article.intensity is not None and (day.read_at is None or time >= day.read_at):
@@ -160,8 +160,8 @@ class NarrativeDetector(Detector[Article, NarrativeRules]):
         trends = judge_trends(day.intensity, given, late, past, rules.trends)
         score = narrative_score(day.intensity, signals, trends.escalated, rules.scores)
         if score > day.score or (has_pattern and score == day.score):
-            day.score, day.lead_tier, day.lead_has_pattern = score, signals[0], has_pattern
-        return weigh(day, past, trends, score, signals[0], has_pattern, rules)
+            day.score, day.lead_tier, day.lead_has_pattern = score, tier, has_pattern
+        return weigh(day, past, trends, score, tier, has_pattern, rules)
 
     def _sum_up(self, day: Day, past: Past, closed: bool) -> Verdict:
         """A day as a whole, for which its lead article stands."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import count
-from typing import NamedTuple
+
+import msgspec
 
 from crosswire.agents.narrative import text
 from crosswire.agents.narrative.grammar import Grammar
@@ -16,7 +17,7 @@ _NEGATION, _FLOW, _POLICY = 1, 2, 4
 _FIRST_AXIS = 3
 
 
-class Signals(NamedTuple):
+class Signals(msgspec.Struct, frozen=True, gc=False):
     """The kinds of word that add to an article's score."""
 
     actor_tier: float

@@ -33,13 +33,12 @@ class Verdict(msgspec.Struct, gc=False):
 def narrative_score(
     intensity: float, signals: Signals, escalated: bool, rules: ScoreRules
 ) -> float:
-    actor_tier, flow_word, policy_word, axes = signals
-    base = rules.per_intensity * intensity + rules.per_actor_tier * actor_tier
-    if flow_word:
+    base = rules.per_intensity * intensity + rules.per_actor_tier * signals.actor_tier
+    if signals.flow_word:
         base += rules.flow_word
-    if policy_word:
+    if signals.policy_word:
         base += rules.policy_word
-    factors = rules.axes_factors
+    factors, axes = rules.axes_factors, signals.axes
     factor = factors[axes] if axes < len(factors) else factors[-1]
     if escalated:
         return (base + rules.escalated_base) * factor + rules.escalated_bonus
