@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from crosswire.agents.rulebook import Rulebook
 from crosswire.console.commands._broker import broker_options, run
 from crosswire.console.commands._options import rules_option
 from crosswire.streams.settings import Settings
@@ -28,14 +27,25 @@ from crosswire.streams.settings import Settings
     show_envvar=True,
     help="Where to keep recent alerts and open cases.",
 )
+@click.option(
+    "--keep",
+    type=click.IntRange(1),
+    default=100_000,
+    envvar="CROSSWIRE_KEEP",
+    show_default=True,
+    show_envvar=True,
+    help="How many alerts, and how many open cases, Redis holds for each detector.",
+)
 @rules_option
 @broker_options(creates_topics=True)
-def command(settings: Settings, host: str, port: int, redis_url: str, rules: Path | None) -> None:
+def command(
+    settings: Settings, host: str, port: int, redis_url: str, keep: int, rules: Path | None
+) -> None:
     """Serve the web console and the HTTP API.
 
-    Give it the workers' --rules, since they decide which events are malformed.
+    Give it the workers' --rules, since they decide which events are malformed. SIGHUP reads
+    the file again.
     """
-    rulebook = Rulebook.load(rules)
-    from crosswire.console.web.serving import serve
+    from crosswire.console.web.serving import Options, serve
 
-    run(serve(settings, rulebook, host, port, redis_url))
+    run(serve(settings, Options(host, port, redis_url, keep, rules)))

@@ -1,40 +1,133 @@
-"""The console as a process."""
+"""The console as a process: its checks at the start, its background work and its signals."""
 
 import asyncio
+import gc
+import logging
 import signal
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import structlog
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from redis.exceptions import RedisError
 
-from crosswire.agents.rulebook import Rulebook
+from crosswire.agents.catalog import STREAMS
+from crosswire.agents.engine import Engine
+from crosswire.console.listening import listening
 from crosswire.console.logs import start_logging
+from crosswire.console.web.app import make_app
+from crosswire.console.web.filing import Filer
+from crosswire.console.web.forgets import Forgets
+from crosswire.console.web.guard import Guard, is_loopback
+from crosswire.console.web.model import ReadModel
+from crosswire.console.web.posting import Posting
+from crosswire.console.web.reading import Reading
+from crosswire.console.web.states import States
+from crosswire.console.web.streaming import Streaming
+from crosswire.console.web.watching import Watcher
 from crosswire.schemas.errors import CannotRun
+from crosswire.schemas.rules import RulesError
+from crosswire.streams.cluster import Cluster
+from crosswire.streams.outcomes import Outcomes
+from crosswire.streams.publisher import Publisher
+from crosswire.streams.security import read_secret
 from crosswire.streams.settings import Settings
+
+Chore = Coroutine[Any, Any, object]
 
 log = structlog.get_logger()
 
 
-async def serve(
-    settings: Settings, rulebook: Rulebook, host: str, port: int, redis_url: str
-) -> None:
+class Options(NamedTuple):
+    host: str
+    port: int
+    redis_url: str
+    keep: int
+    rules: Path | None
+
+
+async def serve(settings: Settings, options: Options) -> None:
+    guard, engine = Guard(_token(options.host)), Engine(options.rules)
     start_logging()
-    stopping = asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stopping.set)
+    # aiohttp's account of a malformed request quotes its headers, the token among them.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
+    )
+    async with AsyncExitStack() as stack:
+        app, reading = await _assemble(stack, settings, options, guard, engine)
+        await stack.enter_async_context(listening(app, options.host, options.port))
+        stopping, loop = asyncio.Event(), asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGINT, stopping.set)
+        loop.add_signal_handler(signal.SIGTERM, stopping.set)
+        loop.add_signal_handler(signal.SIGHUP, _reload, engine, options.rules)
+        for detector in STREAMS:
+            engine.runner(detector)  # now, and not within the first request
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)  # a batch's records would set off collections all the time
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        log.info("ready", address=f"http://{host}:{options.port}/")
+        await _until_one_ends(
+            stopping.wait(),
+            reading.states.run(),
+            reading.watcher.sample(),
+            reading.watcher.store(),
+            *(filer.run() for filer in reading.filers.values()),
+        )
 
-    async def health(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n")
 
-    app = web.Application()
-    app.add_routes([web.get("/healthz", health)])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
+def _token(host: str) -> str | None:
+    token = (read_secret("CROSSWIRE_TOKEN") or "").strip()
+    if not token and not is_loopback(host):
+        raise CannotRun(
+            f"--host {host} can be reached from other machines, so it needs CROSSWIRE_TOKEN or "
+            "CROSSWIRE_TOKEN_FILE. `openssl rand -hex 24` makes one"
+        )
+    if not (token.isascii() and token.isprintable()):
+        raise CannotRun("CROSSWIRE_TOKEN: expected one line of ASCII, as it is sent in a header")
+    return token or None
+
+
+async def _assemble(
+    stack: AsyncExitStack, settings: Settings, options: Options, guard: Guard, engine: Engine
+) -> tuple[web.Application, Reading]:
+    model = ReadModel(options.redis_url, settings.prefix)
+    stack.push_async_callback(model.redis.aclose)
+    publisher = Publisher(await stack.enter_async_context(Cluster(settings)))
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise CannotRun(f"cannot listen on {host}:{port}: {error.strerror}") from None
-        log.info("ready", address=f"http://{host}:{port}/")
-        await stopping.wait()
+        await model.bookmarks(STREAMS)
+    except RedisError as error:
+        cure = "Start one with `redis-server`, or name another with --redis or CROSSWIRE_REDIS"
+        raise CannotRun(f"{model.trouble(error)}. {cure}") from None
+    forgets = {name: Forgets(settings, each) for name, each in STREAMS.items() if each.personal}
+    for each in forgets.values():
+        stack.callback(each.cluster.close)
+    filers = {
+        name: Filer(settings, stream, model, options.keep, forgets.get(name))
+        for name, stream in STREAMS.items()
+    }
+    posting = Posting(engine, publisher, await stack.enter_async_context(Outcomes(settings)))
+    reading = Reading(model, filers, States(settings, engine), Watcher(settings, model))
+    return make_app(guard, posting, reading, Streaming(settings, forgets)), reading
+
+
+async def _until_one_ends(*chores: Chore) -> None:
+    """A chore that fails ends the console, which must not go on serving what has gone stale."""
+    tasks = [asyncio.create_task(chore) for chore in chores]
+    try:
+        for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+            ended.result()
     finally:
-        await runner.cleanup()
+        while running := [task for task in tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=0.1)  # wait_for can swallow a cancellation
+
+
+def _reload(engine: Engine, rules: Path | None) -> None:
+    try:
+        engine.change_rules(rules)
+    except RulesError as error:
+        log.error("rules refused; the old ones stay", faults="; ".join(error.faults))
+    else:
+        log.info("rules reloaded", rules_version=engine.rulebook.version)

@@ -1,0 +1,52 @@
+// A uPlot chart of time series that follows its box's width and the theme.
+
+import { el } from "./dom.js";
+import { compact, rate } from "./format.js";
+import { colour } from "./theme.js";
+
+const FONT = "12px system-ui, sans-serif";
+
+export const line = (label, tone, more = {}) => ({
+  label,
+  stroke: () => colour(tone),
+  width: 1.75,
+  points: { show: false },
+  value: (plot, value, series, index) => rate(index == null ? plot.data[series]?.at(-1) : value),
+  ...more,
+});
+
+const axis = (more) => ({
+  font: FONT,
+  stroke: () => colour("muted"),
+  grid: { stroke: () => colour("faint"), width: 1 },
+  ticks: { show: false },
+  ...more,
+});
+
+/** `time` is how the x axis and the legend write a moment, which is given in UTC. */
+export function chart(signal, { label, series, height, time, xAxis = {}, ...options }) {
+  const box = el("div.chart", { role: "group", "aria-label": label });
+  const written = (seconds) => (seconds == null ? "–" : time(new Date(seconds * 1000).toISOString()));
+  const plot = new uPlot({
+    width: 300,
+    height,
+    tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
+    cursor: { y: false, drag: { x: false } },
+    scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 4)] } },
+    series: [{ label: "UTC", value: (p, x) => written(x ?? p.data[0]?.at(-1)) }, ...series],
+    axes: [
+      axis({ values: (_, xs) => xs.map(written), space: 90, size: 30, grid: { show: false }, ...xAxis }),
+      axis({ values: (_, ys) => ys.map(compact), size: 46 }),
+    ],
+    ...options,
+  }, [[], ...series.map(() => [])], box);
+  const sizes = new ResizeObserver(() =>
+    requestAnimationFrame(() => signal.aborted || plot.setSize({ width: box.clientWidth, height })));
+  sizes.observe(box);
+  addEventListener("themechange", () => plot.redraw(true, true), { signal });
+  signal.addEventListener("abort", () => {
+    sizes.disconnect();
+    plot.destroy();
+  });
+  return { box, show: (data) => plot.setData(data) };
+}
