@@ -1,7 +1,6 @@
 """The worker as a process: its signals, its port and its closing summary."""
 
 import asyncio
-import gc
 import signal
 from collections import Counter
 from contextlib import AsyncExitStack
@@ -12,6 +11,7 @@ import structlog
 from crosswire.agents.app import declare
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.rulebook import Rulebook
+from crosswire.console.collector import calm_the_collector
 from crosswire.console.logs import start_logging
 from crosswire.console.probes import serving_probes
 from crosswire.console.terminal.summary import Summary
@@ -59,12 +59,6 @@ async def work(
         await worker.run()
     totals = sum(worker.shop.activity.totals.values(), Counter[str]())
     summary.show({name: totals[name] for name in _SUMMED_UP})
-
-
-def calm_the_collector() -> None:
-    """Judging makes no cycles, so frequent collections would only walk the buffers."""
-    gc.freeze()
-    gc.set_threshold(200_000, 50, 50)
 
 
 def _reload(worker: Worker, rules: Path | None) -> None:
