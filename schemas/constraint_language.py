@@ -12,7 +12,7 @@ from crosswire.schemas.rules import Settings
 Role = Literal[
     "stop", "colon", "open", "close", "comma", "and", "or", "but",
     "must", "be", "never", "not", "instead_of", "over", "in_favor_of",
-    "for", "in", "with", "using", "to", "when", "narrowing", "turning", "unless", "only",
+    "for", "in", "as", "with", "using", "to", "when", "narrowing", "turning", "unless", "only",
     "because", "such_as", "always", "everywhere", "maybe", "sparingly",
 ]  # fmt: skip
 """What a word does to the shape of a sentence."""

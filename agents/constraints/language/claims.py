@@ -2,12 +2,14 @@
 
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from crosswire.agents.constraints.language.clauses import Clause, make_clause
 from crosswire.agents.constraints.language.statements import Reading, Statement, Subject, Words
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms
 
 MOST_CLAUSES = 24
-"""Clauses and contexts past this many only tell rules apart, which bounds a comparison's cost."""
+"""Of clauses, contexts and choices, no more than this are compared, which bounds the cost."""
 
 
 def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
@@ -25,7 +27,8 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
             subjects = _share(subjects, reading)
             if means := [each.words for each in subjects if each.standing == "means"]:
                 tasks = [subject for subject in subjects if subject.standing == "stated"]
-                implied += _clauses([task for task in tasks if _matters(task)], statement, means)
+                in_passing = replace(statement, universal=False)
+                implied += _clauses([task for task in tasks if _matters(task)], in_passing, means)
                 subjects = [subject for subject in subjects if subject.standing != "stated"]
                 places = _task_places(tasks, places)
         if not places and reading.label:
@@ -34,7 +37,7 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
         stated += clauses
         if not clauses:
             reading.remarks += [word for words in places for word in words]
-        elif statement.placed or statement.confined or statement.exception:
+        elif statement.placed or statement.narrowed or statement.confined or statement.exception:
             implied += _implications(statement, subjects, places)
     return stated, implied
 
@@ -61,9 +64,10 @@ def _implications(
 ) -> list[Clause]:
     wanted = [subject for subject in subjects if subject.positive]
     implied = []
-    if wanted and statement.placed and places and places[0][0].code:
-        # To put something in `.eslintrc` is to use `.eslintrc`.
-        implied += _clauses([Subject(places[0], None, True, "example")], statement, [])
+    named = places[0][0] if wanted and places and not statement.turns else None
+    if named and (named.code or (named.name and named.known)):
+        # To publish events to Kafka is to use Kafka.
+        implied += _clauses([Subject([named], None, True, "mentioned")], Statement(), [])
     confined = statement.confined and bool(places)
     if confined or (statement.exception and not statement.hedged):
         # "Use X only for Y" and "use X except for Y" each forbid some uses of X.

@@ -112,6 +112,8 @@ def make_clause(
 
 def _trim(core: Words, subject: Subject) -> None:
     """Drop the words around a subject that do not change what it is."""
+    if core[-1].code and not core[-1].key[-1:].isalnum() and core[0].known:
+        core.pop()  # "bracket notation `[]`"
     while len(core) > 1:
         last = core[-1].traits
         if "packaging" in last or ("category" in last and _needs_no_category(core[-2])):
@@ -139,6 +141,6 @@ def _heads(core: Words, statement: Statement) -> Terms:
     heads = core[-2 if core[-1].key.endswith("ly") else -1].implies
     for word in core:
         # "Use Sass mixins" is an order to use Sass, and "bots commit to main" is one to commit.
-        if (word.known and word.name) or (not statement.ordered and word.verb in ACTS):
+        if word.code or (word.known and word.name) or (not statement.ordered and word.verb in ACTS):
             heads |= word.implies
     return heads

@@ -5,6 +5,7 @@ to the method that is named for the marker's role.
 """
 
 from collections.abc import Callable
+from itertools import takewhile
 from typing import get_args
 
 from crosswire.agents.constraints.language.markers import MarkerReader
@@ -99,11 +100,9 @@ class _Reader(MarkerReader):
             return
         first = words[0]
         if first.role in ("not", "instead_of") and self.statement.subjects:
-            self.statement.subjects += [
-                Subject(subject.words, None, not self.positive, "passed_over")
-                for statement in read_statements(words[1:]).statements[:1]
-                for subject in statement.subjects
-            ]
+            named = [*takewhile(lambda word: not word.role, words[1:])]
+            self.statement.subjects.append(Subject(named, None, not self.positive, "passed_over"))
+            self.reading.remarks += words[1:]
         elif first.verb in (*USES, "avoid") or first.role == "never" or _assigns(words):
             inner = read_statements(words)
             self.reading.statements += inner.statements
@@ -116,7 +115,10 @@ class _Reader(MarkerReader):
         statement = self.statement
         verb = words[0].verb if words else None
         leading = not statement.subjects and not self.holders and marker.role == "comma"
-        starts = verb is not None and (leading or not (verb == "also_noun" or words[0].known))
+        after_verb = self.slot == "subject" and self.last == []  # "never read or print X"
+        starts = verb is not None and (
+            leading or after_verb or not (verb == "also_noun" or words[0].known)
+        )
         if starts and not leading and words[0].key.endswith(("ing", "ed")):
             starts = verb in (*USES, "avoid") and words[0].key.endswith("ing")
         if starts:

@@ -19,7 +19,8 @@ class MarkerReader(StatementWriter):
     # Signs
 
     def on_must(self, marker: Word, words: Words) -> None:
-        if self._can_start_order():
+        in_condition = self.statement.narrowed and self.last is not None  # "if you must…"
+        if not in_condition and self._can_start_order():
             self.statement.ordered = self.statement.insistent = True
             self._order(words, expect_verb=bool(self.holders))
         else:
@@ -28,7 +29,7 @@ class MarkerReader(StatementWriter):
     def on_be(self, marker: Word, words: Words) -> None:
         if self.slot == "subject" and (self.holders or self._can_start_order()):
             self.statement.ordered = True
-            self._order(words)
+            self._order(words, expect_verb=len(words) == 1 and words[0].key.endswith("ed"))
         else:
             self._extend(words)
 
@@ -101,10 +102,14 @@ class MarkerReader(StatementWriter):
             self._context(marker, words)
 
     def on_in(self, marker: Word, words: Words) -> None:
+        opens = self.slot == "subject"
+        self.on_as(marker, words)
+        self.statement.placed |= opens and self.slot == "context"
+
+    def on_as(self, marker: Word, words: Words) -> None:
         if self._acts_on_something() and self.positive and any(word.distinct for word in words):
             self._means(words)
         else:
-            self.statement.placed |= self.slot == "subject"
             self.on_for(marker, words)
 
     def on_with(self, marker: Word, words: Words) -> None:

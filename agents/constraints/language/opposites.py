@@ -25,11 +25,19 @@ def touches(ban: Clause, wish: Clause) -> bool:
     if terms <= wish.reach:
         if terms.isdisjoint(wish.heads):
             return False
+        if wish.source.standing == "mentioned":
+            return (
+                ban.source.standing == "stated"
+                and not ban.contexts
+                and ban.statement.exception is None
+            )
         return terms == wish.terms or (ban.source.standing != "implied" and _covers(ban, wish))
     if not wish.terms < terms or ban.verb or wish.verb or terms.isdisjoint(wish.heads):
         return False
-    return ban.source.standing != "implied" and (
-        wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5
+    return (
+        ban.source.standing != "implied"
+        and wish.source.standing != "mentioned"
+        and (wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5)
     )
 
 
@@ -82,14 +90,19 @@ def _covers(ban: Clause, wish: Clause) -> bool:
 
 def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds) -> Kind | None:
     vague = all("vague" in word.traits and not word.known for word in ban.core) and not ban.verb
-    if not ban.contexts or (ban.restates and not wish.contexts and not ban.statement.turns):
+    if ban.statement.turns and not ban.contexts:
+        return None  # "no space before"
+    if not ban.contexts or (ban.restates and ban.statement.narrowed and not ban.statement.turns):
         return "potential" if vague and wish.contexts else "direct"
     inside = any(each <= wish.reach for each in ban.contexts)
     if ban.statement.narrowed:
         # "Classes that…" are some classes, and the wish has to be for those.
         if inside and ban.statement.turns == wish.statement.turns:
             return "direct"
-        broad = wish.universal and not wish.contexts
+        part = not ban.statement.turns and any(
+            own < each for own in wish.contexts for each in ban.contexts
+        )
+        broad = part or (wish.universal and not wish.contexts)
         return "conditional" if broad and _is_distinctive(wish) else None
     if inside or shared > thresholds.context_overlap:
         return "direct"
@@ -128,7 +141,7 @@ def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
 
 
 def _is_distinctive(ban: Clause) -> bool:
-    return any(word.known and "vague" not in word.traits for word in ban.core)
+    return any((word.known or word.code) and "vague" not in word.traits for word in ban.core)
 
 
 def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
@@ -137,17 +150,19 @@ def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
     words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
     meet = not wish.contexts or nested(ban.contexts, wish.contexts)
     head = wish.core[-1]
-    if (
-        wish.universal
-        and meet
-        and head.known
-        and not head.traits
-        and head.term == ban.core[-1].term
-    ):
+    same_head = head.term == ban.core[-1].term
+    listed = same_head and head.known and "vague" not in head.traits
+    if wish.universal and meet and listed and not head.traits:
         return Relation("conditional", _PART, shared, words)
     if any("excess" in word.traits for word in ban.core):
         return agree
-    if shared >= 0.5 and dice(ban.terms, wish.terms) >= 0.5 and (wish.contexts or wish.specific):
+    if ban.source.standing == "passed_over" and listed and shared >= 0.5:
+        return Relation("conditional", _PART, shared, words)
+    if (
+        shared >= 0.5
+        and dice(ban.terms, wish.terms) >= 0.5
+        and (wish.contexts or (wish.specific and same_head))
+    ):
         return Relation("potential", _PART, shared, words)
     return agree
 

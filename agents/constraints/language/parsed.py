@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import msgspec
 
-from crosswire.agents.constraints.language.claims import make_claims
+from crosswire.agents.constraints.language.claims import MOST_CLAUSES, make_claims
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.grammar import read_statements
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
@@ -43,12 +43,15 @@ class Parser:
         claims = clauses + implied
         choices: list[Choice] = []
         for clause in claims:
-            if not self.jobs.options.isdisjoint(clause.reach):
+            if (
+                not self.jobs.options.isdisjoint(clause.reach)
+                and clause.source.standing != "mentioned"
+            ):
                 choices += self.jobs.choices(clause)
         return Parsed(
             tuple(clauses),
             claims,
-            choices,
+            choices[:MOST_CLAUSES],
             () if flipped else self._limits.amounts(words, clauses),
             [clause for clause in clauses if len(clause.contexts) == 1 and _names_a_tool(clause)],
             meaning(clauses, reading, words) if clauses else (*text.lower().split(), anti_pattern),

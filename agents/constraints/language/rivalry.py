@@ -64,7 +64,9 @@ def rival_amounts(first: Amount, second: Amount) -> Finding:
     quantity = first.quantity if isinstance(first.quantity, str) else "the same thing"
     words = f"{first.text} and {second.text} are different numbers for {quantity}"
     lower, higher = (first, second) if first.low <= second.low else (second, first)
-    if lower.high >= higher.low or (lower.bound, higher.bound) == ("floor", "ceiling"):
+    # Two targets for a listed limit are rivals even if one is a floor; "Node 18 or later" is not.
+    allowed = higher.bound == "ceiling" or not (higher.bound or isinstance(first.quantity, str))
+    if lower.high >= higher.low or (lower.bound == "floor" and allowed):
         return f"{first.text} and {second.text} can both hold for {quantity}"
     shared = dice(first.places, second.places)
     if first.places and second.places and not shared:

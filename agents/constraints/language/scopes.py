@@ -81,7 +81,10 @@ def _glob(pattern: str) -> _Glob:
 def _within(inner: Scope, outer: Scope) -> bool:
     # A pattern that matches another's text, stars and all, matches whatever that one does.
     return all(
-        any(fnmatchcase(glob.pattern, other.pattern) for other in outer.globs)
+        any(
+            glob.pattern == other.pattern or fnmatchcase(glob.pattern, other.pattern)
+            for other in outer.globs
+        )
         for glob in inner.globs
     )
 

@@ -6,9 +6,9 @@ import msgspec
 
 from crosswire.agents.constraints.language.words import Word
 
-Standing = Literal["stated", "passed_over", "example", "means", "implied"]
-"""How a subject came up: outright, as the Y of "X over Y", after "such as", after "using", or as
-the ban in "use X only for Y"."""
+Standing = Literal["stated", "passed_over", "example", "means", "implied", "mentioned"]
+"""How a subject came up: outright, as the Y of "X over Y", after "such as", after "using", as
+the ban in "use X only for Y", or in another subject's context."""
 
 Words = list[Word]
 
@@ -120,12 +120,14 @@ class StatementWriter:
     def _order(self, words: Words, *, expect_verb: bool = False) -> None:
         """Read a verb, if there is one, and its first subject."""
         self.slot = "subject"
+        if not self.verb and words and not words[0].verb:
+            words = self._after_holder(words)
         at = 0
         for word in words:
             if word.term:
-                verb = word.verb or ("plain" if expect_verb and not word.name else None)
-                if verb in ACTS and word.key.endswith("ed") and words[at + 1 :]:
-                    break  # "nested ternaries"
+                verb = word.verb or ("plain" if expect_verb and _could_be_verb(word) else None)
+                if verb and _is_participle(word) and at + 1 < len(words) and not self.holders:
+                    break  # "no nested ternaries", "no skipped tests"
                 if verb is None or not self._take_verb(word, verb, first=not at):
                     break
                 expect_verb = False
@@ -139,6 +141,14 @@ class StatementWriter:
             self._subject([_ANY])  # not a filler in "never use any"
         else:
             self._subject(words[at:])
+
+    def _after_holder(self, words: Words) -> Words:
+        """What follows "edge functions" in "edge functions use Deno"."""
+        for at, word in enumerate(words[:-1]):
+            if word.key == "use" and self.positive and any(each.term for each in words[:at]):
+                self.holders.append(Subject(words[:at], None, True, "stated"))
+                return words[at:]
+        return words
 
     def _take_verb(self, word: Word, verb: str, *, first: bool) -> bool:
         statement = self.statement
@@ -223,3 +233,11 @@ class StatementWriter:
             self.verb = self.last = None
             return True
         return False
+
+
+def _could_be_verb(word: Word) -> bool:
+    return not word.name and (word.text == word.key or not word.text.endswith("s"))
+
+
+def _is_participle(word: Word) -> bool:
+    return word.key.endswith("ed") and not word.key.endswith(("eed", "embed"))

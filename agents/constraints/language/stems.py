@@ -24,7 +24,7 @@ _DOUBLED = ("bb", "gg", "mm", "nn", "pp", "rr", "tt")
 
 
 def singular(word: str) -> str:
-    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "sis", "js")):
+    if len(word) < 4 or word[-1] != "s" or word.endswith(("ss", "us", "sis", "js", "tps", "news")):
         return word
     if word.endswith("ies") and len(word) > 4 and word != "cookies":
         return word[:-3] + "y"
@@ -42,6 +42,8 @@ def stem(word: str) -> str:
     """One form for a singular word's inflections. It is shallow: `functional` is not `function`."""
     if not word.isalpha():
         return word
+    if word.endswith("ied") and len(word) > 4:
+        return word[:-3] + "y"
     cut = _SUFFIX.sub("", word)
     if cut != word and len(cut) > 3 and cut.endswith(_DOUBLED):
         return cut[:-1]

@@ -16,8 +16,9 @@ NO_TERMS: Terms = frozenset()
 
 _MOST_REMEMBERED = 50_000
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
+_EMPHASIS = re.compile(r"_([^\W_]+)_")
 _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
-_DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=\w)(?:\((?:\.\.\.)?\)|:|['’]s)$")
+_DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=\w)(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
@@ -39,8 +40,8 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     name: bool = False
     """It is written as code or with a capital."""
     number: bool = False
-    phrases: dict[str, Any] | None = None
-    """The keys that can follow it in a phrase, as a tree in which "" marks an end."""
+    phrases: dict[str | None, Any] | None = None
+    """The keys that can follow it in a phrase, as a tree in which None marks an end."""
 
     @property
     def distinct(self) -> bool:
@@ -52,7 +53,7 @@ class Vocabulary(dict[str, Word]):
     """The word for each token, worked out when it is first met."""
 
     def __init__(self, rules: LanguageRules) -> None:
-        self._phrases: dict[str, Any] = {}
+        self._phrases: dict[str | None, Any] = {}
         self._aliases: dict[str, str] = {}
         self._capitalized = rules.capitalized
         self._roles = {
@@ -100,12 +101,14 @@ class Vocabulary(dict[str, Word]):
     def _word(self, token: str) -> Word:
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
+        if emphasized := _EMPHASIS.fullmatch(token):
+            return self._word(emphasized[1])
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
         if not quoted and (role := self._roles.get(lower)):
             key = singular(lower)
             return Word(token, key, role=role, phrases=self._phrases.get(key))
         key = lower if _NUMBER.fullmatch(lower) else "".join(parts(_DECORATION.sub("", lower)))
-        code = quoted or bool(_CODE.search(bare))
+        code = quoted or bool(_CODE.search(bare) and not _NUMBER.fullmatch(bare))
         traits = frozenset(self._traits.get(key, ()))
         if quoted:
             traits &= {"ordinary", "vague"}
@@ -137,7 +140,7 @@ class Vocabulary(dict[str, Word]):
             tree = word.phrases
             while tree and at < count and (tree := tree.get(words[at].key)):
                 at += 1
-                if "" in tree:
+                if None in tree:
                     end = at
             if end > start + 1:
                 word = self[" ".join([each.text.strip(QUOTES) for each in words[start:end]])]
@@ -169,7 +172,7 @@ class Vocabulary(dict[str, Word]):
                 tree = self._phrases
                 for key in spelling:
                     tree = tree.setdefault(singular(key), {})
-                tree[""] = True
+                tree[None] = True
         return name
 
     def _learn(self, entry: str, setting: str) -> str:
