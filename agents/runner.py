@@ -53,7 +53,7 @@ class Runner:
             report.alerts.clear()
             if isinstance(error, Refusal):
                 raise
-            rows.drop_derived()
+            rows.drop_derived(event.key)
             raise self._failure(error) from error
         if not report.alerts:
             return ()

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -138,9 +139,12 @@ def _value_at(value: Any, field: str) -> object:
     return value
 
 
+_schema_of = cache(msgspec.json.schema)
+
+
 def _description(shape: object, field: str) -> str | None:
     """The description nearest to `field` in the record's JSON Schema."""
-    root = msgspec.json.schema(shape)
+    root = _schema_of(shape)
 
     def alternatives(schema: dict[str, Any]) -> list[dict[str, Any]]:
         if "$ref" in schema:

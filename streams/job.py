@@ -17,7 +17,7 @@ from crosswire.streams.logic import Logic
 from crosswire.streams.output import Output
 from crosswire.streams.records import Partition
 from crosswire.streams.settings import Settings
-from crosswire.streams.table import Batch, TaskTable
+from crosswire.streams.table import TURN_SECONDS, Batch, TaskTable
 
 _QUIET_SECONDS = 10
 
@@ -69,8 +69,11 @@ class Shop:
     async def turn(self) -> AsyncIterator[None]:
         """One task computes at a time, and the network is served in between."""
         async with self._turn:
+            began = time.monotonic()
             yield
-            await asyncio.sleep(0)
+            # One event can outlast a turn. Commits then need time of their own to make headway.
+            spent = time.monotonic() - began
+            await asyncio.sleep(spent / 4 if spent > 5 * TURN_SECONDS else 0)
 
     def warn(self, message: str, **details: object) -> None:
         """Trouble strikes all tasks at once, so each message is logged only now and then."""

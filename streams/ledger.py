@@ -5,7 +5,7 @@ Nothing here awaits, so whenever other code runs, the three are of one instant.
 
 import time
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import structlog
 
@@ -56,30 +56,33 @@ class Ledger:
             del self.arrivals.times[key]
         return bookmark
 
-    def take(self, records: Sequence[Record], logic: Logic, rows: Rows) -> None:
-        """Judge input records, and move the position past them."""
-        self._torn = True
+    def take(self, records: Iterable[Record], logic: Logic, rows: Rows, until: float) -> int:
+        """Judge one or more input records, move the position past them, and say how many."""
+        self._torn, taken, clock = True, 0, time.monotonic
         decode, judge, known, output = logic.decode, logic.judge, rows.by_key, self._output
         reached = self.arrivals.reached if logic.idle_seconds else None
         for record in records:
             try:
                 event = decode(record.value or b"")
-                if event.key not in known and self._moves_away(event, record):
-                    continue
-                if alerts := judge(event, rows):
-                    output.add_alerts(alerts, record)
-                if reached is not None:
-                    reached.add(event.key)
+                if event.key in known or not self._moves_away(event, record):
+                    if alerts := judge(event, rows):
+                        output.add_alerts(alerts, record)
+                    if reached is not None:
+                        reached.add(event.key)
             except Refusal as refusal:
                 output.add_dead_letter(record, refusal)
                 self._log_if_fault(refusal, offset=record.offset)
-        output.tally["read"] += len(records)
+            taken += 1
+            if clock() >= until:
+                break
+        output.tally["read"] += taken
         for outcome, count in logic.outcomes.items():
             if count:
                 output.tally[outcome] += count
                 logic.outcomes[outcome] = 0
-        self.position = records[-1].offset + 1
+        self.position = record.offset + 1
         self._torn = False
+        return taken
 
     def expire(self, logic: Logic, idle_seconds: float, now: float) -> bool:
         """Expire some of the idle keys, and say whether there were any."""

@@ -93,8 +93,12 @@ class Rows:
             aid = self._derived[self.key] = build(self)
         return aid
 
-    def drop_derived(self) -> None:
-        self._derived.clear()
+    def drop_derived(self, key: str | None = None) -> None:
+        """Of one key, or of all."""
+        if key is None:
+            self._derived.clear()
+        else:
+            self._derived.pop(key, None)
 
     def write(self, name: str, data: bytes | None) -> None:
         """Set or delete a row by its full name."""

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator, MutableMapping, Sequence
+from itertools import islice
 from typing import Any
 
 import faust
@@ -12,8 +13,7 @@ from crosswire.streams.logic import Logic
 from crosswire.streams.records import Record
 from crosswire.streams.rows import Rows
 
-_TURN_SECONDS = 0.02
-_RECORDS_PER_LOOK_AT_CLOCK = 128
+TURN_SECONDS = 0.02
 
 KeyRows = dict[str, bytes]
 
@@ -84,14 +84,10 @@ class Batch:
         """Judge records for one turn, which is short so that other tasks' commits go on."""
         if self.done.cancelled():  # its task was released while it waited for the agent
             return
-        records, taken, ends = self._records, self._start, time.monotonic() + _TURN_SECONDS
+        records, until = islice(self._records, self._start, None), time.monotonic() + TURN_SECONDS
         try:
-            rows = table.rows(self.partition)
-            while taken < len(records) and time.monotonic() < ends:
-                some = records[taken : taken + _RECORDS_PER_LOOK_AT_CLOCK]
-                self._ledger.take(some, logic, rows)
-                taken += len(some)
+            taken = self._ledger.take(records, logic, table.rows(self.partition), until)
         except Exception as error:
             self.done.set_exception(error)
         else:
-            self.done.set_result(taken)
+            self.done.set_result(self._start + taken)
