@@ -1,0 +1,1 @@
+"""The demo: local servers, a worker, and the example events."""
