@@ -104,6 +104,7 @@ class StatusWords(Settings, frozen=True):
     things: Words = field(default_factory=list)
     lasts: bool = False
     vague: bool = False
+    leads_to: str | None = None
     denied: str | None = None
     ended: str | None = None
     denial_replaces: Words = field(default_factory=list)

@@ -31,6 +31,7 @@ def _fact(field: str, fact: Fact, rows: Rows) -> dict[str, Any]:
     if isinstance(fact.value, Parts):
         shown["parts"] = {name: total(part).shown() for name, part in fact.value.by_name.items()}
     if (history := rows.get(HISTORY, field)) and history.count:
-        shown["peak"] = json_number(as_exact(history.peak().number))
-        shown["declining"] = history.holds
+        peak = as_exact(history.peak().number)
+        if not isinstance(whole.value, str) and peak > whole.value:
+            shown |= {"peak": json_number(peak), "declining": history.holds}
     return shown

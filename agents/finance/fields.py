@@ -39,6 +39,7 @@ _EXPECTED = {
     "any": "a number, a word, a list of those, an object of parts, or true, false or null",
 }
 _DENIALS = {"not", "never", "without", "free", "paid", "repaid", "cleared"}
+_MOST_SPELLINGS = 4096
 _CODE = re.compile(r"0\d+")  # a postcode or an account, where a leading zero matters
 
 
@@ -58,14 +59,15 @@ class Field:
         self.per = rules.per
         self._names_for_some = [f" {_spaced(word)} " for word in rules.names_for_some]
         self._reader = reader
-        self._read_amount = lru_cache(maxsize=4096)(self._amount)
         none = next((word for word, also in rules.values.items() if "none" in also), 0)
         self.words = {word: none if value == 0 else value for word, value in answers.items()}
-        """Known spellings, squashed and as the rules have them, with their values."""
+        """Known words, squashed, with their values."""
         for word, aliases in rules.values.items():
             value = int(word) if word.isdecimal() else word
             for alias in (word, *aliases):
-                self.words[alias] = self.words[squash(alias)] = value
+                self.words[squash(alias)] = value
+        self.spellings: dict[str, Part | None] = {}
+        """Amounts and known words as they were lately typed. It is tied to no person."""
 
     def read(self, sent: object) -> Value | None:
         """None is "not asked"."""
@@ -102,13 +104,17 @@ class Field:
     def _text(self, text: str) -> Part | None:
         if len(text) > LONGEST_VALUE:
             raise NotAnAmount(f"at most {LONGEST_VALUE} characters")
-        if (amount := self._read_amount(text)) is not None:
-            return amount
-        if (squashed := squash(text)) in self.words:
-            return self.words[squashed]
-        word = _spaced(text)
-        if self.kind in ("word", "any") or self._names_some(word):
-            return word if self.kind in ("word", "any") else SOME
+        if (value := self.spellings.get(text)) is not None:
+            return value
+        if (value := self._amount(text)) is not None or squash(text) in self.words:
+            if len(self.spellings) >= _MOST_SPELLINGS:
+                self.spellings.clear()
+            self.spellings[text] = self.words[squash(text)] if value is None else value
+            return self.spellings[text]
+        if self.kind in ("word", "any"):
+            return _spaced(text)
+        if self._names_some(_spaced(text)):
+            return SOME
         raise NotAnAmount
 
     def _amount(self, text: str) -> Part | None:
@@ -230,12 +236,12 @@ class Fields:
         by_name = self._by_name
         for name, value in sent.items():
             field = by_name.get(name)
-            if field is not None and field.name not in facts:
-                if type(value) is int and 0 < value <= LARGEST_AMOUNT:
+            if field is not None and field.name not in facts:  # the usual values, quickly
+                if value is None or (type(value) is int and 0 < value <= LARGEST_AMOUNT):
                     facts[field.name] = value
                     continue
-                if type(value) is str and value in field.words:
-                    facts[field.name] = field.words[value]
+                if type(value) is str and (known := field.spellings.get(value)) is not None:
+                    facts[field.name] = known
                     continue
             if not isinstance(value, str) or value.strip():  # an empty cell says nothing
                 self._add(facts, name, value)

@@ -3,7 +3,7 @@
 from crosswire.agents.finance.fields import Fields
 from crosswire.schemas.finance_rules import SentenceRules
 from crosswire.schemas.refusal import quote
-from crosswire.schemas.rules import RulesError
+from crosswire.schemas.rules import RulesError, unknown_name
 
 
 def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
@@ -17,6 +17,11 @@ def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
     for name, statuses in rules.statuses.items():
         field = fields.find(name)[1]
         for word, status in statuses.items():
+            if status.leads_to not in (None, *rules.amounts):
+                setting = f"finance.sentences.statuses.{name}.{word}.leads_to"
+                raise RulesError(
+                    unknown_name(setting, f"{status.leads_to}", rules.amounts, "amount")
+                )
             others = (status.denied, status.ended, *status.denial_replaces, *status.yields_to)
             for each in (word, *filter(None, others)):
                 field.read_for(f"finance.sentences.statuses.{name}.{word}", each)

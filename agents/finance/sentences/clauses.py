@@ -15,11 +15,14 @@ _VERBS = _AUXILIARIES | {"verb", "status", "up", "down"}
 _BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "a", "hedge"})
 _LINKS = frozenset({"link", "on", "to", "by", "from", "at", "share", "partly"})
 _AROUND_A_HEADING = frozenset({"my", "filler", "modifier", "link", "period"})
-_IN_AN_ANSWER = frozenset({"amount", "not", "hedge", "filler", "now", "period", "i", "be", "at"})
+_IN_AN_ANSWER = frozenset(
+    {"amount", "not", "hedge", "filler", "now", "period", "i", "be", "at", "have", "got"}
+)
 _IN_A_DESCRIPTION = frozenset(
     {"a", "the", "my", "state", "amount", "years_old", "role", "modifier"}
 )
 _LONGEST_DESCRIPTION = 4
+_PARTICIPLE_ENDINGS = ("ed", "en", "ght", "beat", "lost")
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -51,7 +54,9 @@ def clauses(terms: list[Term]) -> list[Clause]:
         before = clause
     for before, clause in pairwise(found):
         before.in_profile |= before is found[0] and bool(clause.tags & NOTABLE)
-        gives_a_name = before.tags == {"i", "be", "unknown"}
+        if clause.joint == "or" and clause.mood == "question":
+            before.mood = "question"
+        gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in before.terms[-1].tags
         if clause.joint == "pause" and (gives_a_name or "status" in before.terms[-1].tags):
             clause.in_profile = True
     return found
@@ -156,6 +161,13 @@ def _mark_descriptions(terms: list[Term]) -> None:
         elif not tags & _IN_A_DESCRIPTION:
             room = 0
         after_be = "be" in tags
+    for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
+        is_placed = before.tags & {"have", "got", "a", "amount", "modifier"} and after.tags & {
+            "thing",
+            "child",
+        }
+        if term.tags == UNKNOWN and is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
+            term.tags = frozenset({"modifier"})  # "I have pancreatic cancer", "two amazing kids"
 
 
 def _is_about_another(clause: Clause, before: Clause) -> bool:
@@ -190,6 +202,8 @@ def _mood(clause: Clause, before: Clause) -> str:
     """What the clause starts in. A word that changes the mood within it is met as it is read."""
     if "future" in clause.tags:
         return "intent"
+    if clause.joint in ("", "pause") and _names_a_later_time(before):
+        return "intent"
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & _UNREAL, default="")
     if clause.joint == "stop" and carried == "if" and before.tags <= {"if", "filler"}:
         return "if"  # "Hypothetically. I have no savings."
@@ -202,8 +216,20 @@ def _mood(clause: Clause, before: Clause) -> str:
     return "" if has_subject and (clause.joint == "pause" or carried == "intent") else carried
 
 
+def _names_a_later_time(clause: Clause) -> bool:
+    """As "by 60", "in two weeks" and "from April" do in front of a clause."""
+    words = [term.text for term in clause.terms[:4]]
+    if not 1 < len(words) < 4:
+        return False
+    if words[0] == "from":
+        return clause.tags == {"from", "unknown"}
+    return "amount" in clause.terms[1].tags and (
+        words[0] == "by" or (words[0] == "in" and "unit" in clause.tags)
+    )
+
+
 def _is_past(clause: Clause, before: Clause) -> bool:
-    if "past" in clause.tags:
+    if "past" in clause.tags or "used_to" in clause.terms[-1].tags:
         return True
     if not before.past or clause.joint in ("stop", "but"):
         return False

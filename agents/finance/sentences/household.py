@@ -31,6 +31,11 @@ def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
         years, after = int(digits), frozenset({"years_old"})
     if years is None or not rules.least <= years <= rules.most:
         return False
+    if "birthday" in place.term.tags:
+        if "my" not in lead or not lead & {"had", "was", "recent"}:
+            raise NoFact("it is not said to have come")
+        lead = place.lead = {"i", "age"} | lead & {"if", "question", "intent", "reported", "not"}
+        after = frozenset()
     if "years_old" in after or "age" in lead or {"i", "be"} <= lead:
         allowed = _BEFORE_AN_AGE | {"not", "was", "hedge"} | ({"my"} if "age" in lead else set())
         allowed |= {"have"} if "a" not in lead else set()
@@ -52,7 +57,7 @@ def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
 
 def counts_children(place: Place) -> bool:
     """Whether a number belongs to the children that follow it: "two grown up sons"."""
-    words = (term for term in place.ahead() if not term.tags & {"modifier", "more"})
+    words = (term for term in place.ahead() if not term.tags & {"modifier", "more", "years_old"})
     return "child" in next(words, place.term).tags
 
 
@@ -133,10 +138,14 @@ def _state_count(place: Place, reading: Reading, field: str, count: int) -> None
 def _count(place: Place) -> tuple[int | None, int]:
     """How many children the words give, and which child in order if they say so."""
     each = int(place.term.quantity.number) if place.term.quantity else 1
-    ordinal = 0
+    ordinal, is_age = 0, False
     for term in place.behind():
         if term.quantity and "ordinal" in term.tags:
             ordinal = int(term.quantity.number)
+        elif "years_old" in term.tags:
+            is_age = True
+        elif is_age:  # "a 6 year old son"
+            is_age = False
         elif term.quantity and "amount" in term.tags:
             return int(term.quantity.number), ordinal
         elif "a" in term.tags:

@@ -16,6 +16,9 @@ _TOKEN = re.compile(
     re.IGNORECASE,
 )
 _SHORTEST_MISSPELT = 6
+_ORDINAL = re.compile(r"(\d\d)(st|nd|rd|th)")
+_VOWELS = "aeiou"
+_BEFORE_AN_ADVERB = {"i", "we", "am", "is", "are", "have", "been", "not"}
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -96,12 +99,21 @@ class Lexicon:
                 standard = [word[:-2], "is"] if word.endswith("'s") else [word]
                 if word == "-" and _joins_words(text, matches[place].start()):
                     standard = []
+                if words and words[-1] in _BEFORE_AN_ADVERB and self._is_unknown_adverb(word):
+                    standard = []
             words += standard
             spans += [(matches[place].start(), matches[end - 1].end())] * len(standard)
             place = end
         return words, spans
 
+    def _is_unknown_adverb(self, word: str) -> bool:
+        return word.endswith("ly") and word not in self._vocabulary
+
     def _term_at(self, words: list[str], place: int) -> tuple[Term, int]:
+        if words[place + 1 : place + 2] == ["birthday"] and (
+            nth := _ORDINAL.fullmatch(words[place])
+        ):
+            return Term("", _tags("amount", "birthday"), quantity=Quantity(int(nth[1]))), place + 2
         known, known_end = self._terms.at(words, place)
         try:
             quantity, end = self._amounts.scan(words, place)
@@ -173,11 +185,15 @@ def _joins_words(text: str, place: int) -> bool:
 
 
 def _slips(word: str) -> Iterator[str]:
-    """The word with two letters swapped, or one doubled or left out."""
+    """The word with two letters swapped, one doubled or left out, or a wrong vowel."""
     for place in range(1, len(word)):
         head, letter, tail = word[:place], word[place], word[place + 1 :]
         yield head + letter + letter + tail
         if tail:
             yield head + tail[0] + letter + tail[1:]
-        if tail and len(word) >= _SHORTEST_MISSPELT:
+        if len(word) < _SHORTEST_MISSPELT:
+            continue
+        if tail or not word.endswith(("ed", "s", "y")):  # "retire" and "health" are other words
             yield head + tail
+        if letter in _VOWELS:
+            yield from (head + vowel + tail for vowel in _VOWELS)

@@ -14,10 +14,12 @@ class MentionReader:
         ahead = frozenset().union(*(each.tags for each in place.ahead()[:4]))
         field = term.field or self._ledger.it(reading, lead | ahead)
         is_over = f"ends:{field}" in lead or (f"gone:{field}" in ahead and "unknown" not in lead)
-        if not (is_over and "my" in lead and term.field and not lead & {"person", "partner"}):
+        if not place.clause.other:
+            reading.topic = field
+        owner = next((each for each in place.behind() if "modifier" not in each.tags), term)
+        if not (is_over and term.field and "my" in owner.tags):  # "my ex emptied our savings"
             place.require_own()
         place.require_real()
-        reading.topic = field
         place.forbid({"partly", "hedge", "side", "more"}, "it is not said how much")
         if place.tags_at(1) & {"unknown", "outgoing", "role"} and not is_over and "not" in lead:
             raise NoFact("it is part of a longer phrase")
@@ -25,7 +27,7 @@ class MentionReader:
             raise NoFact("it is in the past")
         if is_over:
             self._read_end(field, ahead, place, reading)
-        elif not term.field or "gone" in ahead or lead & {"takes", "ends"}:
+        elif not term.field or "gone" in ahead or (lead & {"takes", "ends"} and "adds" not in lead):
             raise NoFact("it is not said how much")
         elif "not" in lead:
             self._read_none(field, place, reading)
@@ -52,7 +54,7 @@ class MentionReader:
     def _read_none(self, field: str, place: Place, reading: Reading) -> None:
         place.require_present()
         place.forbid({"the", "my", "to", "on", "outgoing", "adds"}, "it is not said to be none")
-        if "verb" in place.term.tags and "any" not in place.tags_at(1):
+        if "verb" in place.term.tags and "any" not in place.tags_at(1) | place.lead:
             raise NoFact("it is not said to be none")
         if place.tags_at(1) & {"noun", "be"} or "span" in place.clause.tags:
             raise NoFact("it is not said to be none")
@@ -63,14 +65,9 @@ class MentionReader:
         self._ledger.state(field, place.term, 0, place, reading)
 
     def _read_some(self, field: str, place: Place, reading: Reading) -> None:
-        held = place.lead & {"have", "got", "outgoing", f"adds:{field}"} or (
-            {"be", "link"} <= place.lead
-        )
-        if (
-            not self._ledger.rules[field].mention_is_some
-            or "noun" not in place.term.tags
-            or not held
-        ):
+        lead, rules = place.lead, self._ledger.rules[field]
+        held = lead & {"have", "got", "outgoing", f"adds:{field}"} or {"be", "link"} <= lead
+        if not (rules.mention_is_some and held and "noun" in place.term.tags):
             raise NoFact("it is not said how much")
         if "needs_balance" in place.term.tags and "outgoing" not in place.lead:
             raise NoFact("it may have nothing owing on it")

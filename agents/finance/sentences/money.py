@@ -10,6 +10,7 @@ from crosswire.schemas.amounts import AmountReader, Exact, NotAnAmount, Quantity
 from crosswire.schemas.user_states import SOME, Parts, Value
 
 _MONTHS = 12
+_LEAST_BARE_NUMBER = 20
 
 
 class MoneyReader:
@@ -43,11 +44,13 @@ class MoneyReader:
     ) -> None:
         rules = self._ledger.rules[field]
         period = quantity.period or phrase.period
-        is_payment = "outgoing" in phrase.tags or (period and not self._ledger.per(field))
+        sizes_the_noun = "a" in place.tags_at(-1) and "noun" in place.tags_at(1)  # "a 5k loan"
+        is_paid = "outgoing" in phrase.tags and not ("down" in phrase.tags or sizes_the_noun)
+        is_payment = is_paid or (period and not self._ledger.per(field))
         if rules.mention_is_some and phrase.noun and is_payment:
             place.require_present()
             return self._ledger.state(field, phrase.noun, SOME, place, reading)
-        if "outgoing" in phrase.tags and not rules.is_paid:
+        if is_paid and not rules.is_paid:
             raise NoFact("it is a payment")
         number = self._number(field, quantity._replace(period=period))
         if number and not period and not phrase.tags & {"up", "down", "fall"}:
@@ -77,9 +80,9 @@ class MoneyReader:
         base = total(SOME if known is None else known)
         if isinstance(base.value, str):
             raise NoFact(f"it changes {field}, which is not known")
-        if "factor" in tags:
+        if "factor" in tags or (not sign and "it" in phrase.tags and "verb" in phrase.tags):
             number = base.value * quantity.number
-        elif "share" in tags and sign:
+        elif "share" in tags and sign and not (sign > 0 and "adds" in phrase.tags):
             number = base.value * (1 + sign * quantity.number)
         elif "share" in tags or "" != quantity.currency != base.currency != "":
             raise NoFact(f"it cannot be added to {field}")
@@ -117,7 +120,8 @@ class MoneyReader:
         self, field: str, number: Exact, quantity: Quantity, phrase: Phrase, reading: Reading
     ) -> None:
         """A figure with no period may be in thousands, or by the month."""
-        if number < self._ledger.rules[field].least:
+        is_bare = not (quantity.currency or quantity.scaled)
+        if number < max(self._ledger.rules[field].least, _LEAST_BARE_NUMBER * is_bare):
             raise NoFact(f"it is too small to be the whole of {field}")
         known = reading.number(field)
         if phrase.field or quantity.scaled or not known:

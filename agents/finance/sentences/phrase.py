@@ -11,14 +11,16 @@ _BETWEEN = frozenset(
     {"link", "on", "to", "from", "at", "my", "the", "a", "modifier", "hedge", "filler", "now"}
     | {"period", "left", "more", "it", "up", "down", "in_total", "all", "correction", "aside"}
 )
-_TELLING = frozenset({"my", "more", "it", "up", "down", "left", "side", "outgoing", "gone"})
+_TELLING = frozenset({"my", "more", "it", "up", "down", "left", "now", "rise", "fall"})
+_AUXILIARIES = frozenset({"be", "was", "have", "got", "now"})
 _FLOWS = frozenset({"adds", "takes", "ends"})
 _ANOTHER_MATTER = frozenset({"unknown", "role", "person", "unit", "child", "be", "was"})
+_MOST_ACCOUNTS = 20
 _ROUND_SUM = 10_000
 _BARE = frozenset(
     {"i", "it", "be", "was", "filler", "now", "recent", "correction", "hedge", "in_total", "have"}
     | {"at", "to", "up", "down", "by", "from", "period", "left", "not", "the", "figure", "got"}
-    | {"modifier", "aside", "link", "my", "more", "there"}
+    | {"modifier", "aside", "link", "my", "more", "there", "last"}
 )
 
 
@@ -42,12 +44,13 @@ class Phrase(msgspec.Struct, gc=False):
         around = [*reversed(place.behind()), *place.ahead()]
         before = [term for term in around if term.start < noun.start]
         moved = any(term.tags & {"up", "down", "takes", "ends"} for term in before)
-        return moved and "my" in before[-1].tags
+        return moved and ("my" in before[-1].tags or noun.text.startswith("my "))
 
     def sign(self, field: str) -> int:
         """1 or -1 if the amount is a change, and 0 if it is the new value."""
         tags, place = self.tags, self.place
-        if "to" in place.lead and not tags & _FLOWS and "by" not in place.tags_at(-1):
+        arrives = "to" in place.lead and (not tags & _FLOWS or place.lead & {"up", "down"})
+        if arrives and "by" not in place.tags_at(-1):
             return 0
         if tags & {f"takes:{field}", f"ends:{field}", f"gone:{field}", "down", "fall"}:
             return -1
@@ -59,24 +62,38 @@ class Phrase(msgspec.Struct, gc=False):
         if tags & _FLOWS or "gone" in tags:
             if self.place.tags_at(1) & {"my", "the", "a", "unknown", "role", "unit"}:
                 return False  # "I lost all my photos"
-            return "it" in tags or "stands_alone" in term.tags
+            if "share" in term.tags and not tags & {"ends", "gone"} and "all" in term.tags:
+                return False  # "I took it all in"
+            return "it" in tags or ("stands_alone" in term.tags and "ends" in tags)
         if lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
-        goes_on = has_topic and "now" in tags
+        goes_on = has_topic and ("now" in tags or bool(term.quantity and term.quantity.period))
+        if {"down", "to"} <= lead:
+            return True
         if lead & {"have", "got"} or {"i", "be"} <= lead:
-            return corrects or goes_on or "left" in tags or {"down", "to"} <= lead
+            return corrects or goes_on or "left" in tags
         moves_on = has_topic and bool(lead & {"up", "down"})
-        return corrects or goes_on or moves_on or bool(lead & {"it", "figure"})
+        return (
+            corrects
+            or goes_on
+            or moves_on
+            or bool(lead & {"it", "figure"})
+            or {"it", "left"} <= tags
+        )
 
     def check_amount(self) -> None:
         """Raise NoFact if it is not one exact sum of money."""
         place = self.place
         after, quantity = place.tags_at(1), place.term.quantity
         is_money = quantity and (quantity.currency or quantity.scaled or quantity.period)
-        if "unit" in after or ("unknown" in after and "amount" in place.term.tags and not is_money):
+        is_count = "amount" in place.term.tags and not is_money
+        is_few = is_count and quantity and 0 < quantity.number <= _MOST_ACCOUNTS
+        if "unit" in after or (is_count and "unknown" in after) or (is_few and "noun" in after):
             raise NoFact("it counts something else")
         if "bound" in place.lead | after or "partly" in place.lead or "unclear" in after:
             raise NoFact("it is not an exact amount")
+        if "hedge" in place.tags_at(-1) and quantity and quantity.number == 1 and not is_money:
+            raise NoFact("it is not quite all")
         if "to" in after and "amount" in place.tags_at(2):
             raise NoFact("it is where a change or a range starts")
 
@@ -90,13 +107,14 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact(f"its verb does not apply to {field}")
         if "adds" in tags and "of" in after and "my" in place.tags_at(2):
             raise NoFact("it is moved within the same field")
-        if rules.is_paid and not is_paid and self.noun and "holding" in self.noun.tags:
+        if rules.is_paid and not is_paid and self.noun and self.noun.text.startswith("for "):
             raise NoFact(f"it is not said to be paid as {field}")
         if place.cue and place.cue.field != field and "verb" in place.cue.tags:
             raise NoFact("its words name two fields")
         if rules.needs_owner and "the" in lead and not lead & {"i", "my", "correction", "modifier"}:
             raise NoFact(f"it is not said to be the speaker's {field}")
-        if "be" in self.follower and not lead & {"i", "my", "there", "be"}:
+        remark = {"be", "was", "intent", *(["unknown"] if "a" in lead else [])}
+        if self.follower & remark and not lead & {"i", "my", "there", "be", "have", "got"}:
             raise NoFact("it is the subject of a remark")
         if "saved" in lead and after & {"on", "by"}:
             raise NoFact("it is a discount")
@@ -106,37 +124,47 @@ class Phrase(msgspec.Struct, gc=False):
 
 def phrase_at(place: Place) -> Phrase:
     """Joins the lead to what completes the amount: "20k … left in my savings"."""
-    tags, period, cue = set(place.lead), place.period, place.cue
-    complement: Term | None = None
-    follower: frozenset[str] = frozenset()
-    after_from_or_to = False
-    for offset, term in enumerate(place.ahead(), 1):
-        if cue and offset == 1 and "noun" in term.tags and "amount" in place.tags_at(2):
-            break  # "income 70k savings 9k"
-        if term.tags & _COMPLEMENTS and (complement is None or complement.field == term.field):
-            if complement is None or term.value:
-                complement = term
-            tags |= term.tags & {"rise", "fall"}
-        elif not term.tags & _BETWEEN or (complement and not term.tags & {"period", "hedge"}):
-            follower = term.tags
-            tags |= term.tags & {"side", "outgoing", "gone"}
-            tags |= {tag for tag in term.tags if tag.startswith("gone:")}
-            break
-        elif "period" in term.tags:
-            period = period or term.value
-        else:
-            after_from_or_to = after_from_or_to or bool(term.tags & {"from", "to"})
-            tags |= term.tags & (_TELLING | {"now"}) - (
-                {"up", "down"} if after_from_or_to else set()
-            )
-    if "now" in place.clause.tags:
-        tags.add("now")
+    tail, complement = _tail(place)
+    tags, cue = set(place.lead), place.cue
+    for term in tail:
+        tags |= term.tags & _TELLING
+    if any(term.tags & {"from", "to"} for term in tail):
+        tags -= {"up", "down"} - place.lead  # "now 60k, up from 50k"
+    rest = place.ahead()[len(tail) :]
+    follower = rest[0].tags if rest else frozenset()
+    tags |= (follower & {"side", "outgoing"}) | (place.clause.tags & {"now"})
+    verbs = (term.tags for term in rest if "gone" in term.tags or not term.tags & _AUXILIARIES)
+    said = next(verbs, frozenset())
+    if "gone" in said:  # "half of it has gone"
+        tags |= {tag for tag in said if tag.startswith("gone")}
+        follower = said
+    periods = (term.value for term in tail if "period" in term.tags)
+    period = place.period or next(periods, "")
     noun = complement or (cue if cue and cue.tags & _COMPLEMENTS else None)
     named_by = complement or cue
     field = named_by.field if named_by else _weak_field(place, period)
     if complement and "weak_verb" in tags and not tags & {f"weak_verb:{field}", "have", "got"}:
-        tags.add("side")
+        tags.add("side")  # "I get 800 in rent"
     return Phrase(place, frozenset(tags), field, noun, period, follower)
+
+
+def _tail(place: Place) -> tuple[list[Term], Term | None]:
+    """The terms that complete the amount, and the one among them that names its field."""
+    tail: list[Term] = []
+    complement: Term | None = None
+    if place.cue and "noun" in place.tags_at(1) and "amount" in place.tags_at(2):
+        return tail, None  # "income 70k savings 9k"
+    spent = bool(place.lead & {"takes", "ends"}) and bool(place.cue or "it" in place.lead)
+    for term in place.ahead():
+        if term.tags & _COMPLEMENTS and (complement is None or complement.field == term.field):
+            if spent:  # "I spent it all on rent"
+                break
+            complement = term if complement is None or term.value else complement
+        elif not term.tags & _BETWEEN or (complement and not term.tags & {"period", "hedge"}):
+            break
+        spent = spent or ("it" in term.tags and bool(place.lead & {"takes", "ends"}))
+        tail.append(term)
+    return tail, complement
 
 
 def _weak_field(place: Place, period: str) -> str:

@@ -32,6 +32,8 @@ class StatusReader:
         if status.vague and known and known not in self._values(field, self._rules[field]):
             value = known
         reading.state(field, value, place.clause)
+        if status.leads_to and "not" not in place.lead:
+            reading.topic = status.leads_to
 
     def _opposite(self, status: StatusWords, place: Place, reading: Reading) -> str:
         """What a denial says: "not married" is single, unless they are known to be widowed."""
@@ -70,14 +72,16 @@ def _check_subject(place: Place) -> None:
     elif {"have", "a"} <= lead and "be" not in lead:  # "I have a retired neighbour"
         raise NoFact(_NOT_THE_SPEAKER)
     elif not lead & {"be", "got", "was"} and (len(words) == 1 or "state" in term.tags):
-        if after & _OBJECTS and "role" not in after:  # "I retired my laptop"
+        if (
+            after & _OBJECTS and "role" not in after and "aside" not in term.tags
+        ):  # "I retired my laptop"
             raise NoFact(_LONGER_PHRASE)
     elif "event" in term.tags and "to" in after:  # "I quit my job to study"
         raise NoFact("it is a step towards something else")
 
 
 def _check_had(lead: set[str], after: frozenset[str]) -> None:
-    if lead & {"be", "the", "at", "my", "link", "on", "from"} and not lead & {"have", "got"}:
+    if lead & {"i", "be", "the", "at", "my", "link", "on", "from"} and not lead & {"have", "got"}:
         raise NoFact("it is only mentioned")
     if after & {"unknown", "role", "person", "be"}:
         raise NoFact(_LONGER_PHRASE)
@@ -87,7 +91,10 @@ def _check_time(place: Place, status: StatusWords) -> None:
     """A state has to hold now. An event may lie far back if its result lasts."""
     tags, lead = place.term.tags, place.lead
     if "event" in tags or "diagnosed" in lead or ("state" in tags and not lead & {"was", "had"}):
-        if place.clause.past and (not status.lasts or "used_to" in lead):
+        at_an_age = "at" in place.tags_at(1) and "amount" in place.tags_at(2)
+        if (place.clause.past or at_an_age) and (
+            not status.lasts or "used_to" in place.clause.tags
+        ):
             raise NoFact("it is in the past")
     else:
         place.require_present()
