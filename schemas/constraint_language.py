@@ -24,7 +24,7 @@ Verb = Literal[
 
 Trait = Literal[
     "filler", "packaging", "category", "vague", "benefit", "improving", "whole", "heading",
-    "excess", "ordinary", "epithet", "suffix", "ordering", "ceiling", "floor",
+    "excess", "ordinary", "epithet", "suffix", "placing", "ordering", "ceiling", "floor",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
@@ -35,6 +35,9 @@ class Job(Settings, frozen=True):
     options: list[str]
     about: list[str] = field(default_factory=list)
     """Words that only restate the job, besides those of its name."""
+    topic: list[str] = field(default_factory=list)
+    """For variants: if given, a rule picks an option only if it has one of these words, and then
+    the rest of its wording does not matter."""
     coexist: bool = False
     """Whether projects often use several options, each in its own place."""
 

@@ -27,14 +27,16 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
             subjects = _share(subjects, reading)
             if means := [each.words for each in subjects if each.standing == "means"]:
                 tasks = [subject for subject in subjects if subject.standing == "stated"]
-                in_passing = replace(statement, universal=False)
-                implied += _clauses([task for task in tasks if _matters(task)], in_passing, means)
+                done = [replace(task, standing="task") for task in tasks if _matters(task)]
+                implied += _clauses(done, statement, means)
                 subjects = [subject for subject in subjects if subject.standing != "stated"]
                 places = _task_places(tasks, places)
         if not places and reading.label:
             places = _label_places(reading.label, subjects)
         clauses = _clauses(subjects, statement, places)
         stated += clauses
+        if statement.asides:
+            implied += _clauses([*statement.asides[:MOST_CLAUSES]], statement, places)
         if not clauses:
             reading.remarks += [word for words in places for word in words]
         elif statement.placed or statement.narrowed or statement.confined or statement.exception:

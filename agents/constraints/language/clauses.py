@@ -138,7 +138,7 @@ def _needs_no_category(word: Word) -> bool:
 def _heads(core: Words, statement: Statement) -> Terms:
     if len(core) == 1:
         return core[0].implies
-    heads = core[-2 if core[-1].key.endswith("ly") else -1].implies
+    heads = core[-2 if core[-1].adverb else -1].implies
     for word in core:
         # "Use Sass mixins" is an order to use Sass, and "bots commit to main" is one to commit.
         if word.code or (word.known and word.name) or (not statement.ordered and word.verb in ACTS):

@@ -15,6 +15,7 @@ from crosswire.agents.constraints.language.relations import (
 )
 from crosswire.agents.constraints.language.rivalry import (
     rival_amounts,
+    rival_homes,
     rival_options,
     unlisted_tools,
 )
@@ -75,6 +76,8 @@ def _rivals(existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds) -
         findings += [
             rival_amounts(before, each) for each in new.amounts if each.quantity == before.quantity
         ]
+    for thing, old in existing.homes:
+        findings += [rival_homes(old, home) for placed, home in new.homes if placed == thing]
     for old in existing.tools:
         for tool in new.tools:
             if old.contexts == tool.contexts and not _agree(existing, old, new, tool):

@@ -5,13 +5,14 @@ to the method that is named for the marker's role.
 """
 
 from collections.abc import Callable
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import get_args
 
 from crosswire.agents.constraints.language.markers import MarkerReader
 from crosswire.agents.constraints.language.statements import (
     USES,
     Reading,
+    Standing,
     Subject,
     Words,
 )
@@ -95,6 +96,7 @@ class _Reader(MarkerReader):
         if words and words[0].role == "such_as":
             words = words[2:] if words[1:] and words[1].role == "comma" else words[1:]
             if not _assigns(words):
+                self._name_in_passing(words, "mentioned")
                 return
         if not words:
             return
@@ -110,6 +112,18 @@ class _Reader(MarkerReader):
         else:
             self.reading.remarks += words
             self.statement.hedged |= first.role == "or"
+            self._name_in_passing(words, "stated")
+
+    def _name_in_passing(self, words: Words, standing: Standing) -> None:
+        """ "Use a formatter (Prettier)" is also about Prettier."""
+        if self.slot == "subject" and self.last and (self.positive or standing == "stated"):
+            items = [list(item) for is_marker, item in groupby(words, _is_marker) if not is_marker]
+            listed = all(word.role in (None, "comma", "and", "or") for word in words)
+            self.statement.asides += tuple(
+                Subject(item, None, self.positive, standing)
+                for item in items
+                if listed and len(item) == 1 and item[0].distinct
+            )
 
     def on_comma(self, marker: Word, words: Words) -> None:
         statement = self.statement
@@ -154,6 +168,10 @@ class _Reader(MarkerReader):
             self.last = None
         else:
             self.on_stop(marker, words)
+
+
+def _is_marker(word: Word) -> bool:
+    return word.role is not None
 
 
 def _assigns(words: Words) -> bool:

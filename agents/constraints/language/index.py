@@ -48,6 +48,8 @@ class ClauseIndex:
                 found.update([at[0] for at, other in shelf.items() if choice.may_clash(other)])
         for amount in parsed.amounts:
             found.update([rule for rule, _ in on(("amount", amount.quantity), ())])
+        for thing, _ in parsed.homes:
+            found.update([rule for rule, _ in on(("home", thing), ())])
         for tool in parsed.tools:
             if shelf := on(("tool", tool.contexts)):
                 found.update([at[0] for at, other in shelf.items() if other.terms != tool.terms])
@@ -64,5 +66,7 @@ def _filings(parsed: Parsed) -> Iterator[tuple[Hashable, object]]:
         yield ("job", choice.job.name), choice
     for amount in parsed.amounts:
         yield ("amount", amount.quantity), None
+    for thing, _ in parsed.homes:
+        yield ("home", thing), None
     for tool in parsed.tools:
         yield ("tool", tool.contexts), tool

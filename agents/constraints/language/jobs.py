@@ -14,6 +14,7 @@ from crosswire.schemas.rules import RulesError
 class KnownJob(msgspec.Struct, frozen=True, gc=False):
     name: str
     about: Terms
+    topic: Terms
     coexist: bool
     per_kind: bool
     """It is a table of variants, so each kind of thing has a choice of its own."""
@@ -63,7 +64,9 @@ class Jobs:
 
     def _add(self, name: str, job: Job, vocabulary: Vocabulary, *, per_kind: bool) -> None:
         about = vocabulary.terms([*name.split("_"), *job.about])
-        known = KnownJob(name.replace("_", " "), about, job.coexist, per_kind)
+        known = KnownJob(
+            name.replace("_", " "), about, vocabulary.terms(job.topic), job.coexist, per_kind
+        )
         options = vocabulary.terms(job.options)
         if len(options) < 2:
             setting = f"constraints.language.{'variants' if per_kind else 'rivals'}.{name}.options"
@@ -77,13 +80,15 @@ class Jobs:
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
         for at, word in enumerate(said):
+            if "excess" in word.traits:
+                break  # "use minimal JavaScript" does not choose it
             if word.term in self.options:
                 jobs = self._jobs[word.term]
                 for job in [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs:
                     if at and clause.verb and clause.verb.term not in job.about:
                         continue  # "validate JSON" chooses nothing
                     if job.per_kind:
-                        found.append(_variant(job, word, clause))
+                        found += _variant(job, word, clause)
                     elif _is_picked(job, at, said):
                         found.append(_pick(job, word, clause))
                         clause.restates = bool(clause.contexts) and not found[-1].places
@@ -93,8 +98,10 @@ class Jobs:
             for word in clause.context_words[0]:
                 if word.term in self.options and word.distinct:
                     jobs = self._jobs[word.term]
-                    found += [_variant(job, word, clause) for job in jobs if job.per_kind]
-        return found if clause.positive else []
+                    found += [
+                        each for job in jobs if job.per_kind for each in _variant(job, word, clause)
+                    ]
+        return found if clause.positive and clause.source.standing != "mentioned" else []
 
     def are_rivals(self, first: Word, second: Word) -> bool:
         """Whether two tools for one job exclude each other."""
@@ -105,14 +112,12 @@ class Jobs:
 
 def _is_picked(job: KnownJob, at: int, said: list[Word]) -> bool:
     """Whether a subject is the option itself, as "Jest mocks" and "generic types" are not."""
-    if any(word.term not in job.about and not word.number for word in said[at + 1 :]):
+    if not all(word.term in job.about or word.number or word.adverb for word in said[at + 1 :]):
         return False
-    if "ordinary" in said[at].traits:
-        return all(
-            word.number or word.verb in ACTS or (word.name and word.term in job.about)
-            for word in said[:at]
-        )
-    return not any("excess" in word.traits for word in said[:at])
+    return "ordinary" not in said[at].traits or all(
+        word.number or word.verb in ACTS or (word.name and word.term in job.about)
+        for word in said[:at]
+    )
 
 
 def _pick(job: KnownJob, option: Word, clause: Clause) -> Choice:
@@ -132,13 +137,19 @@ def _part(job: KnownJob, option: Word, clause: Clause) -> Choice:
     )
 
 
-def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:
+def _variant(job: KnownJob, option: Word, clause: Clause) -> list[Choice]:
+    if job.topic:
+        return (
+            []
+            if job.topic.isdisjoint(clause.reach - option.implies)
+            else [Choice(job, option, (), clause)]
+        )
     ignored = job.about | option.implies
     said = NO_TERMS.union(*[word.implies for word in clause.core if not word.code]) - ignored
     if clause.verb:
         said |= clause.verb.implies - ignored
     places = tuple([said | place for place in _without(clause.contexts, ignored)])
-    return Choice(job, option, places or ((said,) if said else ()), clause)
+    return [Choice(job, option, places or ((said,) if said else ()), clause)]
 
 
 def _without(contexts: tuple[Terms, ...], ignored: Terms) -> tuple[Terms, ...]:

@@ -49,7 +49,7 @@ class Limits:
         for at in numbers:
             unit = meant[at + 1].term if at + 1 < len(meant) else ""
             quantity: str | Terms = self._quantity(unit, terms, alone=len(numbers) == 1)
-            if not quantity and len(numbers) == 1:
+            if not quantity and len(numbers) == 1 and not _is_label(meant[at], words, clauses):
                 quantity = _unlisted(meant, at, clauses, bound)
             if not quantity:
                 continue
@@ -65,6 +65,17 @@ class Limits:
             if (named and alone) or (unit in units and (named or not of or of & terms)):
                 return name
         return ""
+
+
+def _is_label(number: Word, words: list[Word], clauses: list[Clause]) -> bool:
+    """Whether a number tells things apart, as in "for shard 2". In "use Node 20" it is a choice."""
+    before = words[max(words.index(number) - 1, 0)]
+    if not before.term or not before.traits.isdisjoint(("ceiling", "floor")):
+        return False
+    versioned = before.name or before.known
+    return not any(
+        before is each.source.verb or (versioned and before in each.core) for each in clauses
+    )
 
 
 def _unlisted(meant: list[Word], at: int, clauses: list[Clause], bound: str) -> Terms:

@@ -118,7 +118,8 @@ class MarkerReader(StatementWriter):
         elif self._acts_on_something():
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
-            self.standing = "example"  # "use X with Y" mentions Y in passing
+            # "Use X with Y" mentions Y in passing, unless Y is a tool too.
+            self.standing = "stated" if words and words[-1].known and words[-1].name else "example"
             self._subject(words)
         else:
             self.on_narrowing(marker, words)
@@ -139,7 +140,7 @@ class MarkerReader(StatementWriter):
         verb = self.verb
         if self.slot in ("remark", "exception") or self.standing != "stated" or verb is None:
             return False
-        return verb.verb in ACTS or verb.verb == "make"
+        return verb.verb in (*ACTS, "make", None)
 
     def _means(self, words: Words) -> None:
         self.standing, self.verb = "means", None

@@ -15,30 +15,37 @@ _SPECIAL_CASE = 0.9
 """The similarity of a forbidden subject to a special case of it: enums, and const enums."""
 _PART = 0.7
 """The similarity of a wanted subject to a forbidden part of it: ternaries, and nested ones."""
-_NEAR = 0.3
+_NEAR = 0.4
 """Contexts that overlap this much may be one context in other words."""
 
 
 def touches(ban: Clause, wish: Clause) -> bool:
     """A quick test that two clauses of opposite sign pass if they have any relation."""
     terms = ban.terms
-    if terms <= wish.reach:
-        if terms.isdisjoint(wish.heads):
-            return False
-        if wish.source.standing == "mentioned":
-            return (
-                ban.source.standing == "stated"
-                and not ban.contexts
-                and ban.statement.exception is None
-            )
-        return terms == wish.terms or (ban.source.standing != "implied" and _covers(ban, wish))
-    if not wish.terms < terms or ban.verb or wish.verb or terms.isdisjoint(wish.heads):
+    whole = terms <= wish.reach
+    if not (whole or wish.terms < terms) or terms.isdisjoint(wish.heads):
         return False
-    return (
-        ban.source.standing != "implied"
-        and wish.source.standing != "mentioned"
-        and (wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5)
-    )
+    standing = wish.source.standing
+    if standing in ("task", "mentioned"):
+        # Only an outright ban reaches what a rule takes for granted.
+        outright = ban.source.standing == "stated" and ban.statement.exception is None
+        if not (whole and outright) or (standing == "mentioned" and ban.contexts):
+            return False
+    if terms == wish.terms:
+        return True
+    if ban.source.standing == "implied":
+        return False
+    return _covers(ban, wish) if whole else _may_ban_part(ban, wish)
+
+
+def _may_ban_part(ban: Clause, wish: Clause) -> bool:
+    if wish.verb:
+        return False
+    if ban.verb:
+        # "Don't expose setters for fields" is about the same act as "add setters for fields".
+        alike = len(ban.terms) == len(wish.terms) + 1 and nested(ban.contexts, wish.contexts)
+        return alike and _is_distinctive(wish) and ban.source.standing == "stated"
+    return wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5
 
 
 def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
@@ -89,7 +96,7 @@ def _covers(ban: Clause, wish: Clause) -> bool:
 
 
 def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds) -> Kind | None:
-    vague = all("vague" in word.traits and not word.known for word in ban.core) and not ban.verb
+    vague = _is_vague(ban) and not any(word.known for word in ban.core)
     if ban.statement.turns and not ban.contexts:
         return None  # "no space before"
     if not ban.contexts or (ban.restates and ban.statement.narrowed and not ban.statement.turns):
@@ -115,9 +122,13 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
 
 def _cross(first: Clause, second: Clause) -> bool:
     """Whether one names a place and the other a job or an occasion, which can coincide."""
-    if not first.statement.placed or second.statement.placed or first.terms != second.terms:
+    if not first.statement.placed or second.statement.placed:
         return False
-    return second.restates or (second.statement.narrowed and _is_distinctive(first))
+    return second.restates or (second.statement.narrowed and not _is_vague(first))
+
+
+def _is_vague(clause: Clause) -> bool:
+    return not clause.verb and all("vague" in word.traits for word in clause.core)
 
 
 def _is_excepted(clause: Clause, other: Clause) -> bool:
@@ -150,9 +161,11 @@ def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
     words = f"one rule asks for {wish.topic} and the other forbids {ban.topic}"
     meet = not wish.contexts or nested(ban.contexts, wish.contexts)
     head = wish.core[-1]
-    same_head = head.term == ban.core[-1].term
+    same_head = head.term in [word.term for word in ban.core[-1:]]
     listed = same_head and head.known and "vague" not in head.traits
     if wish.universal and meet and listed and not head.traits:
+        return Relation("conditional", _PART, shared, words)
+    if ban.verb:
         return Relation("conditional", _PART, shared, words)
     if any("excess" in word.traits for word in ban.core):
         return agree

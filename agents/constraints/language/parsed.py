@@ -12,7 +12,7 @@ from crosswire.agents.constraints.language.limits import Amount, Limits
 from crosswire.agents.constraints.language.meaning import meaning
 from crosswire.agents.constraints.language.scopes import Scope, read_scope
 from crosswire.agents.constraints.language.statements import Reading
-from crosswire.agents.constraints.language.words import Vocabulary
+from crosswire.agents.constraints.language.words import Terms, Vocabulary
 from crosswire.schemas.constraint_language import LanguageRules
 
 
@@ -24,6 +24,8 @@ class Parsed(msgspec.Struct, frozen=True, gc=False):
     amounts: tuple[Amount, ...]
     tools: list[Clause]
     """Its clauses like "use Zorp for billing", which have one context."""
+    homes: list[tuple[Terms, Clause]]
+    """Its clauses like "keep tests in `spec/`", each with what it places."""
     meaning: Hashable
     """Equal for two wordings of one rule."""
     scope: Scope | None
@@ -43,17 +45,21 @@ class Parser:
         claims = clauses + implied
         choices: list[Choice] = []
         for clause in claims:
-            if (
-                not self.jobs.options.isdisjoint(clause.reach)
-                and clause.source.standing != "mentioned"
-            ):
+            if not self.jobs.options.isdisjoint(clause.reach):
                 choices += self.jobs.choices(clause)
+        tools, homes = [], []
+        for clause in clauses:
+            if len(clause.contexts) == 1 and _names_a_tool(clause):
+                tools.append(clause)
+            if clause.statement.placed and _gives_a_home(clause):
+                homes.append((frozenset([word.term for word in clause.core]), clause))
         return Parsed(
             tuple(clauses),
             claims,
             choices[:MOST_CLAUSES],
             () if flipped else self._limits.amounts(words, clauses),
-            [clause for clause in clauses if len(clause.contexts) == 1 and _names_a_tool(clause)],
+            tools,
+            homes,
             meaning(clauses, reading, words) if clauses else (*text.lower().split(), anti_pattern),
             read_scope(scope) if scope else None,
         )
@@ -73,11 +79,16 @@ def _forbid(reading: Reading) -> bool:
 def _names_a_tool(clause: Clause) -> bool:
     if clause.verb or clause.statement.narrowed or clause.source.standing == "example":
         return False
-    core = clause.core
-    if len(core) == 1 and not core[0].code:
-        return (
-            core[0].name
-            or core[0].distinct
-            or not (core[0].text.endswith(("s", "ing")) or core[0].traits)
-        )
-    return len(core) <= 2 and core[0].name
+    first, *rest = clause.core
+    if first.name:
+        return len(rest) <= 1
+    # In lower case, a lone word is a name unless it is plural or looks like English.
+    inflected = first.text.endswith(("s", "ing")) and not first.text.endswith("js")
+    return not rest and (first.distinct or not (inflected or first.traits))
+
+
+def _gives_a_home(clause: Clause) -> bool:
+    verb, core = clause.source.verb, clause.core
+    if not (verb and "placing" in verb.traits and clause.positive and clause.contexts and core):
+        return False
+    return not clause.hedged and (len(core) > 1 or "vague" not in core[0].traits)

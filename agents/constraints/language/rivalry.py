@@ -11,7 +11,7 @@ from crosswire.agents.constraints.language.relations import (
     nested,
     overlap,
 )
-from crosswire.agents.constraints.language.words import dice
+from crosswire.agents.constraints.language.words import NO_TERMS, dice
 
 
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
@@ -72,6 +72,15 @@ def rival_amounts(first: Amount, second: Amount) -> Finding:
     if first.places and second.places and not shared:
         return f"{words}, but in different places"
     return Relation("rival" if shared else "conditional", 1.0, shared, words)
+
+
+def rival_homes(first: Clause, second: Clause) -> Finding:
+    """The relation of two clauses that each say where one thing goes, or why they have none."""
+    words = f"{first.context} and {second.context} are both named as the place for {second.subject}"
+    ones, others = NO_TERMS.union(*first.contexts), NO_TERMS.union(*second.contexts)
+    if any(one in other or other in one for one in ones for other in others):
+        return f"{words}, and may be one place"
+    return Relation("rival", 1.0, 1.0, words)
 
 
 def unlisted_tools(first: Clause, second: Clause, jobs: Jobs) -> Finding:

@@ -6,9 +6,9 @@ import msgspec
 
 from crosswire.agents.constraints.language.words import Word
 
-Standing = Literal["stated", "passed_over", "example", "means", "implied", "mentioned"]
-"""How a subject came up: outright, as the Y of "X over Y", after "such as", after "using", as
-the ban in "use X only for Y", or in another subject's context."""
+Standing = Literal["stated", "passed_over", "example", "means", "task", "implied", "mentioned"]
+"""How a subject came up: outright, as the Y of "X over Y", after "such as", after or before
+"using", as the ban in "use X only for Y", or in passing."""
 
 Words = list[Word]
 
@@ -38,6 +38,8 @@ class Statement(msgspec.Struct, gc=False):
     """One order. Its subjects share the rest."""
 
     subjects: list[Subject] = []
+    asides: tuple[Subject, ...] = ()
+    """Tools and practices that it names in brackets."""
     contexts: list[Words] = []
     """Where it holds: any one of these."""
     exception: Words | None = None

@@ -3,16 +3,17 @@
 import re
 
 TOKEN = re.compile(
-    r"""
-    \ ?(
-    [A-Za-z]++(?=[ ,:;]|\.?$)|,                   # most tokens, found quickly
+    r"""\ ?(
+      [A-Za-z]++(?=[ ,:;]|\.?$) | ,                                     # most tokens
     | `[^`]{1,120}` | "[^"]{1,60}" | “[^”]{1,60}” | (?<!\w)['‘][^'’\s]{1,40}['’]
     | (?i:e\.g|i\.e|etc|vs)\.
-    | (?i:two|three|four|eight)(?=-) | \d+(?:[.,]\d+)*(?:[-–]\d+)?(?!\w)
-    | </?[A-Za-z][\w-]*(?:\ ?/)?> | [A-Z]/[A-Z]\b
-    | @[\w-]{1,40}/[\w-]+ | (?:[\w.-]{1,40}/){1,8}(?:[\w-]{1,40}\.\w+|(?![\w`]))
-    | (?:[@$\#]|--|(?<!\w)[.!])?\w+(?:(?:[-.'’\#]|::)\w+)*(?:\+\+|\#|/(?!\w)|\(\))?
-    | [=!<>&|?]{2,3} | (?<!\w)--?|--?(?!\w) | [^\s*\\-]
+    | (?i:two|three|four|eight)(?=-) | \d+(?:[.,]\d+)*(?:[-–]\d+)?(?!\w)  # 2, 3.11, 80-100
+    | </?[A-Za-z][\w-]*(?:\ ?/)?>                                       # <button>
+    | [A-Z]/[A-Z]\b | @[\w-]{1,40}/[\w-]+                               # I/O, @scope/package
+    | (?:[\w.-]{1,40}/){1,8}(?:[\w-]{1,40}\.\w+|(?![\w`]))              # src/main.py
+    | (?:[@$\#]|--|(?<!\w)[.!])?\w+(?:(?:[-.'’\#]|::)\w+)*              # @apply, date-fns, a.b
+      (?:(?:\+\+|\#)(?:['’]s\b)?|/(?!\w)|\(\))?                         # C++, C#, eval()
+    | [=!<>&|?]{2,3} | (?<!\w)--? | --?(?!\w) | [^\s*\\-]               # operators and marks
     )""",
     re.VERBOSE,
 )
@@ -44,7 +45,7 @@ def stem(word: str) -> str:
         return word
     if word.endswith("ied") and len(word) > 4:
         return word[:-3] + "y"
-    cut = _SUFFIX.sub("", word)
+    cut = _SUFFIX.sub("", word) if word.endswith(("ion", "ed", "ing")) else word
     if cut != word and len(cut) > 3 and cut.endswith(_DOUBLED):
         return cut[:-1]
     return cut.removesuffix("e") if len(cut) > 3 else cut

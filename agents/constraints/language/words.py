@@ -14,11 +14,12 @@ from crosswire.schemas.rules import RulesError
 Terms = frozenset[str]
 NO_TERMS: Terms = frozenset()
 
+_NO_TRAITS: frozenset[Trait] = frozenset()
 _MOST_REMEMBERED = 50_000
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
 _EMPHASIS = re.compile(r"_([^\W_]+)_")
 _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
-_DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=\w)(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
+_DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=[\w#+])(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
@@ -33,7 +34,7 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     """Its term, and whatever that is a kind of."""
     role: Role | None = None
     verb: Verb | None = None
-    traits: frozenset[Trait] = frozenset()
+    traits: frozenset[Trait] = _NO_TRAITS
     known: bool = False
     """It is a tool or a practice that the rules file lists."""
     code: bool = False
@@ -42,6 +43,10 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     number: bool = False
     phrases: dict[str | None, Any] | None = None
     """The keys that can follow it in a phrase, as a tree in which None marks an end."""
+
+    @property
+    def adverb(self) -> bool:
+        return self.key.endswith("ly") and not (self.known or self.name)
 
     @property
     def distinct(self) -> bool:
@@ -67,10 +72,10 @@ class Vocabulary(dict[str, Word]):
         self._verbs = {
             stem(self._key(name)): verb for verb, names in rules.verbs.items() for name in names
         }
-        self._traits: dict[str, set[Trait]] = defaultdict(set)
+        self._traits: dict[str, frozenset[Trait]] = defaultdict(frozenset)
         for trait, names in rules.words.items():
             for name in names:
-                self._traits[self._key(name)].add(trait)
+                self._traits[self._key(name)] |= {trait}
         self._parents: dict[str, set[str]] = defaultdict(set)
         for parent, kinds in rules.kinds.items():
             for kind in kinds:
@@ -101,35 +106,45 @@ class Vocabulary(dict[str, Word]):
     def _word(self, token: str) -> Word:
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
-        if emphasized := _EMPHASIS.fullmatch(token):
-            return self._word(emphasized[1])
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
         if not quoted and (role := self._roles.get(lower)):
             key = singular(lower)
             return Word(token, key, role=role, phrases=self._phrases.get(key))
-        key = lower if _NUMBER.fullmatch(lower) else "".join(parts(_DECORATION.sub("", lower)))
-        code = quoted or bool(_CODE.search(bare) and not _NUMBER.fullmatch(bare))
-        traits = frozenset(self._traits.get(key, ()))
+        if lower.isalpha():
+            key = singular(lower)
+        elif emphasized := _EMPHASIS.fullmatch(token):
+            return self._word(emphasized[1])
+        else:
+            key = self._compound_key(lower)
+        root = stem(key)
+        code = quoted or (not (bare.isalpha() and bare[1:].islower()) and _is_code(bare))
+        traits = self._traits.get(key, _NO_TRAITS)
         if quoted:
             traits &= {"ordinary", "vague"}
-        term = "" if "filler" in traits else self._term(key)
-        base, hyphen, last = lower.rpartition("-")
-        suffixed = hyphen and term not in self._known and "suffix" in self._traits.get(last, ())
-        if suffixed and (plain := self._term("".join(parts(base)))) in self._known:
-            term = plain
+        term = "" if "filler" in traits else self._aliases.get(key) or self._aliases.get(root, root)
         return Word(
             token,
             key,
             term,
             self._implied(term),
-            verb=None if code else self._verbs.get(stem(key)),
+            verb=None if code else self._verbs.get(root),
             traits=traits,
             known=term in self._known,
             code=code,
             name=code or bare != bare.lower(),
-            number=bool(_NUMBER.fullmatch(term)),
+            number=term[:1].isdigit() and bool(_NUMBER.fullmatch(term)),
             phrases=self._phrases.get(key),
         )
+
+    def _compound_key(self, name: str) -> str:
+        if _NUMBER.fullmatch(name):
+            return name
+        *start, last = parts(_DECORATION.sub("", name)) or [""]
+        key, base = "".join(start) + last, "".join(start)
+        if "-" not in name or "suffix" not in self._traits.get(last, ()):
+            return key
+        listed = key in self._phrases or self._term(key) in self._known
+        return base if not listed and self._term(base) in self._known else key
 
     def _join_phrases(self, words: list[Word]) -> list[Word]:
         joined = []
@@ -149,7 +164,9 @@ class Vocabulary(dict[str, Word]):
         return joined
 
     def _implied(self, term: str) -> Terms:
-        found = [term] if term else []
+        if term not in self._parents:
+            return frozenset([term]) if term else NO_TERMS
+        found = [term]
         for each in found:
             found += [parent for parent in self._parents.get(each, ()) if parent not in found]
         return frozenset(found)
@@ -159,7 +176,7 @@ class Vocabulary(dict[str, Word]):
 
     def _key(self, name: str) -> str:
         keys = parts(name.lower())
-        return self._list("".join(keys), keys)
+        return keys[0] if len(keys) == 1 else self._list("".join(keys), keys)
 
     def _list(self, name: str, keys: list[str]) -> str:
         """Note a name of several words as a phrase."""
@@ -183,6 +200,10 @@ class Vocabulary(dict[str, Word]):
         term = self._term(first)
         self._aliases.update(dict.fromkeys(others, term))
         return term
+
+
+def _is_code(token: str) -> bool:
+    return bool(_CODE.search(token)) and not _NUMBER.fullmatch(token)
 
 
 def _things(rules: LanguageRules) -> Iterator[tuple[str, str]]:
