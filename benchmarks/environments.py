@@ -1,0 +1,68 @@
+"""Builds what each peer needs under .work, when it is first asked for."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks import REPOSITORY, WORK
+from crosswire.console.servers.jars import KAFKA_VERSION, kafka_jars
+from crosswire.schemas.errors import CannotRun
+
+_STREAMS_SHA256 = "bd73f3805e116f711e8456ee89a8a5b43ff5dcf5a5bb865afae29deae89e7c4b"
+_JAVA_PEER = REPOSITORY / "benchmarks" / "peers" / "KafkaStreamsPeer.java"
+
+
+@cache
+def python_with(name: str, requirement: str) -> Path:
+    """A Python with a peer, this checkout, and the versions of our libraries that we run on."""
+    folder = WORK / "environments" / name
+    python, stamp = folder / "bin" / "python", folder / "requirements.txt"
+    wanted = [requirement, *_our_libraries()]
+    described = "\n".join([f"# {REPOSITORY} on Python {sys.version.split()[0]}", *wanted])
+    if not stamp.exists() or stamp.read_text() != described:
+        print(f"Installing {requirement} into {folder}", file=sys.stderr)
+        _run(sys.executable, "-m", "venv", "--clear", folder)
+        _run(python, "-m", "pip", "install", "--editable", REPOSITORY, *wanted)
+        stamp.write_text(described)
+    return python
+
+
+@cache
+def streams_class_path() -> str:
+    """Kafka Streams, the broker's own client and JSON jars, and the compiled peer."""
+    if not (javac := shutil.which("javac")):
+        raise CannotRun("Kafka Streams needs javac. Install a JDK, or leave it out of --engines")
+    classes = WORK / "java" / "classes"
+    class_path = os.pathsep.join(map(str, [classes, _streams_jar(), *kafka_jars()]))
+    _run(javac, "-proc:none", "-cp", class_path, "-d", classes, _JAVA_PEER)
+    return class_path
+
+
+def _streams_jar() -> Path:
+    from jgo.maven import MavenContext
+
+    maven = MavenContext(repo_cache=WORK / "java" / "repository", timeout=30)
+    project = maven.project("org.apache.kafka", "kafka-streams")
+    jar: Path = project.at_version(KAFKA_VERSION).artifact().resolve()
+    if hashlib.sha256(jar.read_bytes()).hexdigest() != _STREAMS_SHA256:
+        raise CannotRun(f"{jar} does not have the SHA-256 {_STREAMS_SHA256}. Delete it")
+    return jar
+
+
+def _our_libraries() -> list[str]:
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    names = (re.split(r"[^\w.-]", line)[0] for line in project["dependencies"])
+    return [f"{name}=={version(name)}" for name in names]
+
+
+def _run(*command: str | Path) -> None:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise CannotRun(f"{command[0]} failed:\n{done.stderr[-3000:]}")

@@ -1,0 +1,1 @@
+"""The programs that run our logic in other engines, each in an environment of its own."""

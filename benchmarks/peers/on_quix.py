@@ -1,0 +1,72 @@
+"""Quix Streams: exactly once, with its memory store and that store's changelog."""
+
+from collections.abc import Sequence
+from itertools import count
+from typing import Any
+
+from quixstreams import Application, State, message_context
+from quixstreams.models import Serializer
+from quixstreams.state.memory import MemoryStore
+
+from benchmarks.peers.common import (
+    LIBRDKAFKA_CONSUMER,
+    LIBRDKAFKA_PRODUCER,
+    Sendable,
+    StoringJudge,
+)
+from benchmarks.peers.plan import SESSION_SECONDS, Plan
+from crosswire.console.collector import calm_the_collector
+
+
+class _AlertValue(Serializer):
+    def __call__(self, value: Sendable, ctx: Any) -> bytes:
+        return value[2]
+
+
+def _application(plan: Plan) -> Application:
+    taken, commit_after = count(1), plan.commit_after
+
+    def commit_if_last(_topic: str, _partition: int, _offset: int) -> None:
+        if next(taken) in commit_after:
+            app._processing_context.commit_checkpoint(force=True)
+
+    app = Application(
+        plan.broker,
+        consumer_group=plan.prefix,
+        auto_offset_reset="earliest",
+        processing_guarantee="exactly-once",
+        commit_interval=0.1 if plan.low_latency else 5.0,
+        consumer_poll_timeout=0.005 if plan.low_latency else 1.0,
+        consumer_extra_config=LIBRDKAFKA_CONSUMER | {"session.timeout.ms": SESSION_SECONDS * 1000},
+        producer_extra_config=LIBRDKAFKA_PRODUCER | {"linger.ms": 5 if plan.low_latency else 100},
+        broker_availability_timeout=0,  # a check at every event
+        on_message_processed=commit_if_last,
+        state_dir=plan.folder,
+        loglevel="WARNING",
+    )
+    return app
+
+
+def main(plan: Plan) -> None:
+    app, judge = _application(plan), StoringJudge(plan)
+    outputs = {
+        name: app.topic(name, value_serializer=_AlertValue())
+        for name in plan.topics.alerts.values()
+    }
+
+    def detect(raw: bytes, _key: bytes, _time: int, _: Any, state: State) -> Sequence[Sendable]:
+        if alerts := judge.take(raw, state.get_bytes, state.set_bytes):
+            cause = message_context()
+            return judge.sendable(alerts, cause.partition, cause.offset)
+        return ()
+
+    events = app.dataframe(app.topic(plan.topics.input, value_deserializer="bytes"))
+    events.register_store(MemoryStore)
+    alerts = events.apply(detect, stateful=True, expand=True, metadata=True)
+    alerts.set_headers(lambda alert, *_: alert[3]).to_topic(lambda alert, *_: outputs[alert[0]])
+    calm_the_collector()
+    app.run()
+
+
+if __name__ == "__main__":
+    main(Plan.given())

@@ -1,0 +1,12 @@
+"""Each scenario has `trials()` to run, and `targets(results)`. Some have `tables(results)` too."""
+
+from benchmarks.scenarios import growth, interfaces, latency, lifecycle, pressure, throughput
+
+SCENARIOS = {
+    "throughput": throughput,
+    "latency": latency,
+    "interfaces": interfaces,
+    "growth": growth,
+    "lifecycle": lifecycle,
+    "pressure": pressure,
+}

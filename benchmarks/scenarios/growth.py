@@ -1,0 +1,85 @@
+"""What ten times the events, keys or history does to the cost of an event, and to memory."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import orjson
+
+from benchmarks.engines import OURS
+from benchmarks.inputs import Workload
+from benchmarks.results import Results
+from benchmarks.small import logic_of
+from benchmarks.targets import Target, number, own_figure, ratio
+from benchmarks.timing import time_backlog
+from benchmarks.trials import Bench, Figures, Trial
+from crosswire.streams.rows import Rows
+
+_DETECTORS = ("narrative", "finance", "hunts")
+_EVENTS, _KEYS, _WARM_UP = 40_000, 400, 4_000
+_BASE, _HISTORY, _MORE_KEYS = "the base", "10× the events and history", "10× the events and keys"
+_SIZES = {_BASE: (1, 1), _HISTORY: (10, 1), _MORE_KEYS: (10, 10)}
+_AGED = {"finance": "person", "hunts": "match"}
+
+
+def trials() -> Iterator[Trial]:
+    for detector in _DETECTORS:
+        for size, (events, keys) in _SIZES.items():
+            workload = Workload(detector, _EVENTS * events, _KEYS * keys, _WARM_UP * events)
+            yield Trial(f"{detector}, {size}", OURS, partial(time_backlog, OURS, workload))
+    for detector in _AGED:
+        yield Trial(f"{detector}, one old key", OURS, partial(_ageing, detector))
+
+
+def targets(results: Results) -> Iterator[Target]:
+    compared = (
+        (_HISTORY, "whole_us", "cost of an event", "µs"),
+        (_MORE_KEYS, "whole_us", "cost of an event", "µs"),
+        (_HISTORY, "megabytes", "memory", "MB"),
+    )
+    for detector in _DETECTORS:
+        for size, figure, what, unit in compared:
+            grown, base = (results.median(f"{detector}, {s}", OURS, figure) for s in (size, _BASE))
+            basis = f"{number(grown)} against {number(base)} {unit}"
+            yield Target(
+                f"{detector}, {size}: {what}", "at most", 1.5, "×", ratio(grown, base), basis
+            )
+    for detector, owner in _AGED.items():
+        what = f"A {owner}'s ten-thousandth event against its tenth"
+        yield own_figure(results, what, (f"{detector}, one old key", "ratio"), "at most", 1, "×")
+
+
+def _ageing(detector: str, bench: Bench) -> Figures:
+    """The logic alone, on events 6 to 15 of many keys and on events 9,501 to 10,500 of a few."""
+    young = _cost(detector, bench.seed, range(5, 15), keys=bench.sized(500))
+    old = _cost(detector, bench.seed, range(9_500, 10_500), keys=bench.sized(5))
+    return {"tenth_us": young, "ten_thousandth_us": old, "ratio": old / young}
+
+
+def _cost(detector: str, seed: int, timed: range, keys: int) -> float:
+    logic, seconds = logic_of(detector), 0.0
+    for key in range(keys):
+        rows, events = (
+            Rows(),
+            list(islice(one_long_life(detector, seed + key, timed.stop), timed.stop)),
+        )
+        for raw in events[: timed.start]:
+            logic.judge(logic.decode(raw), rows)
+        started = time.process_time()
+        for raw in events[timed.start :]:
+            logic.judge(logic.decode(raw), rows)
+        seconds += time.process_time() - started
+    return seconds / keys / len(timed) * 1e6
+
+
+def one_long_life(detector: str, seed: int, count: int) -> Iterator[bytes]:
+    """At least `count` events of one key. A run of matches becomes one that never ends."""
+    ended = 0
+    for _, raw in Workload(detector, 2 * count, keys=1, warm_up=0).records(seed):
+        event = orjson.loads(raw)
+        if event.get("kind") == "match_ended":
+            ended += 1
+        elif not (ended and event.get("kind") == "match_started"):
+            renamed = {name: f"{event[name]}-{ended}" for name in ("id", "hunt") if name in event}
+            yield orjson.dumps(event | renamed)

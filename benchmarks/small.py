@@ -1,0 +1,70 @@
+"""The least that a stateful detector can do, so that what is timed is the runtime around it.
+
+peers/KafkaStreamsPeer.java is the same in Java, and must give the same bytes.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import orjson
+
+from crosswire.agents.catalog import STREAMS
+from crosswire.agents.rulebook import Rulebook
+from crosswire.schemas.streams import Stream
+from crosswire.streams.logic import Logic
+from crosswire.streams.rows import RowKind, Rows
+
+SMALL = Stream("small", "readings", key_field="key")
+
+_JUMP = 50
+_LAST = RowKind("last", int)
+
+
+class Reading(msgspec.Struct, gc=False):
+    key: str
+    id: str
+    time: str
+    value: int
+
+
+class SmallLogic:
+    """Alerts when a reading is far from its key's last one. Its input is never bad."""
+
+    rules_version = "small"
+    row_format = 1
+    idle_seconds: float | None = None
+
+    def __init__(self) -> None:
+        self.outcomes: dict[str, int] = {}
+        self.decode: Any = msgspec.json.Decoder(Reading).decode
+
+    def judge(self, event: Any, rows: Rows) -> Sequence[Any]:
+        rows.turn_to(event.key)
+        last = rows.get(_LAST)
+        rows.put(_LAST, event.value)
+        if last is None or abs(event.value - last) < _JUMP:
+            return ()
+        alert = {
+            "id": f"jump-{event.id}",
+            "kind": "conflict",
+            "detector": SMALL.detector,
+            "type": "jump",
+            "key": event.key,
+            "time": event.time,
+            "cause": event.id,
+            "last": last,
+            "value": event.value,
+        }
+        return ((alert, orjson.dumps(alert)),)
+
+    def expire(self, key: str, rows: Rows) -> Sequence[Any]:
+        return ()
+
+
+def stream_of(detector: str) -> Stream:
+    return SMALL if detector == SMALL.detector else STREAMS[detector]
+
+
+def logic_of(detector: str) -> Logic:
+    return SmallLogic() if detector == SMALL.detector else Rulebook().runner(detector)
