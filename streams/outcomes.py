@@ -26,7 +26,7 @@ from crosswire.streams.cluster import Cluster
 from crosswire.streams.failures import BrokerTrouble
 from crosswire.streams.following import alerts_in
 from crosswire.streams.headers import cause_of, origin_of
-from crosswire.streams.offsets import end_offsets, group_offsets
+from crosswire.streams.offsets import WorkerNote, end_offsets, group_offsets
 from crosswire.streams.publisher import Publication, Publisher
 from crosswire.streams.reader import Fetched, Reader
 from crosswire.streams.records import Partition, Position, Record
@@ -199,7 +199,11 @@ class _Lookout:
             cluster, cluster.settings.prefix, inputs or await cluster.partitions([source])
         )
         # An offset with no worker's note was set by hand, and says nothing of judging.
-        offsets = {each.number: offset for each, (offset, note) in found.items() if note}
+        offsets = {
+            each.number: offset
+            for each, (offset, note) in found.items()
+            if WorkerNote.decode(note).worker
+        }
         if not any(wait.passed(offsets) for wait in waiting):
             return False
         await self._read_to(await self._ends())

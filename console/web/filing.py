@@ -102,10 +102,8 @@ class Filer:
             for (topic, number), start in starts.items():
                 if number not in bookmark.positions.setdefault(topic, {}):
                     bookmark.positions[topic][number] = start
-                    bookmark.has_every_case &= start == 0
-        if self.trouble:
-            log.info("filing alerts again", detector=self._detector)
-        self.trouble = None
+                    if start and not self._forgets:  # what is personal is meant to expire
+                        bookmark.has_every_case = False
         return ends
 
     async def _follow(self, goal: dict[Partition, int]) -> None:
@@ -131,7 +129,9 @@ class Filer:
                 if await self._has_changed(goal):
                     return
                 await self._trim()
-                check_at = time.monotonic() + _CHECK_SECONDS
+                if self.trouble:
+                    log.info("filing alerts again", detector=self._detector)
+                self.trouble, check_at = None, time.monotonic() + _CHECK_SECONDS
 
     def _position(self, partition: Partition) -> int:
         return self._bookmark.positions[partition.topic][partition.number]

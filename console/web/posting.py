@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from aiohttp import web
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.engine import Engine
 from crosswire.console.web.answers import Problem, answer
+from crosswire.console.web.courier import Courier
 from crosswire.console.web.parameters import Parameters
 from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.errors import CannotRun
@@ -32,7 +34,7 @@ _decode_values = msgspec.json.Decoder(msgspec.Raw).decode_lines
 class Posting:
     def __init__(self, engine: Engine, publisher: Publisher, outcomes: Outcomes) -> None:
         self._engine = engine
-        self._publisher = publisher
+        self._courier = Courier(publisher)
         self._outcomes = outcomes
 
     async def post(self, request: web.Request) -> web.Response:
@@ -40,12 +42,13 @@ class Posting:
         waits, stream = given.flag("wait"), given.choice("stream", _STREAM_NAMES)
         seconds = given.number("timeout", WAIT_SECONDS, 0, LONGEST_WAIT)
         events = await self._decode(split_records(await _body(request)), stream)
+        publish = partial(self._courier.publish, events)
         try:
             async with asyncio.timeout(_PUBLISH_SECONDS + seconds * waits):
                 if not waits:
-                    await self._publisher.publish(events)
+                    await publish()
                     return answer({"accepted": len(events)}, 202)
-                outcomes = await self._outcomes.publish(self._publisher, events, seconds)
+                outcomes = await self._outcomes.of([each[0] for each in events], publish, seconds)
         except (CannotRun, TimeoutError) as error:
             cause = str(error) or "Kafka did not answer in time"
             raise Problem(503, f"some or all of the events were not sent: {cause}") from None

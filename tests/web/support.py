@@ -11,6 +11,8 @@ from crosswire.agents import Engine
 from crosswire.agents.catalog import STREAMS
 from tests.support import REPOSITORY, free_port, wait_until
 
+TOKEN = "correct-horse-battery"
+
 
 class Answer(NamedTuple):
     status: int

@@ -24,18 +24,19 @@ const axis = (more) => ({
 });
 
 /** `time` is how the x axis and the legend write a moment, which is given in UTC. */
-export function chart(signal, { label, series, height, time, xAxis = {}, ...options }) {
+export function chart(signal, { label, series, height, time, timeLabel = "UTC", xAxis = {}, ...options }) {
   const box = el("div.chart", { role: "group", "aria-label": label });
   const written = (seconds) => (seconds == null ? "–" : time(new Date(seconds * 1000).toISOString()));
   const plot = new uPlot({
     width: 300,
     height,
+    padding: [10, 36, 0, 0],
     tzDate: (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC"),
     cursor: { y: false, drag: { x: false } },
     scales: { y: { range: (_plot, _least, most) => [0, Math.max(most * 1.1, 4)] } },
-    series: [{ label: "UTC", value: (p, x) => written(x ?? p.data[0]?.at(-1)) }, ...series],
+    series: [{ label: timeLabel, value: (p, x) => written(x ?? p.data[0]?.at(-1)) }, ...series],
     axes: [
-      axis({ values: (_, xs) => xs.map(written), space: 90, size: 30, grid: { show: false }, ...xAxis }),
+      axis({ values: (_, xs) => xs.map(written), space: 90, size: 30, gap: 9, grid: { show: false }, ...xAxis }),
       axis({ values: (_, ys) => ys.map(compact), size: 46 }),
     ],
     ...options,

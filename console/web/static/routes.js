@@ -1,4 +1,4 @@
-// The address after `#` names a view and its parameters: `#finance?key=maya`.
+// The address after `#` names a view and its parameters: `#finance?key=client-17`.
 
 import { query } from "./api.js";
 

@@ -16,8 +16,8 @@ const priorities = (shift) => el("span.chips", (shift ?? []).map((name) => badge
 const factRow = ([field, fact]) => [
   words(field),
   [el("b", fact.skipped ? "not asked" : written(fact.value, fact.currency)), " ",
-    fact.declining && badge("declining", "warning")],
-  Object.entries(fact.parts ?? {}).map(([name, part]) => `${words(name)} ${written(part)}`).join(", "),
+    fact.declining && badge("declining", "warning"),
+    el("p.muted", Object.entries(fact.parts ?? {}).map(([name, part]) => `${words(name)} ${written(part)}`).join(" + "))],
   el("time", moment(fact.time)),
 ];
 
@@ -39,7 +39,7 @@ export const finance = keyedView("finance", "person", () => {
     fill(box,
       state.forgotten && el("p.outcome",
         `This person asked to be forgotten at ${moment(state.forgotten.time)}. All that came before is erased.`),
-      panel("Facts", table(["Field", "Value", "Parts", "Stated"], known.map(factRow), "No facts are held.")),
+      panel("Facts", table(["Field", "Value", "Stated"], known.map(factRow), "No facts are held.")),
       panel("Changes", table(
         ["Time", "Level", "Field", "Change", "#By", "Priority shift"], changes.map(changeRow), "No recent changes.")));
   }

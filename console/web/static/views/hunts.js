@@ -6,9 +6,9 @@ import { keyedView } from "./keyed.js";
 const TONES = { CONTESTED: "contested", VERIFIED: "good", UNVERIFIED: "plain" };
 
 const card = (item, alert) => el("li.evidence", { "data-state": item.state },
-  el("p.bar", el("span.muted", `${item.type} · `, el("bdi", item.id)), badge(item.state.toLowerCase(), TONES[item.state])),
+  el("p.bar", el("span.muted", item.type), badge(item.state.toLowerCase(), TONES[item.state])),
   el("p.text", item.reading),
-  facts({ Implies: item.implies, Player: item.player, Trust: item.trust }),
+  facts({ Implies: item.implies, Player: item.player, Trust: item.trust, Id: item.id }),
   alert && el("p", alert.reason),
   item.audience === "server" && el("p.muted", "Not for players: it hints at the entity."));
 

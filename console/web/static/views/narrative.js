@@ -34,6 +34,7 @@ export const narrative = keyedView("narrative", "topic", ({ signal }) => {
     series: [line("intensity", "narrative", { width: 2, points: { show: true, size: 5 } }), ...marks],
     scales: { x: { range: (_plot, first, last) => [first - DAY, last + DAY] }, y: { range: [0, 105] } },
     xAxis: { incrs: [1, 2, 7, 14, 30, 90, 365].map((count) => count * DAY) },
+    timeLabel: "day",
     time: (iso) => iso.slice(0, 10),
   });
   const [summary, figures] = [el("div.tiles"), el("div")];
