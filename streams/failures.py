@@ -1,5 +1,7 @@
 """What Kafka's error codes mean here: try again, give the task up, or tell a person."""
 
+import ssl
+
 from aiokafka import errors
 
 from crosswire.schemas.errors import CannotRun
@@ -13,6 +15,10 @@ _DENIED = {
     errors.GroupAuthorizationFailedError.errno,
     errors.ClusterAuthorizationFailedError.errno,
     errors.TransactionalIdAuthorizationFailed.errno,
+}
+_PLAINLY = {
+    errors.UnsupportedSaslMechanismError: "that listener does not offer this SASL mechanism",
+    errors.IllegalSaslStateError: "that listener does not use SASL",
 }
 
 
@@ -36,9 +42,11 @@ class BrokerAway(BrokerTrouble):
         cure = (
             "Start one with `crosswire broker`, or name another with --broker or CROSSWIRE_BROKER"
         )
-        if isinstance(cause, errors.KafkaConnectionError):
-            cure += ". If it is running, check the CROSSWIRE_TLS and CROSSWIRE_SASL settings"
         why = str(cause) or "timed out"
+        # Which is all that a broker does when a client lacks TLS, SASL or a good certificate.
+        if isinstance(cause, errors.KafkaConnectionError | ConnectionResetError | ssl.SSLError):
+            why = str(cause) if isinstance(cause, ssl.SSLError) else "the connection was closed"
+            cure = f"If it is running, check the CROSSWIRE_TLS and CROSSWIRE_SASL settings. {cure}"
         super().__init__(f"no Kafka broker answers at {settings.broker} ({why}). {cure}")
 
 
@@ -53,7 +61,7 @@ class OutOfRange(BrokerTrouble):
 class Denied(CannotRun):
     def __init__(self, what: str, cause: Exception) -> None:
         cure = "Check the CROSSWIRE_TLS and CROSSWIRE_SASL settings, and the user's ACLs"
-        super().__init__(f"{what}: {cause}. {cure}")
+        super().__init__(f"{what}: {_PLAINLY.get(type(cause), cause)}. {cure}")
 
 
 def check(code: int, subject: object) -> None:

@@ -84,7 +84,8 @@ def _trend(readings: Sequence[Reading], patience: Patience, suspect: bool) -> Fi
         since = reading
     if now.lag < since.lag:
         return Finding("ok", "catching up", is_settled=not suspect)
-    if now.at - since.at < patience.confirm:
+    has_moved = any(a.position != b.position for a, b in zip(now.marks, since.marks, strict=True))
+    if now.at - since.at < patience.confirm or not has_moved:  # which will show as a stall
         return Finding("ok", is_settled=False)
     return Finding("falling behind", "events come faster than they are judged; add a worker")
 

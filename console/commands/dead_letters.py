@@ -12,9 +12,7 @@ import click
 from crosswire.agents.catalog import STREAMS
 from crosswire.console.commands._broker import broker_options, run
 from crosswire.console.commands._options import NameList, json_option
-from crosswire.console.operators.letters import STATES, LetterFilter
-from crosswire.console.operators.listing import list_letters
-from crosswire.console.operators.redriving import redrive
+from crosswire.console.operators.letter_filter import STATES, LetterFilter
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import DAY, HOUR, TimeReader
@@ -82,6 +80,8 @@ def list_command(
     show_personal: bool,
 ) -> None:
     """Print each refused record with its place, its cause and whether it has been redriven."""
+    from crosswire.console.operators.listing import list_letters
+
     states = set(chain(*state))
     run(
         list_letters(
@@ -102,5 +102,7 @@ def redrive_command(
     No record is sent twice, even if this is killed or run twice at once. The exit status is 1 if
     some could not be sent.
     """
+    from crosswire.console.operators.redriving import redrive
+
     if not run(redrive(settings, streams, wanted, again)):
         click.get_current_context().exit(1)

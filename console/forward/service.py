@@ -4,14 +4,13 @@ import asyncio
 import math
 import signal
 import time
-from collections.abc import Coroutine
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any
 
 import structlog
 
 from crosswire.console.forward.delivery import Courier
+from crosswire.console.racing import until_one_ends
 from crosswire.console.terminal.summary import Summary
 from crosswire.schemas.errors import CannotRun
 from crosswire.streams.cluster import Cluster
@@ -41,7 +40,7 @@ class Forwarder:
         summary, tally = Summary(), self.courier.tally
         async with self.courier.endpoint, Cluster(self.settings, patience=math.inf) as cluster:
             cluster.on_wait = lambda trouble: log.warning("waiting for Kafka", cause=str(trouble))
-            await _first_of(self._forward(cluster), self._until_told_to_stop())
+            await until_one_ends(self._forward(cluster), self._until_told_to_stop())
         summary.show({name: tally[name] for name in ("alerts", "requests", "retries")})
 
     async def _until_told_to_stop(self) -> None:
@@ -58,7 +57,7 @@ class Forwarder:
             lease = Lease(cluster, self.group, topics, self.session_timeout)
             try:
                 await self._take(lease)
-                return await _first_of(self._deliver(lease), lease.keep())
+                return await until_one_ends(self._deliver(lease), lease.keep())
             except LeaseLost as loss:
                 log.warning("joining again", cause=str(loss))
             finally:
@@ -92,15 +91,3 @@ class Forwarder:
 
 def _warn_of_loss(partition: Partition, offsets: int) -> None:
     log.error("retention deleted alerts that were not sent", of=str(partition), at_most=offsets)
-
-
-async def _first_of(*works: Coroutine[Any, Any, None]) -> None:
-    """End as the first to end does, and cancel the others."""
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        done.pop().result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

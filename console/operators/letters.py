@@ -2,12 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Collection
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from collections.abc import AsyncIterator
+from typing import NamedTuple
 
 import msgspec
 
+from crosswire.console.operators.letter_filter import Found, State
 from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.events import name_of
 from crosswire.schemas.streams import Stream
@@ -19,23 +19,11 @@ from crosswire.streams.records import Position
 from crosswire.streams.redrives import Receipts, reread
 from crosswire.streams.topics import PERSONAL_DAYS
 
-State = Literal["waiting", "redriven", "refused_again", "forgotten"]
-STATES: tuple[State, ...] = get_args(State)
-
 _FORGET_NOTICE = "user_forgotten"
 _NEAR_SECONDS = 60
 _decode_letter = msgspec.json.Decoder(DeadLetter).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_name = msgspec.json.Decoder(str | int | float).decode
-
-
-class Found(NamedTuple):
-    letter: DeadLetter
-    refused_at: float
-    state: State
-    value: bytes | None
-    """The whole record. None if it was cut short, and the input no longer has it."""
-    key: str | None
 
 
 class _Forget(NamedTuple):
@@ -47,28 +35,6 @@ class _Forget(NamedTuple):
         if self.place and self.place.partition == letter.partition:
             return letter.offset < self.place.offset
         return refused_at <= self.judged_at + _NEAR_SECONDS
-
-
-@dataclass(frozen=True)
-class LetterFilter:
-    """An empty collection lets everything through."""
-
-    keys: Collection[str] = ()
-    fields: Collection[str] = ()
-    positions: Collection[Position] = ()
-    reason: str = ""
-    since: float = 0
-    until: float = float("inf")
-
-    def wants(self, found: Found) -> bool:
-        letter = found.letter
-        return (
-            (not self.keys or found.key in self.keys)
-            and (not self.fields or any(_is_within(letter.field, each) for each in self.fields))
-            and (not self.positions or (letter.partition, letter.offset) in self.positions)
-            and self.reason.casefold() in letter.reason.casefold()
-            and self.since <= found.refused_at < self.until
-        )
 
 
 async def find_letters(
@@ -117,7 +83,3 @@ def _key_of(value: bytes, stream: Stream) -> str | None:
         return name_of(_decode_name(_decode_fields(value)[stream.key_field])) or None
     except (msgspec.DecodeError, UnicodeDecodeError, KeyError, RecursionError):
         return None
-
-
-def _is_within(field: str, outer: str) -> bool:
-    return field == outer or field.startswith((f"{outer}.", f"{outer}["))

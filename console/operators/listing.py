@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from crosswire.console.operators.letters import STATES, Found, LetterFilter, find_letters
+from crosswire.console.operators.letter_filter import STATES, Found, LetterFilter
+from crosswire.console.operators.letters import find_letters
 from crosswire.console.terminal.alerts import write_json_line
 from crosswire.console.terminal.text import counted, say, warn
 from crosswire.schemas.refusal import Refusal

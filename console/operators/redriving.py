@@ -5,7 +5,8 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Collection
 
-from crosswire.console.operators.letters import Found, LetterFilter, find_letters
+from crosswire.console.operators.letter_filter import Found, LetterFilter
+from crosswire.console.operators.letters import find_letters
 from crosswire.console.terminal.text import counted, warn
 from crosswire.schemas.errors import CannotRun
 from crosswire.schemas.streams import Stream

@@ -49,7 +49,7 @@ class OpenConflict(Matter):
         table.add_row(_side(conflict["existing"]), _side(conflict["new"]))
         Console(width=min(shutil.get_terminal_size((100, 24)).columns, 140)).print(table)
         action = "none" if advice["action"] == "prompt-user" else advice["action"]
-        say(f"Recommended: {action}. {advice['reason']}")
+        say(f"Recommended: {action} ({advice['reason']}).")
 
     def answer(self) -> Answer | None:
         conflict = self.described
