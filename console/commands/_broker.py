@@ -70,6 +70,16 @@ _CREATION = {
     ),
 }
 
+session_timeout_option = click.option(
+    "--session-timeout",
+    type=click.FloatRange(2, 300),
+    default=10,
+    envvar="CROSSWIRE_SESSION_TIMEOUT",
+    show_default=True,
+    show_envvar=True,
+    help="Seconds of silence after which another process takes over this one's partitions.",
+)
+
 
 def broker_options(
     *, creates_topics: bool = False

@@ -6,7 +6,7 @@ import click
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.console.alert_filter import AlertFilter
-from crosswire.console.commands._broker import broker_options, run
+from crosswire.console.commands._broker import broker_options, run, session_timeout_option
 from crosswire.console.commands._filters import filter_options
 from crosswire.schemas.errors import CannotRun
 from crosswire.streams.security import read_secret
@@ -38,15 +38,7 @@ from crosswire.streams.settings import Settings
     show_default=True,
     help="Seconds to wait for an answer before trying again.",
 )
-@click.option(
-    "--session-timeout",
-    type=click.FloatRange(2, 300),
-    default=10,
-    envvar="CROSSWIRE_SESSION_TIMEOUT",
-    show_default=True,
-    show_envvar=True,
-    help="Seconds of silence after which another forward can take the group.",
-)
+@session_timeout_option
 @filter_options(min_severity="warning")
 @broker_options()
 def command(

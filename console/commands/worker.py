@@ -6,7 +6,7 @@ import click
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.rulebook import Rulebook
-from crosswire.console.commands._broker import broker_options, run
+from crosswire.console.commands._broker import broker_options, run, session_timeout_option
 from crosswire.console.commands._options import NameList, rules_option
 from crosswire.streams.settings import Settings
 
@@ -23,15 +23,7 @@ from crosswire.streams.settings import Settings
 @rules_option
 @click.option("--port", type=click.IntRange(1, 65535), help="Serve /metrics, /healthz, /readyz.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address for --port.")
-@click.option(
-    "--session-timeout",
-    type=click.FloatRange(2, 300),
-    default=10,
-    envvar="CROSSWIRE_SESSION_TIMEOUT",
-    show_default=True,
-    show_envvar=True,
-    help="Seconds of silence after which others take a worker's partitions.",
-)
+@session_timeout_option
 @click.option(
     "--skip-lost-events",
     is_flag=True,

@@ -94,6 +94,6 @@ def _checked(url: str | None) -> URL:
         raise CannotRun(f"give the webhook's URL in --url, {URL_VARIABLE} or {URL_VARIABLE}_FILE")
     with suppress(ValueError):
         parsed = URL(url.strip())
-        if parsed.scheme in ("http", "https") and parsed.host:
+        if parsed.scheme in ("http", "https") and (parsed.raw_host or "").encode("idna"):
             return parsed
     raise CannotRun("expected a webhook URL such as https://host/path")

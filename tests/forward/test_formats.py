@@ -54,7 +54,9 @@ def test_a_bad_secret_is_refused_without_being_shown(secret):
     assert "s3cret" not in str(refusal.value)
 
 
-@pytest.mark.parametrize("url", [None, "s3cret", "ftp://127.0.0.1/s3cret", "http://[s3cret"])
+@pytest.mark.parametrize(
+    "url", [None, "s3cret", "ftp://127.0.0.1/s3cret", "http://[s3cret", "http://a..b/s3cret"]
+)
 def test_a_bad_url_is_refused_without_being_shown(url):
     with pytest.raises(CannotRun, match="URL") as refusal:
         Endpoint(url, timeout=1)
