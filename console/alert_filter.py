@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from crosswire.agents.catalog import STREAMS
-from crosswire.schemas.alerts import KINDS, SEVERITIES, Alert, Severity
+from crosswire.schemas.alerts import KINDS, SEVERITIES, Heading, Severity
 from crosswire.streams.settings import Settings
 
 
@@ -27,7 +27,7 @@ class AlertFilter:
             if kind in (self.kinds or KINDS)
         ]
 
-    def wants(self, alert: Alert) -> bool:
+    def wants(self, alert: Heading) -> bool:
         return (
             (not self.detectors or alert["detector"] in self.detectors)
             and (not self.kinds or alert["kind"] in self.kinds)

@@ -15,8 +15,8 @@ LARGEST_ALERT = 500_000
 MOST_EVENTS_CITED = 20
 
 
-class Alert(TypedDict):
-    """A conflict, an escalation or a notice, with its reason."""
+class Heading(TypedDict):
+    """As much of an alert as it takes to file it or to filter it."""
 
     id: str
     case_id: str
@@ -26,6 +26,11 @@ class Alert(TypedDict):
     status: Status
     severity: Severity
     key: str
+
+
+class Alert(Heading):
+    """A conflict, an escalation or a notice, with its reason."""
+
     time: str
     reason: str
     cause: str

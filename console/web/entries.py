@@ -4,11 +4,11 @@ import struct
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import msgspec
 
-from crosswire.schemas.alerts import Kind, Severity, Status
+from crosswire.schemas.alerts import Heading, Kind, Severity, Status
 from crosswire.streams.headers import judged_offset
 from crosswire.streams.records import Record
 
@@ -18,19 +18,6 @@ ENTRY_BYTES = _LAYOUT.size
 
 Sort = tuple[Kind, str, Severity, Status]
 """Kind, type, severity and status: all that a filter can ask of an alert but its key."""
-
-
-class Heading(TypedDict):
-    """As much of an alert as it takes to file it or to filter it."""
-
-    id: str
-    case_id: str
-    kind: Kind
-    detector: str
-    type: str
-    status: Status
-    severity: Severity
-    key: str
 
 
 class Entry(NamedTuple):

@@ -7,7 +7,8 @@ a replay never shows a forgotten person, even for a moment.
 import asyncio
 import time
 
-from crosswire.console.web.entries import Entry, Heading, headings_in
+from crosswire.console.web.entries import Entry, headings_in
+from crosswire.schemas.alerts import Heading
 from crosswire.schemas.streams import Stream
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.offsets import end_offsets

@@ -15,9 +15,9 @@ from redis.exceptions import RedisError
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.console.alert_filter import AlertFilter
-from crosswire.console.web.entries import ENTRY_BYTES, Entry, Heading, Sort, digest
+from crosswire.console.web.entries import ENTRY_BYTES, Entry, Sort, digest
 from crosswire.console.web.shelf import Shelf, Tally
-from crosswire.schemas.alerts import Alert
+from crosswire.schemas.alerts import Heading
 from crosswire.schemas.errors import CannotRun
 
 ShelfName = Literal["alerts", "cases"]
@@ -35,7 +35,7 @@ class Wanted(AlertFilter):
 
     def takes(self, heading: Heading) -> bool:
         is_of_status = not self.statuses or heading["status"] in self.statuses
-        return is_of_status and self.wants(cast(Alert, heading))
+        return is_of_status and self.wants(heading)
 
     def takes_sort(self, detector: str, sort: Sort) -> bool:
         kind, type, severity, status = sort
