@@ -91,6 +91,7 @@ class TopicRules(Settings, frozen=True):
 class ConceptRules(Settings, frozen=True):
     terms: list[str]
     exclusions: list[str] = field(default_factory=list)
+    unless: dict[str, list[str]] = field(default_factory=dict)
 
 
 class PatternRules(Settings, frozen=True):

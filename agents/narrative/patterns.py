@@ -1,12 +1,10 @@
 """Keyword conflicts: two concepts that pull against each other in one article."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
 from typing import NamedTuple
 
 from crosswire.agents.narrative.grammar import Grammar, Phrases
-from crosswire.agents.narrative.search import Finder, Span
+from crosswire.agents.narrative.search import Finder, Screen, Span
 from crosswire.schemas.alerts import Severity
 from crosswire.schemas.narrative_rules import ConceptRules, NarrativeRules, NegationRules
 from crosswire.schemas.rules import RulesError, unknown_name
@@ -56,28 +54,50 @@ class Negation:
 class Concept:
     """Something that an article can mention, in any of its terms."""
 
-    def __init__(self, name: str, rules: ConceptRules, grammar: Grammar) -> None:
+    def __init__(self, name: str, rules: ConceptRules, grammar: Grammar, screen: Screen) -> None:
         setting = f"narrative.concepts.{name}"
         self.name = name
-        self.finder = Finder(grammar.terms(rules.terms, f"{setting}.terms"), grammar)
+        terms = grammar.terms(rules.terms, f"{setting}.terms")
+        self.clues = screen.add(terms)
+        self._terms = Finder(terms, grammar)
         self._exclusions = Finder(grammar.terms(rules.exclusions, f"{setting}.exclusions"), grammar)
+        self._unless: dict[bytes, Finder] = {}
+        for words, context in rules.unless.items():
+            finder = Finder(grammar.terms(context, f"{setting}.unless.{words}"), grammar)
+            for phrase in grammar.phrases([words], f"{setting}.unless"):
+                self._unless |= dict.fromkeys(map(bytes.strip, grammar.spellings(phrase)), finder)
 
     def mention(self, clauses: bytes, denied: dict[int, Span], why: Why) -> str | None:
         """The first words that mention it and are neither cancelled nor negated."""
-        spans = self.finder.spans(clauses)
+        spans = self._terms.spans(clauses)
         if not spans:
             if why:
                 why(f"no term of {self.name} is in the text")
             return None
         excluded = _cover(self._exclusions.spans(clauses))
+        contexts: dict[Finder, list[Span]] = {}
         for span in _outermost(spans):
-            obstacle = _overlap(span, excluded) or _overlap(span, denied)
-            if not obstacle:
+            if obstacle := _overlap(span, excluded):
+                how = "cancelled by"
+            elif obstacle := _overlap(span, denied):
+                how = "negated by"
+            elif obstacle := self._other_sense(clauses, span, contexts):
+                how = "in another sense beside"
+            else:
                 return _words(clauses, span)
             if why:
-                how = "cancelled" if _overlap(span, excluded) else "negated"
-                why(f"'{_words(clauses, span)}' is {how} by '{_words(clauses, obstacle)}'")
+                why(f"'{_words(clauses, span)}' is {how} '{_words(clauses, obstacle)}'")
         return None
+
+    def _other_sense(
+        self, clauses: bytes, span: Span, contexts: dict[Finder, list[Span]]
+    ) -> Span | None:
+        """What `unless` finds against these words. `contexts` saves searching a text twice."""
+        if not (finder := self._unless.get(clauses[span[0] : span[1]])):
+            return None
+        if finder not in contexts:
+            contexts[finder] = finder.spans(clauses)
+        return next(iter(contexts[finder]), None)
 
 
 class Pattern(NamedTuple):
@@ -87,13 +107,18 @@ class Pattern(NamedTuple):
     severity: Severity
     sides: tuple[list[Concept], list[Concept]]
 
-    def match(self, clauses: bytes, denied: dict[int, Span], why: Why) -> dict[str, str] | None:
+    def match(
+        self, clauses: bytes, clues: int, denied: dict[int, Span], why: Why
+    ) -> dict[str, str] | None:
         """The two concepts that were mentioned, each with its words."""
         matched = {}
         obstacles: list[str] = []
+        note = obstacles.append if why else None
         for side in self.sides:
             for concept in side:
-                if words := concept.mention(clauses, denied, obstacles.append if why else None):
+                if (clues & concept.clues or why) and (
+                    words := concept.mention(clauses, denied, note)
+                ):
                     matched[concept.name] = words
                     break
             else:
@@ -103,19 +128,14 @@ class Pattern(NamedTuple):
                 return None
         return matched
 
-    def clues(self) -> Iterator[set[Phrases]]:
-        """Four sets of phrases. The pattern cannot hold unless a text has one from each."""
-        for side in self.sides:
-            terms = [[part.phrases for part in term] for each in side for term in each.finder.terms]
-            uses = Counter(chain.from_iterable(terms))
-            # Any two parts of a term would do. These keep subjects apart from verbs.
-            by_use = [sorted(parts, key=uses.__getitem__) for parts in terms]
-            yield {parts[0] for parts in by_use}
-            yield {parts[-1] for parts in by_use}
+    def clues(self) -> tuple[int, int]:
+        """For each side, the screen's bits. The pattern needs one from each."""
+        first, second = (sum({concept.clues for concept in side}) for side in self.sides)
+        return first, second
 
 
-def prepare_patterns(rules: NarrativeRules, grammar: Grammar) -> list[Pattern]:
-    concepts = {name: Concept(name, concept, grammar) for name, concept in rules.concepts.items()}
+def prepare_patterns(rules: NarrativeRules, grammar: Grammar, screen: Screen) -> list[Pattern]:
+    concepts = {name: Concept(name, each, grammar, screen) for name, each in rules.concepts.items()}
 
     def side(written: str | list[str], setting: str) -> list[Concept]:
         names = [written] if isinstance(written, str) else written

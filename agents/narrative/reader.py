@@ -9,7 +9,7 @@ import msgspec
 from crosswire.agents.narrative import text
 from crosswire.agents.narrative.grammar import Grammar
 from crosswire.agents.narrative.patterns import Negation, Pattern, Why, prepare_patterns
-from crosswire.agents.narrative.search import Lexicon
+from crosswire.agents.narrative.search import Lexicon, Screen
 from crosswire.schemas.narrative_rules import NarrativeRules, TopicRules
 from crosswire.schemas.rules import RulesError, unknown_name
 
@@ -34,36 +34,51 @@ class Reader:
     """One pass finds the signals, and the few patterns that are worth a closer look."""
 
     def __init__(self, rules: NarrativeRules, grammar: Grammar) -> None:
-        self._patterns = prepare_patterns(rules, grammar)
+        screen = Screen()
+        patterns = prepare_patterns(rules, grammar, screen)
+        self._patterns = [(pattern, *pattern.clues()) for pattern in patterns]
+        self._any_first = self._any_second = 0
+        for _, first, second in self._patterns:
+            self._any_first |= first
+            self._any_second |= second
         self._negation = Negation(rules.negation, grammar)
         signals = rules.signals
-        # After the fixed flags come one for each axis and each tier, then four for each pattern.
+        # After the fixed flags come one for each axis and each tier, and then the screen's.
         places = count(_FIRST_AXIS)
         self._axes = {name: 1 << next(places) for name in signals.axes}
         tiers = sorted({actors.tier for actors in signals.actors.values()})
         self._tiers = {tier: 1 << next(places) for tier in tiers}
-        self._clues_from = next(places)
-        self._signal_flags = (1 << self._clues_from) - 1
+        self._firsts_from = next(places)
+        self._lasts_from = self._firsts_from + screen.width
+        self._signal_flags = (1 << self._firsts_from) - 1
         self._signals = lru_cache(maxsize=4_096)(self._read_signals)
-        self._flags_in = Lexicon(self._entries(rules, grammar)).flags_in
+        self._flags_in = Lexicon(self._entries(rules, grammar, screen)).flags_in
 
     def read(self, title: bytes, rationale: str, why: Why) -> tuple[Signals, Sequence[Conflict]]:
         """`title` is already folded."""
         folded = _joined(title, rationale) if rationale else title
         flags = self._flags_in(text.words(folded))
         signals = self._signals(flags & self._signal_flags)
-        clues, lane = flags >> self._clues_from, len(self._patterns)
-        clues &= clues >> 2 * lane
-        suspects = clues & clues >> lane  # a bit for each pattern that has all four of its clues
-        if not suspects and not why:
-            return signals, ()
+        clues = flags >> self._firsts_from & flags >> self._lasts_from
+        if (clues & self._any_first and clues & self._any_second) or why:
+            return signals, self._conflicts(folded, flags, clues, why)
+        return signals, ()
+
+    def _conflicts(self, folded: bytes, flags: int, clues: int, why: Why) -> Sequence[Conflict]:
+        suspects = [
+            pattern
+            for pattern, first, second in self._patterns
+            if (clues & first and clues & second) or why
+        ]
+        if not suspects:
+            return ()
         clauses = text.clauses(folded)
         denied = self._negation.reach(clauses) if flags & _NEGATION else {}
-        conflicts = []
-        for index, pattern in enumerate(self._patterns):
-            if (suspects >> index & 1 or why) and (matched := pattern.match(clauses, denied, why)):
-                conflicts.append((pattern, matched))
-        return signals, conflicts
+        return [
+            (pattern, matched)
+            for pattern in suspects
+            if (matched := pattern.match(clauses, clues, denied, why))
+        ]
 
     def _read_signals(self, flags: int) -> Signals:
         tier = max((tier for tier, flag in self._tiers.items() if flags & flag), default=0.0)
@@ -71,7 +86,7 @@ class Reader:
         return Signals(tier, bool(flags & _FLOW), bool(flags & _POLICY), axes)
 
     def _entries(
-        self, rules: NarrativeRules, grammar: Grammar
+        self, rules: NarrativeRules, grammar: Grammar, screen: Screen
     ) -> Iterator[tuple[list[bytes], int]]:
         signals = rules.signals
         for name, actors in signals.actors.items():
@@ -83,11 +98,9 @@ class Reader:
         for name, written, flag in lists:
             for phrase in grammar.phrases(written, f"narrative.signals.{name}"):
                 flags[phrase] = flags.get(phrase, 0) | flag
-        for index, pattern in enumerate(self._patterns):
-            for lane, clues in enumerate(pattern.clues()):
-                flag = 1 << self._clues_from + lane * len(self._patterns) + index
-                for phrase in set().union(*clues):
-                    flags[phrase] = flags.get(phrase, 0) | flag
+        for phrases, bit in screen.flags():
+            for phrase in phrases:
+                flags[phrase] = flags.get(phrase, 0) | bit << self._firsts_from
         for phrase, flag in flags.items():
             yield grammar.spellings(phrase), flag
 

@@ -43,6 +43,34 @@ class Lexicon:
         return hits
 
 
+class Screen:
+    """Rules terms out in one pass: a text cannot hold a term without its first and last parts.
+
+    Each term has a bit. Its first part sets that bit in a text's flags, and its last part sets
+    the one `width` places higher, so `flags & flags >> width` is the terms that may be there.
+    """
+
+    def __init__(self) -> None:
+        self.width = 0
+        self._ends: list[tuple[Phrases, Phrases, int]] = []
+
+    def add(self, terms: Iterable[Term]) -> int:
+        """Gives the bits of these terms. Those of a single part share the first."""
+        start = self.width
+        self.width += 1
+        for term in terms:
+            place = start
+            if len(term) > 1:
+                place, self.width = self.width, self.width + 1
+            self._ends.append((term[0].phrases, term[-1].phrases, 1 << place))
+        return (1 << self.width) - (1 << start)
+
+    def flags(self) -> Iterator[tuple[Phrases, int]]:
+        for first, last, bit in self._ends:
+            yield first, bit
+            yield last, bit << self.width
+
+
 class _Step(NamedTuple):
     flag: int
     loose: bool

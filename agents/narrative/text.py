@@ -13,7 +13,8 @@ _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1100-\u11ff\u1780-\u17ff\u3005-\u3007\u3040-\u31ff\u3400-\u9fff"
     "\uac00-\ud7ff\U00020000-\U0003ffff]+"
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]{1,2000}")  # bounded, as normalising can be quadratic
+# Bounded, as normalising can be quadratic. `re` searches faster when no repeat comes first.
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]{0,1999}")
 _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _PLAIN_MARKS = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "−": "-", "。": ". ", "、": ", "}
 # The full stops of "U.S.", "Wall St." and "Inc." end no clause.
@@ -41,7 +42,11 @@ def evenly_spaced(folded: bytes) -> bytes:
 
 def words(folded: bytes) -> bytes:
     """The words alone, with one space between them and one at each end."""
-    return b" %b " % b" ".join(folded.translate(_NO_PUNCTUATION).split())
+    spaced = b" " + folded.translate(_NO_PUNCTUATION) + b" "
+    # Quicker than splitting and joining, which makes an object of every word.
+    while (closer := spaced.replace(b"  ", b" ")) != spaced:
+        spaced = closer
+    return spaced
 
 
 def clauses(folded: bytes) -> bytes:
