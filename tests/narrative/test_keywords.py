@@ -1,9 +1,12 @@
 import json
+import random
 import unicodedata
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
+from crosswire.agents.narrative import text
 from tests.narrative.support import article, explain, new_engine, patterns
 
 LABELLED = Path(__file__).parents[3] / "shared" / "data" / "news" / "labelled.jsonl"
@@ -35,9 +38,58 @@ def test_every_pair_of_core_words_raises_its_pattern(type):
     assert [headline for headline in headlines if type not in patterns(headline)] == []
 
 
+INFLECTED = {
+    "tightening_inflow": (
+        "tightened, tightens, rate hikes",
+        "inflows, buys, buying, bought, longs",
+    ),
+    "easing_drain": (
+        "rate cuts, cutting rates",
+        "outflows, drained, sells, sold, shorts, shorting",
+    ),
+    "supply_demand_gap": (
+        "supply increases, supply increased, gluts",
+        "slowdowns, demand weakened",
+    ),
+    "earnings_price_conflict": (
+        "earnings surprises, earnings surprised, profits",
+        "price declines, prices declined, crashed, crashes, bears, bearish",
+    ),
+    "policy_inv_tension": ("regulations, bans, banned, mandated", "investments, invested, funded"),
+    "georisk_rally": (
+        "wars, conflicts, risks",
+        "rallies, rallied, surged, surging, bulls, bullish",
+    ),
+    "macro_price_divergence": ("FOMC's, CPIs, data", "crashing, bears, rallying, surges, bulls"),
+}
+
+
+@pytest.mark.parametrize("type", INFLECTED)
+def test_every_pair_of_inflected_core_words_raises_its_pattern(type):
+    firsts, seconds = (words.split(", ") for words in INFLECTED[type])
+    frames = ["{0} and {1}", "{1} despite {0}", "{1} as {0}", "{0}, but {1}", "{0}: {1} again"]
+    headlines = [frame.format(a, b) for frame in frames for a in firsts for b in seconds]
+    assert [headline for headline in headlines if type not in patterns(headline)] == []
+
+
 @pytest.mark.parametrize(
     ("title", "type"),
     [
+        ("Hawkish Fed sees traders buy stocks", "tightening_inflow"),
+        ("Funds add to longs after rate hike", "tightening_inflow"),
+        ("Not even a rate hike deters buyers", "tightening_inflow"),
+        ("Despite QT, savers buy into tech", "tightening_inflow"),
+        ("Traders cut short positions after rate cut", "easing_drain"),
+        ("Foreigners sell out of bonds despite easing", "easing_drain"),
+        ("Copper supply rises as China slows", "supply_demand_gap"),
+        ("Lender swings to profit but shares fall", "earnings_price_conflict"),
+        ("Chipmaker falls despite earnings beat", "earnings_price_conflict"),
+        ("City plans to ban cars as investment soars", "policy_inv_tension"),
+        ("Bulls shrug off risk", "georisk_rally"),
+        ("War fails to halt rally", "georisk_rally"),
+        ("Shares brush aside war fears to end higher", "georisk_rally"),
+        ("Year-end rally awaits CPI", "macro_price_divergence"),
+        ("Stocks end up after GDP", "macro_price_divergence"),
         ("Hawkish Fed fails to stop fund inflows", "tightening_inflow"),
         ("Funds go long on bonds during QT", "tightening_inflow"),
         ("ECB raises interest rates; investors pile into bonds", "tightening_inflow"),
@@ -90,6 +142,14 @@ def test_inflections_and_synonyms_count(title, type):
         "Investment bank faces a ban",
         "Fed holds rate; cuts to staff drain morale",
         "Stocks steady as wages rise during the war",
+        "Stocks rally as border tensions ease",
+        "Gold rallies after leaders defuse the conflict",
+        "Shares close slightly higher before CPI",
+        "Rally fizzles before CPI",
+        "Yields edge higher after CPI",
+        "War fails to spark a rally",
+        "Senators seek to ban offshore investment",
+        "Hawkish Fed squeezes cash flow",
     ],
 )
 def test_other_senses_and_denials_do_not_count(title):
@@ -98,6 +158,18 @@ def test_other_senses_and_denials_do_not_count(title):
 
 def test_an_exclusion_cancels_only_the_occurrence_that_it_overlaps():
     assert patterns("Dovish plan falls short, so funds short the euro") == ["easing_drain"]
+
+
+def test_unless_sets_aside_a_bare_word_but_not_a_longer_term():
+    assert patterns("Biotech surges on data") == ["macro_price_divergence"]
+    assert patterns("Biotech surges on data", "Its drug worked") == []
+    assert patterns("Biotech surges on jobs data", "Its drug worked") == ["macro_price_divergence"]
+
+
+def test_a_user_can_add_a_context_for_a_word():
+    rules = {"narrative": {"concepts": {"regulation": {"unless": {"ban": ["referee"]}}}}}
+    assert patterns("Funding goes on as referee bans coach", rules=rules) == []
+    assert patterns("Funding goes on as state bans mining", rules=rules) == ["policy_inv_tension"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +238,22 @@ def test_explain_names_what_cancelled_or_negated_a_word():
     lines = explain([article(title="Dovish plan falls short; Fed rules out a rate hike")])
     assert "easing_drain: 'dovish' mentions easing; 'short' is cancelled by 'falls short'" in lines
     assert "tightening_inflow: 'rate hike' is negated by 'rules out'" in lines
+    assert "macro_price_divergence: 'data' is in another sense beside 'privacy'" in explain(
+        [article(title="Privacy row over data")]
+    )
     assert "georisk_rally: no term of geopolitical_risk is in the text" in lines
+
+
+def test_the_screen_turns_away_nothing_that_a_close_reading_finds():
+    reader, draw = new_engine().runner("narrative").detector._reader, random.Random(1)
+    pool = ", ".join(chain(*CORE.values(), *INFLECTED.values())).split(", ")
+    pool += ["stocks", "hit", "record", "oil", "rise in", "demand", "weak", "no", "as", ";"]
+    titles = [text.fold(" ".join(draw.choices(pool, k=6))) for _ in range(500)]
+    screened = [reader.read(title, "", None)[1] for title in titles]
+    assert 50 < sum(map(bool, screened)) < 450
+    assert [list(each) for each in screened] == [
+        reader.read(title, "", [].append)[1] for title in titles
+    ]
 
 
 def test_a_very_long_text_is_read_to_its_end():
@@ -181,4 +268,4 @@ def test_micro_f1_on_the_labelled_headlines_does_not_regress():
         found = set(patterns(row["title"], row.get("rationale", "")))
         labels = {label.lower() for label in row["patterns"]}
         right, wrong = right + len(found & labels), wrong + len(found ^ labels)
-    assert 2 * right / (2 * right + wrong) >= 0.85
+    assert 2 * right / (2 * right + wrong) >= 0.95
