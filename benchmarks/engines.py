@@ -62,7 +62,12 @@ def start_worker(stage: Stage, session_seconds: float = SESSION_SECONDS) -> Chil
 
 
 def start_engine(
-    name: str, stage: Stage, events: Input, *, shards: int = 1, low_latency: bool = False
+    name: str,
+    stage: Stage,
+    events: Input,
+    *,
+    value_per_row: bool = False,
+    low_latency: bool = False,
 ) -> Child:
     """The worker has one set of settings. A peer gets those that suit the measure."""
     if name == OURS:
@@ -75,7 +80,8 @@ def start_engine(
         detector=stage.detector,
         folder=str(folder),
         commit_after=(events.warm_up, events.warm_up + events.timed),
-        shards=shards,
+        keys=events.keys,
+        value_per_row=value_per_row,
         low_latency=low_latency,
     )
     command = [*peer_command(name), msgspec.json.encode(plan).decode()]

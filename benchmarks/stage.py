@@ -135,7 +135,7 @@ class Stage:
                 raise CannotRun(
                     f"{engine} gave other alerts than the logic alone: expected "
                     f"{expected.alerts:,} with the digest {expected.digest:x}, got {got.alerts:,} "
-                    f"with {got.digest:x}"
+                    f"with {got.digest:x}. An edit of the code or rules during the run does that too"
                 )
             time.sleep(0.1)
 

@@ -16,7 +16,9 @@ from crosswire.console.servers.child import Child
 from crosswire.schemas.errors import CannotRun
 
 
-def time_backlog(name: str, workload: Workload, bench: Bench, *, shards: int = 1) -> Figures:
+def time_backlog(
+    name: str, workload: Workload, bench: Bench, *, value_per_row: bool = False
+) -> Figures:
     """The engine commits a warm-up, and is suspended while the timed events are written.
 
     The clock runs from its waking until the group's offsets show its last commit.
@@ -25,7 +27,7 @@ def time_backlog(name: str, workload: Workload, bench: Bench, *, shards: int = 1
     warm_up, timed = events.load()
     with bench.stage(workload.detector) as stage:
         stage.publish(warm_up)
-        engine = start_engine(name, stage, events, shards=shards)
+        engine = start_engine(name, stage, events, value_per_row=value_per_row)
         stage.drain(engine)
         settle(engine)
         with _profiled(bench, stage, engine, name, workload):

@@ -24,6 +24,7 @@ import org.apache.kafka.streams.state.Stores;
 /** The detector of small.py on Kafka Streams: exactly_once_v2, with a memory store. */
 public final class KafkaStreamsPeer extends ContextualProcessor<byte[], byte[], byte[], byte[]> {
     private static final int JUMP = 50;
+    private static final int MOST_KEYS_WORTH_CACHING = 100_000;
     private static final JsonFactory JSON = new JsonFactory();
 
     // As Plan.commit_after. There is one stream thread.
@@ -46,7 +47,8 @@ public final class KafkaStreamsPeer extends ContextualProcessor<byte[], byte[], 
             Integer last = lastValues.get(reading.key);
             lastValues.put(reading.key, reading.value);
             if (last != null && Math.abs(reading.value - last) >= JUMP) {
-                context().forward(record.withValue(alert(reading, last)).withHeaders(headers(reading)));
+                context().forward(
+                        record.withValue(alert(reading, last)).withHeaders(headers(reading)));
             }
         } catch (IOException error) {
             throw new UncheckedIOException(error);
@@ -135,7 +137,10 @@ public final class KafkaStreamsPeer extends ContextualProcessor<byte[], byte[], 
         String prefix = plan.get("prefix").asText();
         var store = Stores.keyValueStoreBuilder(
                 Stores.inMemoryKeyValueStore("last"), Serdes.String(), Serdes.Integer());
-        store.withCachingEnabled();
+        // The cache saves changelog records only where keys recur within a commit.
+        if (plan.get("keys").asLong() <= MOST_KEYS_WORTH_CACHING) {
+            store.withCachingEnabled();
+        }
         Topology topology = new Topology()
                 .addSource("readings", prefix + ".readings")
                 .addProcessor("detect", KafkaStreamsPeer::new, "readings")

@@ -1,7 +1,6 @@
 """What the Python peers share: the call of our logic, and keeping its rows in their stores."""
 
 from collections.abc import Callable, Sequence
-from zlib import crc32
 
 import msgspec
 
@@ -25,9 +24,13 @@ LIBRDKAFKA_PRODUCER = {
 
 Sendable = tuple[str, bytes, bytes, Headers]
 """An alert's topic, key, value and headers."""
+Read = Callable[[bytes], bytes | None]
+Write = Callable[[bytes, bytes], None]
 
+_ALL_ROWS = b"rows"
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(dict[str, bytes]).decode
+_decode_rows = msgspec.msgpack.Decoder(dict[str, bytes]).decode
+_decode_row = msgspec.msgpack.Decoder(tuple[str, bytes | None]).decode
 
 
 class Judge:
@@ -52,52 +55,41 @@ class Judge:
 class StoringJudge(Judge):
     """Writes rows through to an engine's store, which is read only when a key is first met.
 
-    A key's rows make one value, or with many `shards` a few rows do, for keys too large to be
-    encoded at every event.
+    A key's rows make one value, which is fastest until there are thousands. With `value_per_row`
+    each has a numbered slot instead, since these stores cannot list a key's values.
     """
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
-        self._names = [b"%d" % number for number in range(plan.shards)]
-        self._sharded: dict[str, list[dict[str, bytes]]] | None = {} if plan.shards > 1 else None
+        self._slots: dict[str, dict[str, bytes]] | None = {} if plan.value_per_row else None
 
-    def take(
-        self,
-        raw: bytes,
-        read: Callable[[bytes], bytes | None],
-        write: Callable[[bytes, bytes], None],
-    ) -> Sequence[EncodedAlert]:
+    def take(self, raw: bytes, read: Read, write: Write) -> Sequence[EncodedAlert]:
         """`read` and `write` take the name of a value within the state of the record's key."""
         rows, event = self.rows, self.decode(raw)
         key = event.key
         if key not in rows.by_key:
-            self._load(key, read)
+            if self._slots is not None:
+                self._slots[key] = self._load_slots(key, read)
+            elif (stored := read(_ALL_ROWS)) and (own := _decode_rows(stored)):
+                rows.by_key[key] = own
         alerts = self.judge(event, rows)
         if rows.journal:
-            if self._sharded is None:
-                write(b"0", _encode(rows.by_key.get(key, {})))
-                rows.journal.clear()
+            own = rows.by_key.get(key) or {}
+            if self._slots is None:
+                write(_ALL_ROWS, _encode(own))
             else:
-                self._write_shards(self._sharded[key], write)
+                slots = self._slots[key]
+                for _, name, _ in rows.journal:
+                    write(
+                        slots.setdefault(name, b"%d" % len(slots)), _encode((name, own.get(name)))
+                    )
+            rows.journal.clear()
         return alerts
 
-    def _load(self, key: str, read: Callable[[bytes], bytes | None]) -> None:
-        if self._sharded is None:
-            if (stored := read(b"0")) and (own := _decode(stored)):
-                self.rows.by_key[key] = own
-            return
-        shards = [_decode(stored) if (stored := read(name)) else {} for name in self._names]
-        self._sharded[key] = shards
-        if own := {name: data for shard in shards for name, data in shard.items()}:
-            self.rows.by_key[key] = own
-
-    def _write_shards(
-        self, shards: list[dict[str, bytes]], write: Callable[[bytes, bytes], None]
-    ) -> None:
-        for _, name, data in self.rows.take_changes():
-            number = crc32(name.encode()) % len(shards)
-            if data is None:
-                del shards[number][name]
-            else:
-                shards[number][name] = data
-            write(self._names[number], _encode(shards[number]))
+    def _load_slots(self, key: str, read: Read) -> dict[str, bytes]:
+        slots: dict[str, bytes] = {}
+        while stored := read(slot := b"%d" % len(slots)):
+            name, data = _decode_row(stored)
+            self.rows.load(key, name, data)
+            slots[name] = slot
+        return slots

@@ -22,8 +22,8 @@ class Plan(msgspec.Struct, frozen=True):
     commit_after: tuple[int, int]
     """The events in the warm-up, and in all. A peer commits at once on reaching either, so that
     it is not charged for idling until its next commit is due."""
-    shards: int = 1
-    """How many state values a key's rows are spread over."""
+    keys: int
+    value_per_row: bool = False
     low_latency: bool = False
 
     @classmethod

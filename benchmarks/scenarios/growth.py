@@ -17,7 +17,7 @@ from benchmarks.trials import Bench, Figures, Trial
 from crosswire.streams.rows import Rows
 
 _DETECTORS = ("narrative", "finance", "hunts")
-_EVENTS, _KEYS, _WARM_UP = 40_000, 400, 4_000
+_EVENTS, _KEYS, _WARM_UP = 33_000, 300, 3_000
 _BASE, _HISTORY, _MORE_KEYS = "the base", "10× the events and history", "10× the events and keys"
 _SIZES = {_BASE: (1, 1), _HISTORY: (10, 1), _MORE_KEYS: (10, 10)}
 _AGED = {"finance": "person", "hunts": "match"}

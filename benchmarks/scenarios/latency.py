@@ -91,7 +91,8 @@ class _Observer:
         self._offsets = Counter(partition for partition, _, _ in earlier)
         self._sent: dict[tuple[int, int], float] = {}
         client = {"bootstrap.servers": stage.settings.broker, "socket.nagle.disable": True}
-        self._producer = Producer(client | {"linger.ms": 0, "retries": 0})
+        # With a request for each event, a busy broker would keep them queueing.
+        self._producer = Producer(client | {"linger.ms": 0, "max.in.flight": 1})
         self._producer.list_topics(self._topic, timeout=30)
         self._consumer = Consumer(
             client

@@ -13,7 +13,7 @@ from benchmarks.timing import time_backlog
 from benchmarks.trials import Trial
 
 MILLION = 10**6
-_FAUST_EVENTS = 30_000
+_FAUST_EVENTS = 20_000
 _PYTHON_PEERS = (QUIX, BYTEWAX)
 
 
@@ -22,9 +22,9 @@ class Case(NamedTuple):
     workload: Workload
     bars: dict[tuple[str, ...], float]
     """How many times as fast as the fastest of some peers the worker must be."""
-    python_share: float = 1
-    """Of the events, for Quix Streams and Bytewax. Only where fewer still meet every key."""
-    shards: int = 1
+    cut_short: tuple[str, ...] = ()
+    """Slow peers that get a quarter of the events. Less state can only be in their favour."""
+    value_per_row: bool = False
 
     @property
     def engines(self) -> list[str]:
@@ -33,7 +33,7 @@ class Case(NamedTuple):
     def workload_of(self, engine: str) -> Workload:
         if engine == FAUST:
             return replace(self.workload, share=_FAUST_EVENTS / self.workload.events)
-        return replace(self.workload, share=self.python_share if engine in _PYTHON_PEERS else 1)
+        return replace(self.workload, share=0.25 if engine in self.cut_short else 1)
 
 
 def _million_keys(detector: str, events: int, warm_up: int) -> Workload:
@@ -49,16 +49,28 @@ def _cases() -> Iterator[Case]:
     bars = {_PYTHON_PEERS: 2.0, (FAUST,): 15.0}
     for detector in ("narrative", "finance", "hunts"):
         yield Case(f"{detector}, 10³ keys", Workload(detector, 120_000, 1_000, 20_000), bars)
-        yield Case(f"{detector}, 10⁶ keys", _million_keys(detector, 1_200_000, 20_000), bars)
+        yield Case(
+            f"{detector}, 10⁶ keys",
+            _million_keys(detector, 1_200_000, 20_000),
+            bars,
+            cut_short=(QUIX,),
+        )
     yield Case("constraints, 100 rules", _projects_of(100), {(QUIX,): 2.0})
     yield Case("constraints, 1,000 rules", _projects_of(1_000), {})
-    yield Case("constraints, 10,000 rules", _projects_of(10_000), {(QUIX,): 2.0}, shards=4_096)
+    yield Case(
+        "constraints, 10,000 rules", _projects_of(10_000), {(QUIX,): 2.0}, value_per_row=True
+    )
     bars = {(*_PYTHON_PEERS, FAUST): 3.0, (STREAMS,): 1.3}
     steady = Workload("small", 2_000_000, 10_000, 500_000)
-    yield Case("runtime alone, 10⁴ keys", steady, bars, python_share=0.25)
-    yield Case("runtime alone, 10⁶ keys", _million_keys("small", 1_500_000, 300_000), bars)
+    yield Case("runtime alone, 10⁴ keys", steady, bars, cut_short=_PYTHON_PEERS)
+    yield Case(
+        "runtime alone, 10⁶ keys",
+        _million_keys("small", 1_500_000, 300_000),
+        bars,
+        cut_short=(QUIX,),
+    )
     for detector in ("narrative", "finance", "hunts"):
-        alerting = Workload(detector, 45_000, 1_000, 5_000, every_event_alerts=True)
+        alerting = Workload(detector, 35_000, 1_000, 5_000, every_event_alerts=True)
         yield Case(f"{detector}, every event alerts", alerting, {_PYTHON_PEERS: 2.0})
     alerting = Workload("constraints", 25_000, 200, 5_000, every_event_alerts=True)
     yield Case("constraints, every event alerts", alerting, {(QUIX,): 2.0})
@@ -70,7 +82,9 @@ CASES = list(_cases())
 def trials() -> Iterator[Trial]:
     for case in CASES:
         for engine in case.engines:
-            run = partial(time_backlog, engine, case.workload_of(engine), shards=case.shards)
+            run = partial(
+                time_backlog, engine, case.workload_of(engine), value_per_row=case.value_per_row
+            )
             yield Trial(case.name, engine, run)
 
 
@@ -103,6 +117,7 @@ def _against(results: Results, case: str, peers: tuple[str, ...], times: float) 
         return Target(what, "at least", times, "×", None)
     best = max(rates, key=rates.__getitem__)
     basis = f"{number(ours)} a second against {number(rates[best])} for {ENGINES[best].title}"
+    basis += " (cut short)" * _is_cut_short(results, case, best)
     if absent := [ENGINES[peer].title for peer in peers if peer not in rates]:
         basis += f"; without {', '.join(absent)}"
     runtimes = ratio(_runtime_us(results, case, best), _runtime_us(results, case, OURS))
@@ -123,6 +138,11 @@ def _constraints_targets(results: Results) -> Iterator[Target]:
         yield Target(what, "at most", limit, "×", ratio(top, bottom), basis)
 
 
+def _is_cut_short(results: Results, case: str, engine: str) -> bool:
+    own, whole = (results.median(case, each, "events") or 0 for each in (engine, OURS))
+    return own < whole
+
+
 def _runtime_us(results: Results, case: str, engine: str) -> float | None:
     """Unknown for Java, whose logic is not the one that was timed alone."""
     whole, logic = (results.median(case, engine, name) for name in ("whole_us", "logic_us"))
@@ -135,8 +155,6 @@ def _row(results: Results, case: str, engine: str) -> list[str]:
 
     rate = results.sample(case, engine, "rate")
     assert rate
-    events = results.median(case, engine, "events") or 0
-    is_cut = events < (results.median(case, OURS, "events") or 0)
     return [
         case,
         ENGINES[engine].title,
@@ -146,7 +164,7 @@ def _row(results: Results, case: str, engine: str) -> list[str]:
         number(None) if engine == STREAMS else shown("logic_us"),
         number(_runtime_us(results, case, engine)),
         shown("megabytes"),
-        number(events) + " (cut short)" * is_cut,
+        shown("events") + " (cut short)" * _is_cut_short(results, case, engine),
         shown("keys"),
         shown("alert_share"),
     ]
