@@ -12,7 +12,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Self
@@ -32,7 +32,7 @@ from crosswire.streams.reader import Fetched, Reader
 from crosswire.streams.records import Partition, Position, Record
 from crosswire.streams.settings import Settings
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.003, 0.02
 _FRESH_SECONDS = 0.1  # after a longer rest, finding the ends costs less than reading up to them
 
 
@@ -180,19 +180,17 @@ class _Lookout:
         self._looking = self._looking or asyncio.create_task(self._look())
 
     async def _look(self) -> None:
+        """The pauses grow with the wait, since each look takes time from a broker that is slow."""
         try:
-            while waiting := [wait for wait in self.waits if wait.places]:
-                try:
-                    if await self._look_once(waiting):
-                        continue
-                except BrokerTrouble:
-                    await asyncio.sleep(_LONGEST_PAUSE)
-                age = time.monotonic() - max(wait.began for wait in waiting)
-                await asyncio.sleep(min(max(age / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+            while began := [wait.began for wait in self.waits if wait.places]:
+                age = time.monotonic() - min(began)
+                await asyncio.sleep(min(max(age / 3, _SHORTEST_PAUSE), _LONGEST_PAUSE))
+                with suppress(BrokerTrouble):
+                    await self._look_once()
         finally:
             self._looking = None
 
-    async def _look_once(self, waiting: Collection[_Wait]) -> bool:
+    async def _look_once(self) -> None:
         cluster, source = self._cluster, self._topics.input
         inputs = [each for each in self._partitions if each.topic == source]
         found = await group_offsets(
@@ -204,12 +202,10 @@ class _Lookout:
             for each, (offset, note) in found.items()
             if WorkerNote.decode(note).worker
         }
-        if not any(wait.passed(offsets) for wait in waiting):
-            return False
-        await self._read_to(await self._ends())
-        for wait in self.waits:
-            wait.settle(offsets)
-        return True
+        if any(wait.passed(offsets) for wait in self.waits):
+            await self._read_to(await self._ends())
+            for wait in self.waits:
+                wait.settle(offsets)
 
     async def _ends(self) -> dict[Partition, int]:
         self._partitions = await self._cluster.partitions(self._names)

@@ -1,11 +1,13 @@
 import gzip
 import json
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.console.web.posting import LARGEST_BODY, MOST_CAUSES, split_records
+from tests.operators.support import NEW_ENTITY
 from tests.web.support import (
     Console,
     by_id,
@@ -132,3 +134,15 @@ def test_a_misspelled_parameter_is_refused(console, query):
     answer = console.post(income(fresh("user"), 1), **query)
     assert answer.status == 400
     assert next(iter(query)) in answer.json["error"]
+
+
+def test_sighup_takes_up_new_rules_and_keeps_the_old_ones_if_they_are_bad(own, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text("")
+    console = Console(own, "--rules", rules).ready()
+    event = {"match": "m", "time": "2026-03-01", "kind": "match_started", "entity": "Yurei"}
+    assert console.post(event).status == 422
+    for text, logged in [(NEW_ENTITY, "rules reloaded"), ("[hunts", "rules refused")]:
+        rules.write_text(text)
+        console.process.send_signal(signal.SIGHUP)
+        console.process.wait_for(logged)
+        assert console.post(event).status == 202
