@@ -25,6 +25,7 @@ Verb = Literal[
 Trait = Literal[
     "filler", "packaging", "category", "vague", "benefit", "improving", "whole", "heading",
     "excess", "ordinary", "epithet", "suffix", "placing", "ordering", "ceiling", "floor",
+    "praise", "idle", "measuring", "mark", "handing",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
@@ -35,11 +36,20 @@ class Job(Settings, frozen=True):
     options: list[str]
     about: list[str] = field(default_factory=list)
     """Words that only restate the job, besides those of its name."""
-    topic: list[str] = field(default_factory=list)
-    """For variants: if given, a rule picks an option only if it has one of these words, and then
-    the rest of its wording does not matter."""
+    also: list[str] = field(default_factory=list)
+    """Things with other uses too, which are options only in a rule that names the job."""
     coexist: bool = False
     """Whether projects often use several options, each in its own place."""
+
+
+class Stance(Settings, frozen=True):
+    """A question that rules answer in many wordings, and the words that give each answer away."""
+
+    topic: list[str]
+    """A rule is on the question if it has one of these words."""
+    answers: list[str]
+    """Here " | " separates the signs of one answer, which need not mean the same elsewhere.
+    "not wait" is a ban on waiting."""
 
 
 class Limit(Settings, frozen=True):
@@ -57,10 +67,12 @@ class LanguageRules(Settings, frozen=True):
     verbs: dict[Verb, list[str]]
     words: dict[Trait, list[str]]
     aliases: dict[str, list[str]]
+    antonyms: dict[str, list[str]]
     capitalized: dict[str, str]
     practices: dict[str, list[str]]
     kinds: dict[str, list[str]]
     companions: dict[str, list[str]]
     rivals: dict[str, Job]
     variants: dict[str, Job]
+    stances: dict[str, Stance]
     limits: dict[str, Limit]

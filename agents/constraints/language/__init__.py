@@ -2,7 +2,8 @@
 
 Text becomes words (`words`), statements (`statements`) and signed clauses (`clauses`). Two rules
 conflict if one forbids what the other wants (`opposites`), or if they pick different options or
-numbers for one job (`rivalry`). All that is known of English and of tools is in the rules file.
+numbers for one job (`jobs`, `stances`, `limits`, `rivalry`). All that is known of English and of
+tools is in the rules file.
 """
 
 from crosswire.agents.constraints.language.clauses import Clause

@@ -5,11 +5,18 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from crosswire.agents.constraints.language.clauses import Clause, make_clause
-from crosswire.agents.constraints.language.statements import Reading, Statement, Subject, Words
+from crosswire.agents.constraints.language.statements import (
+    Reading,
+    Statement,
+    Subject,
+    Words,
+    is_reason,
+)
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms
 
 MOST_CLAUSES = 24
 """Of clauses, contexts and choices, no more than this are compared, which bounds the cost."""
+_LONGEST_OPPOSITE = 5
 
 
 def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
@@ -32,9 +39,12 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
                 subjects = [subject for subject in subjects if subject.standing != "stated"]
                 places = _task_places(tasks, places)
         if not places and reading.label:
-            places = _label_places(reading.label, subjects)
+            places = _label_places(reading)
         clauses = _clauses(subjects, statement, places)
         stated += clauses
+        for clause in clauses:
+            if clause.opposable:
+                implied += _contraries(clause)
         if statement.asides:
             implied += _clauses([*statement.asides[:MOST_CLAUSES]], statement, places)
         if not clauses:
@@ -79,6 +89,18 @@ def _implications(
     return implied
 
 
+def _contraries(wish: Clause) -> list[Clause]:
+    """To ask for eager loading is to rule out lazy loading."""
+    if len(wish.terms) < 2 and not wish.contexts:
+        return []
+    source = replace(wish.source, positive=False, standing="contrary")
+    return [
+        replace(wish, positive=False, terms=wish.terms - {word.term} | {other}, source=source)
+        for word in ([wish.verb, *wish.core] if wish.verb else wish.core)[:_LONGEST_OPPOSITE]
+        for other in word.opposites
+    ]
+
+
 # Subjects
 
 
@@ -119,13 +141,11 @@ def _places(statement: Statement, reading: Reading) -> list[Words]:
         if not meant:
             continue
         # A reason that comes first takes the rest with it: "for speed and a small bundle".
-        reason = (
-            (reason and not places)
-            or "improving" in meant[0].traits
-            or "benefit" in meant[-1].traits
-        )
+        reason = (reason and not places) or is_reason(meant)
         if reason or len(places) >= MOST_CLAUSES:
             reading.remarks += words
+            if "benefit" in meant[-1].traits and not any(word.role for word in words):
+                reading.color += meant
         elif len(meant) > 1 or "whole" not in meant[0].traits or _is_place_of_ban(statement):
             places.append(words)
     return places
@@ -138,9 +158,10 @@ def _is_place_of_ban(statement: Statement) -> bool:
     return statement.placed and not subject.positive and (bool(subject.act) or not named)
 
 
-def _label_places(label: Words, subjects: list[Subject]) -> list[Words]:
-    """A label is the context in "Methods: use camelCase", but not where it repeats the subject."""
-    said = {word.term for subject in subjects for word in subject.words}
+def _label_places(reading: Reading) -> list[Words]:
+    """A label is the context in "Methods: use camelCase", but not where it repeats a subject."""
+    label, statements = reading.label, reading.statements
+    said = {word.term for each in statements for subject in each.subjects for word in subject.words}
     terms = {word.term for word in label if word.traits.isdisjoint(("heading", "whole"))} - {""}
     return [label] if terms and terms.isdisjoint(said) else []
 
@@ -154,7 +175,8 @@ def _task_places(tasks: list[Subject], places: list[Words]) -> list[Words]:
 
 
 def _context(words: Words) -> Terms:
-    if len(words) == 1:
-        return words[0].implies
-    terms = NO_TERMS.union(*[word.implies for word in words if "packaging" not in word.traits])
+    terms = NO_TERMS
+    for word in words:
+        if word.term and "packaging" not in word.traits:
+            terms = terms | word.implies if terms else word.implies
     return terms or NO_TERMS.union(*[word.implies for word in words])

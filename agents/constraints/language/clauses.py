@@ -32,8 +32,18 @@ class Clause(msgspec.Struct, gc=False):
     """All that it mentions or implies."""
     source: Subject
     statement: Statement
+    specific: bool
+    """Its subject has a name or a listed practice in it, and is not just common words."""
+    trimmed: bool
+    """Its core leaves out words that mean something."""
+    opposable: bool
+    """It asks for something that has an opposite."""
     restates: bool = False
     """Its context only says what its subject is always for: "`var` to declare variables"."""
+    context_is_idle: bool = False
+    """Its context only names the one job that its subject has: "pytest for testing"."""
+    goes_without_saying: bool = False
+    """It passes over the only rival of what is wanted: "single quotes, not double quotes"."""
 
     @property
     def action(self) -> str:
@@ -66,47 +76,53 @@ class Clause(msgspec.Struct, gc=False):
         statement = self.statement
         return statement.universal or (statement.only and not self.contexts)
 
-    @property
-    def specific(self) -> bool:
-        """Its subject has a name or a listed practice in it, and is not just common words."""
-        return any(word.known or word.name for word in self.core)
-
 
 def make_clause(
     subject: Subject, statement: Statement, places: list[Words], contexts: tuple[Terms, ...]
 ) -> Clause | None:
     """None if the subject has nothing in it."""
-    words = subject.words
-    core = [word for word in words if word.term]
-    if len(core) > 1:
+    core = [word for word in subject.words if word.term]
+    count = len(core)
+    if count > 1 and (core[-1].traits or core[-1].code or core[0].traits):
         _trim(core, subject)
-    verb = subject.act
+    verb = subject.verb and subject.act
     if verb and verb.verb == "keep" and core and core[-1].distinct:
         verb = None
     if verb:
-        meant, heads = [verb, *core], verb.implies
+        heads = verb.implies
+        if "handing" in verb.traits and core and core[-1].known:
+            heads |= core[-1].implies
     elif core:
-        meant, heads = core, _heads(core, statement)
+        heads = core[0].implies if len(core) == 1 else _heads(core, statement)
     else:
         return None
-    reach = terms = frozenset([word.term for word in meant])
-    for word in meant:
-        if word.known:
-            reach |= word.implies
-    if contexts:
-        reach = reach.union(*contexts)
+    said = []
+    implied = contexts
+    specific = opposable = False
+    for word in [verb, *core] if verb else core:
+        said.append(word.term)
+        if word.known or word.name:
+            specific |= word is not verb
+            if len(word.implies) > 1:
+                implied += (word.implies,)
+        if word.opposites:
+            opposable = subject.positive
+    terms = frozenset(said)
     return Clause(
         subject.positive,
         verb,
-        words,
+        subject.words,
         core,
         terms,
         places,
         contexts,
         heads,
-        reach,
+        terms.union(*implied) if implied else terms,
         subject,
         statement,
+        specific,
+        len(core) < count,
+        opposable,
     )
 
 
@@ -118,14 +134,19 @@ def _trim(core: Words, subject: Subject) -> None:
         last = core[-1].traits
         if "packaging" in last or ("category" in last and _needs_no_category(core[-2])):
             core.pop()
-        elif (
-            subject.standing == "passed_over"
-            and "epithet" in core[0].traits
-            and (core[1].known or core[1].code)
-        ):
+        elif _adds_nothing(core[0], core[1], subject):
             del core[0]
         else:
             return
+
+
+def _adds_nothing(adjective: Word, noun: Word, subject: Subject) -> bool:
+    """True of "helpful comments", and of slighting names: "raw promises", "legacy UIKit"."""
+    if subject.positive:
+        return "praise" in adjective.traits and noun.known
+    if subject.standing == "passed_over":
+        return "epithet" in adjective.traits and (noun.known or noun.code)
+    return "epithet" in adjective.traits and noun.known and noun.name
 
 
 def _needs_no_category(word: Word) -> bool:
@@ -136,8 +157,6 @@ def _needs_no_category(word: Word) -> bool:
 
 
 def _heads(core: Words, statement: Statement) -> Terms:
-    if len(core) == 1:
-        return core[0].implies
     heads = core[-2 if core[-1].adverb else -1].implies
     for word in core:
         # "Use Sass mixins" is an order to use Sass, and "bots commit to main" is one to commit.

@@ -53,15 +53,13 @@ def compare(
 
 def _opposites(existing: Parsed, new: Parsed, thresholds: Thresholds) -> list[Finding]:
     findings = []
-    for old in existing.claims:
-        for clause in new.claims:
-            if old.positive == clause.positive:
-                continue
-            ban, wish = (clause, old) if old.positive else (old, clause)
-            if touches(ban, wish) and (
-                ban.source.standing == "implied" or not _agree(existing, old, new, clause)
-            ):
-                findings.append(contradiction(ban, wish, thresholds))
+    for banning, wishing in (existing, new), (new, existing):
+        for ban in banning.bans:
+            for wish in wishing.wishes:
+                if touches(ban, wish) and (
+                    ban.source.standing == "implied" or not _agree(banning, ban, wishing, wish)
+                ):
+                    findings.append(contradiction(ban, wish, thresholds))
     return findings
 
 
@@ -72,17 +70,23 @@ def _rivals(existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds) -
             rivals = first.job is second.job and jobs.are_rivals(first.option, second.option)
             if rivals and not (_offers(existing, first, second) or _offers(new, second, first)):
                 findings.append(rival_options(first, second, thresholds))
+    listed = bool(findings)  # the tables have spoken, so there is nothing to guess
     for before in existing.amounts:
         findings += [
             rival_amounts(before, each) for each in new.amounts if each.quantity == before.quantity
         ]
-    for thing, old in existing.homes:
-        findings += [rival_homes(old, home) for placed, home in new.homes if placed == thing]
-    for old in existing.tools:
+    if existing.homes and _options(existing).isdisjoint(_options(new)):
+        for thing, old in existing.homes:
+            findings += [rival_homes(old, home) for placed, home in new.homes if placed == thing]
+    for old in () if listed else existing.tools:
         for tool in new.tools:
             if old.contexts == tool.contexts and not _agree(existing, old, new, tool):
                 findings.append(unlisted_tools(old, tool, jobs))
     return findings
+
+
+def _options(rule: Parsed) -> set[str]:
+    return {choice.option.term for choice in rule.choices}
 
 
 def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:
@@ -92,7 +96,7 @@ def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:
         and (
             choice.clause.statement is own.clause.statement
             or not (choice.places and other.places)
-            or nested(choice.places, other.places)
+            or nested(choice.places, own.places if own.job.per_kind else other.places)
         )
         for choice in rule.choices
     )
@@ -108,7 +112,11 @@ def _says(rule: Parsed, clause: Clause) -> bool:
         if (
             own.positive == clause.positive
             and _same_subject(own, clause)
-            and (not (own.contexts and clause.contexts) or nested(own.contexts, clause.contexts))
+            and (
+                nested(own.contexts, clause.contexts)
+                or not own.contexts
+                or (own.positive and not clause.contexts)
+            )
         ):
             return True
     return False

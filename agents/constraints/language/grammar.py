@@ -60,6 +60,9 @@ class _Reader(MarkerReader):
 
     def on_colon(self, marker: Word, words: Words) -> None:
         statement, reading = self.statement, self.reading
+        if marker.role == "colon" and self.denied and self.last and _is_a_name(words):
+            self.on_such_as(marker, words)  # "never use these: `eval`, `exec`"
+            return
         label = [word for subject in statement.subjects for word in subject.words]
         noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
         heading = marker.role == "colon" and noun
@@ -69,7 +72,7 @@ class _Reader(MarkerReader):
             if len(label) <= _LONGEST_LABEL:
                 reading.label += label
                 self._begin()
-        if self.statement.subjects:
+        if self.statement.subjects or self.holders:
             self.finish()
         self._order(words)
 
@@ -96,6 +99,8 @@ class _Reader(MarkerReader):
         if words and words[0].role == "such_as":
             words = words[2:] if words[1:] and words[1].role == "comma" else words[1:]
             if not _assigns(words):
+                self.reading.color += [word for word in words if word.code and not word.known]
+                self.reading.remarks += [word for word in words if word.distinct]
                 self._name_in_passing(words, "mentioned")
                 return
         if not words:
@@ -131,13 +136,14 @@ class _Reader(MarkerReader):
         leading = not statement.subjects and not self.holders and marker.role == "comma"
         after_verb = self.slot == "subject" and self.last == []  # "never read or print X"
         starts = verb is not None and (
-            leading or after_verb or not (verb == "also_noun" or words[0].known)
+            leading or after_verb or not (verb == "also_noun" or words[0].distinct)
         )
         if starts and not leading and words[0].key.endswith(("ing", "ed")):
             starts = verb in (*USES, "avoid") and words[0].key.endswith("ing")
-        if starts:
+        assigns = self.next.role == "for" or (self.next.role == "only" and _is_a_name(words))
+        if starts or (leading and self.slot == "remark"):  # "to save space, files must…"
             self._next_order(marker, words)
-        elif self.slot == "context" and self.next.role == "for" and words and statement.subjects:
+        elif self.slot == "context" and assigns and words and statement.subjects:
             # "A for B and C for D"
             verb_before, positive = self.verb, self.positive or self.standing == "passed_over"
             self.finish()
@@ -172,6 +178,10 @@ class _Reader(MarkerReader):
 
 def _is_marker(word: Word) -> bool:
     return word.role is not None
+
+
+def _is_a_name(words: Words) -> bool:
+    return len(words) == 1 and not words[0].verb and (words[0].code or words[0].known)
 
 
 def _assigns(words: Words) -> bool:

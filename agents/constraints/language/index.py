@@ -1,10 +1,12 @@
 """Finding the few rules that a new one could relate to."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable
 
 from crosswire.agents.constraints.language.opposites import touches
 from crosswire.agents.constraints.language.parsed import Parsed
+
+_Shelves = defaultdict[Hashable, dict[str, Parsed]]
 
 
 class ClauseIndex:
@@ -12,61 +14,67 @@ class ClauseIndex:
 
     def __init__(self) -> None:
         self._rules: dict[str, Parsed] = {}
-        self._shelves: dict[Hashable, dict[tuple[str, int], Any]] = {}
+        self._wanted: _Shelves = defaultdict(dict)
+        self._banned: _Shelves = defaultdict(dict)
+        self._jobs: _Shelves = defaultdict(dict)
+        self._alike: _Shelves = defaultdict(dict)
 
     def add(self, rule_id: str, parsed: Parsed) -> None:
         """File a rule, in place of any other with its id."""
-        self.remove(rule_id)
+        if rule_id in self._rules:
+            self.remove(rule_id)
         self._rules[rule_id] = parsed
-        for at, (shelf, part) in enumerate(_filings(parsed)):
-            self._shelves.setdefault(shelf, {})[rule_id, at] = part
+        for term in parsed.wanted:
+            self._wanted[term][rule_id] = parsed
+        for term in parsed.banned:
+            self._banned[term][rule_id] = parsed
+        for choice in parsed.choices:
+            self._jobs[choice.job.name][rule_id] = parsed
+        for label in parsed.labels:
+            self._alike[label][rule_id] = parsed
 
     def remove(self, rule_id: str) -> None:
         if parsed := self._rules.pop(rule_id, None):
-            for at, (shelf, _) in enumerate(_filings(parsed)):
-                del self._shelves[shelf][rule_id, at]
-                if not self._shelves[shelf]:
-                    del self._shelves[shelf]
+            _unfile(rule_id, self._wanted, {*parsed.wanted})
+            _unfile(rule_id, self._banned, {*parsed.banned})
+            _unfile(rule_id, self._jobs, {choice.job.name for choice in parsed.choices})
+            _unfile(rule_id, self._alike, {*parsed.labels})
 
     def candidates(self, parsed: Parsed) -> set[str]:
         """The ids of all the rules that `parsed` relates to, and few others."""
-        on = self._shelves.get
         found: set[str] = set()
-        if shelf := on(parsed.meaning):
-            found.update([rule for rule, _ in shelf])
-        for clause in parsed.claims:
-            if clause.positive:
-                for term in clause.heads:
-                    if shelf := on(("banned", term)):
-                        found.update([at[0] for at, ban in shelf.items() if touches(ban, clause)])
-            else:
-                for term in clause.terms:
-                    if shelf := on(("wanted", term)):
-                        found.update([at[0] for at, wish in shelf.items() if touches(clause, wish)])
+        for term in parsed.wanted:
+            if term in self._banned:
+                for rule_id, rule in self._banned[term].items():
+                    if _forbids(rule, parsed, term):
+                        found.add(rule_id)
+        for term in parsed.banned:
+            if term in self._wanted:
+                for rule_id, rule in self._wanted[term].items():
+                    if _forbids(parsed, rule, term):
+                        found.add(rule_id)
         for choice in parsed.choices:
-            if shelf := on(("job", choice.job.name)):
-                found.update([at[0] for at, other in shelf.items() if choice.may_clash(other)])
-        for amount in parsed.amounts:
-            found.update([rule for rule, _ in on(("amount", amount.quantity), ())])
-        for thing, _ in parsed.homes:
-            found.update([rule for rule, _ in on(("home", thing), ())])
-        for tool in parsed.tools:
-            if shelf := on(("tool", tool.contexts)):
-                found.update([at[0] for at, other in shelf.items() if other.terms != tool.terms])
+            if choice.job.name in self._jobs:
+                for rule_id, rule in self._jobs[choice.job.name].items():
+                    if any(map(choice.may_clash, rule.choices)):
+                        found.add(rule_id)
+        for label in parsed.labels:
+            if label in self._alike:
+                found.update(self._alike[label])
         return found
 
 
-def _filings(parsed: Parsed) -> Iterator[tuple[Hashable, object]]:
-    yield parsed.meaning, None
-    for clause in parsed.claims:
-        sign, terms = ("wanted", clause.heads) if clause.positive else ("banned", clause.terms)
-        for term in terms:
-            yield (sign, term), clause
-    for choice in parsed.choices:
-        yield ("job", choice.job.name), choice
-    for amount in parsed.amounts:
-        yield ("amount", amount.quantity), None
-    for thing, _ in parsed.homes:
-        yield ("home", thing), None
-    for tool in parsed.tools:
-        yield ("tool", tool.contexts), tool
+def _forbids(banning: Parsed, wishing: Parsed, term: str) -> bool:
+    for ban in banning.bans:
+        if term in ban.terms:
+            for wish in wishing.wishes:
+                if term in wish.heads and touches(ban, wish):
+                    return True
+    return False
+
+
+def _unfile(rule_id: str, shelves: _Shelves, labels: set[Hashable]) -> None:
+    for label in labels:
+        del shelves[label][rule_id]
+        if not shelves[label]:
+            del shelves[label]

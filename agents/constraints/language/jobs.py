@@ -13,10 +13,15 @@ from crosswire.schemas.rules import RulesError
 
 class KnownJob(msgspec.Struct, frozen=True, gc=False):
     name: str
-    about: Terms
-    topic: Terms
-    coexist: bool
-    per_kind: bool
+    title: Terms = NO_TERMS
+    """The words of its name."""
+    about: Terms = NO_TERMS
+    idle: Terms = NO_TERMS
+    """The words that do not narrow a choice: those about the job, and praise."""
+    options: Terms = NO_TERMS
+    also: Terms = NO_TERMS
+    coexist: bool = False
+    per_kind: bool = False
     """It is a table of variants, so each kind of thing has a choice of its own."""
 
 
@@ -32,15 +37,15 @@ class Choice(msgspec.Struct, frozen=True, gc=False):
     """The subject is some feature of the option."""
 
     def may_clash(self, other: "Choice") -> bool:
-        """A quick test that any two choices for one job pass if they conflict."""
-        if self.option.term == other.option.term:
+        """A quick test that any two choices pass if they conflict."""
+        if self.job is not other.job or self.option.term == other.option.term:
             return False
+        if not (self.job.per_kind or self.job.coexist):
+            return True
         if self.places and other.places:
             return not self.anywhere.isdisjoint(other.anywhere)
-        if self.job.per_kind or self.job.coexist:
-            broad = other if self.places else self
-            return broad.clause.universal or not (self.places or other.places)
-        return True
+        broad = other if self.places else self
+        return broad.clause.universal or not (self.places or other.places)
 
     @property
     def anywhere(self) -> Terms:
@@ -51,11 +56,14 @@ class Choice(msgspec.Struct, frozen=True, gc=False):
 class Jobs:
     def __init__(self, rules: LanguageRules, vocabulary: Vocabulary) -> None:
         self._jobs: dict[str, list[KnownJob]] = defaultdict(list)
+        self._idle = vocabulary.terms(
+            [*rules.words["praise"], *rules.words["idle"], *rules.words["improving"], "code"]
+        )
         for name, job in rules.rivals.items():
             self._add(name, job, vocabulary, per_kind=False)
         for name, job in rules.variants.items():
             self._add(name, job, vocabulary, per_kind=True)
-        self.options = frozenset(self._jobs)
+        self._options = frozenset(self._jobs)
         self._companions = {
             frozenset([vocabulary.term(name), vocabulary.term(other)])
             for name, others in rules.companions.items()
@@ -63,11 +71,13 @@ class Jobs:
         }
 
     def _add(self, name: str, job: Job, vocabulary: Vocabulary, *, per_kind: bool) -> None:
-        about = vocabulary.terms([*name.split("_"), *job.about])
+        title = vocabulary.terms(name.split("_"))
+        about, also = title | vocabulary.terms(job.about), vocabulary.terms(job.also)
+        options = vocabulary.terms(job.options) | also
+        idle = about | self._idle
         known = KnownJob(
-            name.replace("_", " "), about, vocabulary.terms(job.topic), job.coexist, per_kind
+            name.replace("_", " "), title, about, idle, options, also, job.coexist, per_kind
         )
-        options = vocabulary.terms(job.options)
         if len(options) < 2:
             setting = f"constraints.language.{'variants' if per_kind else 'rivals'}.{name}.options"
             hint = 'to add to the shipped ones, start the list with "..."'
@@ -75,33 +85,62 @@ class Jobs:
         for option in options:
             self._jobs[option].append(known)
 
-    def choices(self, clause: Clause) -> list[Choice]:
-        """The options that a clause picks. This also works out `clause.restates`."""
+    def choices(self, wishes: list[Clause], bans: list[Clause]) -> list[Choice]:
+        """The options that a rule picks. This also notes on its clauses how they stand to jobs."""
+        found: list[Choice] = []
+        for wish in wishes:
+            if not self._options.isdisjoint(wish.reach):
+                picked = self._in_subject(wish)
+                if wish.statement.placed or wish.statement.narrowed:
+                    picked += self._in_context(wish)
+                if wish.source.standing != "mentioned":
+                    found += picked
+        for ban in bans:
+            if not self._options.isdisjoint(ban.terms):
+                ban.goes_without_saying = any(_leaves_only(choice, ban) for choice in found)
+                if ban.contexts:
+                    self._in_subject(ban)
+        return found
+
+    def _in_subject(self, clause: Clause) -> list[Choice]:
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
-        for at, word in enumerate(said):
+        for at, written in enumerate(said):
+            word = written.tool or written
             if "excess" in word.traits:
                 break  # "use minimal JavaScript" does not choose it
-            if word.term in self.options:
-                jobs = self._jobs[word.term]
-                for job in [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs:
-                    if at and clause.verb and clause.verb.term not in job.about:
-                        continue  # "validate JSON" chooses nothing
-                    if job.per_kind:
-                        found += _variant(job, word, clause)
-                    elif _is_picked(job, at, said):
-                        found.append(_pick(job, word, clause))
-                        clause.restates = bool(clause.contexts) and not found[-1].places
-                    elif word.name and not (word.traits or job.coexist):
-                        found.append(_part(job, word, clause))
-        if clause.context_words and (clause.statement.placed or clause.statement.narrowed):
-            for word in clause.context_words[0]:
-                if word.term in self.options and word.distinct:
-                    jobs = self._jobs[word.term]
-                    found += [
-                        each for job in jobs if job.per_kind for each in _variant(job, word, clause)
-                    ]
-        return found if clause.positive and clause.source.standing != "mentioned" else []
+            if word.term not in self._options:
+                continue
+            jobs = self._jobs[word.term]
+            sole = len(jobs) == 1
+            if not sole:
+                jobs = [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs
+            for job in jobs:
+                if at and clause.verb and clause.verb.term not in job.idle:
+                    continue  # "validate JSON" chooses nothing
+                if word.term in job.also and not _names(job, clause):
+                    continue
+                if job.per_kind:
+                    found.append(_variant(job, word, clause))
+                elif _is_picked(job, at, said):
+                    found.append(_pick(job, word, clause))
+                    if clause.contexts and not found[-1].places:
+                        clause.restates = clause.statement.names_a_job = True
+                        clause.context_is_idle = sole and word.distinct and _only_names(job, clause)
+                elif word.name and not (word.traits or job.coexist):
+                    found.append(_part(job, word, clause))
+        return found
+
+    def _in_context(self, clause: Clause) -> list[Choice]:
+        """The casing in "name files in kebab-case"."""
+        return [
+            _variant(job, word, clause)
+            for words in clause.context_words[:1]
+            for word in words
+            if word.distinct and word.term in self._options
+            for job in self._jobs[word.term]
+            if job.per_kind
+        ]
 
     def are_rivals(self, first: Word, second: Word) -> bool:
         """Whether two tools for one job exclude each other."""
@@ -110,18 +149,47 @@ class Jobs:
         return frozenset([first.term, second.term]) not in self._companions
 
 
+def _names(job: KnownJob, clause: Clause) -> bool:
+    """Whether a rule names a job, or weighs two of its options against each other."""
+    for context in clause.contexts:
+        if job.title <= context:
+            return True
+    for subject in clause.statement.subjects:
+        if subject.standing == "passed_over" and subject.words:
+            return subject.words[-1].term in job.also
+    return False
+
+
+def _leaves_only(choice: Choice, ban: Clause) -> bool:
+    """Where a job has two options, choosing one is passing over the other."""
+    job = choice.job
+    paired = len(job.options) == 2 and not job.coexist and ban.statement is choice.clause.statement
+    return paired and ban.terms == job.options - {choice.option.term}
+
+
+def _only_names(job: KnownJob, clause: Clause) -> bool:
+    statement = clause.statement
+    plain = not (statement.placed or statement.turns or job.coexist)
+    return plain and all(context <= job.title for context in clause.contexts)
+
+
 def _is_picked(job: KnownJob, at: int, said: list[Word]) -> bool:
     """Whether a subject is the option itself, as "Jest mocks" and "generic types" are not."""
-    if not all(word.term in job.about or word.number or word.adverb for word in said[at + 1 :]):
-        return False
-    return "ordinary" not in said[at].traits or all(
-        word.number or word.verb in ACTS or (word.name and word.term in job.about)
-        for word in said[:at]
+    for word in said[at + 1 :]:
+        if not (word.term in job.idle or word.number or word.adverb):
+            return False
+    return (
+        not at
+        or "ordinary" not in said[at].traits
+        or all(
+            word.number or word.verb in ACTS or (word.name and word.term in job.about)
+            for word in said[:at]
+        )
     )
 
 
 def _pick(job: KnownJob, option: Word, clause: Clause) -> Choice:
-    places = _without(clause.contexts, job.about)
+    places = _without(clause.contexts, job.idle)
     if len(places) < len(clause.contexts):
         places = ()  # one of its contexts is the whole job
     everyday = not (option.distinct or clause.statement.placed) and bool(places)
@@ -132,24 +200,16 @@ def _pick(job: KnownJob, option: Word, clause: Clause) -> Choice:
 def _part(job: KnownJob, option: Word, clause: Clause) -> Choice:
     """ "Use Jest mocks" picks Jest, for mocks."""
     rest = clause.terms - option.implies
-    return Choice(
-        job, option, _without(clause.contexts, job.about) or (rest,), clause, partial=True
-    )
+    return Choice(job, option, _without(clause.contexts, job.idle) or (rest,), clause, partial=True)
 
 
-def _variant(job: KnownJob, option: Word, clause: Clause) -> list[Choice]:
-    if job.topic:
-        return (
-            []
-            if job.topic.isdisjoint(clause.reach - option.implies)
-            else [Choice(job, option, (), clause)]
-        )
-    ignored = job.about | option.implies
+def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:
+    ignored = job.idle | option.implies
     said = NO_TERMS.union(*[word.implies for word in clause.core if not word.code]) - ignored
     if clause.verb:
         said |= clause.verb.implies - ignored
     places = tuple([said | place for place in _without(clause.contexts, ignored)])
-    return [Choice(job, option, places or ((said,) if said else ()), clause)]
+    return Choice(job, option, places or ((said,) if said else ()), clause)
 
 
 def _without(contexts: tuple[Terms, ...], ignored: Terms) -> tuple[Terms, ...]:

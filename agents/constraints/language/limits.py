@@ -1,6 +1,8 @@
 """Numbers in rules: "keep lines under 80 characters"."""
 
 import re
+from collections.abc import Hashable
+from itertools import pairwise
 from operator import attrgetter
 
 import msgspec
@@ -11,6 +13,10 @@ from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabul
 from crosswire.schemas.constraint_language import LanguageRules
 
 _is_number = attrgetter("number")
+_QUALIFYING = ("unless", "only", "sparingly", "turning", "not", "over")
+_SAY_NOTHING = ("ceiling", "floor", "measuring", "benefit", "improving")
+_ANY_PATCH = 10**9
+"""Version 3 takes in 3.12."""
 _RANGE = re.compile("[-–]")
 
 
@@ -20,6 +26,8 @@ class Amount(msgspec.Struct, frozen=True, gc=False):
     text: str
     low: tuple[int, ...]
     high: tuple[int, ...]
+    others: tuple[tuple[int, ...], ...]
+    """The other numbers that the rule gives for it: "aim for 100%, and at least 75%"."""
     bound: str
     """"ceiling", "floor" or nothing."""
     places: Terms
@@ -33,9 +41,14 @@ class Limits:
             (name.replace("_", " "), terms(limit.units), terms(limit.of), terms(limit.names))
             for name, limit in rules.limits.items()
         ]
+        # Which of several things is measured ("function", "method") is for the rule to say.
+        self._own_terms: dict[str | Terms, Terms] = {
+            name: names | (units if len(of) > 1 else units | of)
+            for name, units, of, names in self._limits
+        }
 
     def amounts(self, words: list[Word], clauses: list[Clause]) -> tuple[Amount, ...]:
-        """At most one amount for each quantity. Several numbers for one make a range."""
+        """At most one amount for each quantity."""
         if not any(map(_is_number, words)):
             return ()
         meant = [word for word in words if word.term]
@@ -49,15 +62,39 @@ class Limits:
         for at in numbers:
             unit = meant[at + 1].term if at + 1 < len(meant) else ""
             quantity: str | Terms = self._quantity(unit, terms, alone=len(numbers) == 1)
+            if not quantity and (version := _version(meant[at], words, clauses)):
+                found.setdefault(version.quantity, version)
+                continue
             if not quantity and len(numbers) == 1 and not _is_label(meant[at], words, clauses):
                 quantity = _unlisted(meant, at, clauses, bound)
             if not quantity:
                 continue
             ends = [_value(end) for end in _RANGE.split(meant[at].term)]
-            if earlier := found.get(quantity):
-                ends += [earlier.low, earlier.high]
-            found[quantity] = Amount(quantity, meant[at].text, min(ends), max(ends), bound, places)
+            earlier = found.get(quantity)
+            others = (*earlier.others, earlier.low, earlier.high) if earlier else ()
+            found[quantity] = Amount(
+                quantity, meant[at].text, min(ends), max(ends), others, bound, places
+            )
         return tuple(found.values())
+
+    def gist(
+        self, amounts: tuple[Amount, ...], words: list[Word], clauses: list[Clause]
+    ) -> Hashable:
+        """The meaning of a rule that sets a listed limit, however it is put; otherwise None."""
+        amount, clause = amounts[0], clauses[0]
+        listed = self._own_terms.get(amount.quantity)
+        if listed is None or amount.others or len(amounts) + len(clauses) > 2 or clause.hedged:
+            return None
+        if not (clause.positive or any(word.key == "exceed" for word in words)):
+            return None
+        if any(word.role in _QUALIFYING and word.key not in ("under", "below") for word in words):
+            return None
+        said = {
+            word.term
+            for word in words
+            if word.term and word.verb not in USES and word.traits.isdisjoint(_SAY_NOTHING)
+        }
+        return frozenset(said - listed), amount.quantity, amount.bound == "floor"
 
     def _quantity(self, unit: str, terms: Terms, *, alone: bool) -> str:
         for name, units, of, names in self._limits:
@@ -67,8 +104,22 @@ class Limits:
         return ""
 
 
+def _version(number: Word, words: list[Word], clauses: list[Clause]) -> Amount | None:
+    """The version of a listed tool that a rule asks for: "use PHP 8.3+ features"."""
+    for clause in clauses:
+        for tool, after in pairwise(clause.core):
+            if after is number and tool.known and tool.name and clause.positive:
+                later = any(word.key == "+" or "floor" in word.traits for word in words)
+                ends = [_value(end) for end in _RANGE.split(number.term)]
+                high = (*max(ends), _ANY_PATCH)
+                places = NO_TERMS.union(*clause.contexts)
+                bound = "floor" if later else ""
+                return Amount(tool.implies, number.text, min(ends), high, (), bound, places)
+    return None
+
+
 def _is_label(number: Word, words: list[Word], clauses: list[Clause]) -> bool:
-    """Whether a number tells things apart, as in "for shard 2". In "use Node 20" it is a choice."""
+    """Whether a number tells things apart, as in "for shard 2". In "use Zorp 2" it is a choice."""
     before = words[max(words.index(number) - 1, 0)]
     if not before.term or not before.traits.isdisjoint(("ceiling", "floor")):
         return False

@@ -6,6 +6,8 @@ from crosswire.agents.constraints.language.statements import (
     USES,
     StatementWriter,
     Words,
+    is_reason,
+    named,
 )
 from crosswire.agents.constraints.language.words import Word
 
@@ -19,6 +21,10 @@ class MarkerReader(StatementWriter):
     # Signs
 
     def on_must(self, marker: Word, words: Words) -> None:
+        if self.slot == "context" and self.last and self.last[-1].role == "to":
+            self.last.pop()
+            self.on_because(marker, words)  # "for billing to ensure…"
+            return
         in_condition = self.statement.narrowed and self.last is not None  # "if you must…"
         if not in_condition and self._can_start_order():
             self.statement.ordered = self.statement.insistent = True
@@ -27,13 +33,25 @@ class MarkerReader(StatementWriter):
             self._extend(words)
 
     def on_be(self, marker: Word, words: Words) -> None:
-        if self.slot == "subject" and (self.holders or self._can_start_order()):
+        in_subject = self.slot == "subject"
+        after_context = self.slot == "context" and self.last != []  # "setters for ids are banned"
+        if (in_subject and self.holders) or (
+            (in_subject or after_context) and self._can_start_order()
+        ):
             self.statement.ordered = True
             self._order(words, expect_verb=len(words) == 1 and words[0].key.endswith("ed"))
         else:
             self._extend(words)
 
     def on_never(self, marker: Word, words: Words) -> None:
+        if (
+            marker.key == "never"
+            and words
+            and words[0].verb
+            and self.slot == "subject"
+            and self.verb
+        ):
+            self.last = None  # a new order, with no comma before it
         if self._can_start_order():
             self.statement.ordered = self.denied = True
             self.positive = False
@@ -91,7 +109,9 @@ class MarkerReader(StatementWriter):
         if self.slot == "remark" and self.statement.subjects and self.positive:
             self.slot = "subject"
         subjects = self.statement.subjects
-        if (
+        if self.slot == "context" and marker.role == "for" and is_reason(words):
+            self.on_because(marker, words)
+        elif (
             self.last is None
             and self.standing == "passed_over"
             and subjects
@@ -127,7 +147,7 @@ class MarkerReader(StatementWriter):
     def on_using(self, marker: Word, words: Words) -> None:
         if self.last is None and self.slot == "subject":
             self.statement.ordered = True
-            self._subject(words)
+            self._subject(named(words))
         elif self.verb and self.verb.verb in BANS and self.statement.subjects and not self.positive:
             self.on_in_favor_of(marker, words)  # "avoid X using Y"
         elif self.slot in ("subject", "context") and not self.statement.narrowed:
@@ -162,7 +182,13 @@ class MarkerReader(StatementWriter):
         """Whether this is "prefer A to B", and not "prefer A to do B"."""
         if not (self.verb and self.verb.key == "prefer" and self.last and words) or words[0].verb:
             return False
-        return self.standing == "stated" and (words[0].name or words[0].known or len(words) == 1)
+        first = words[0]
+        noun = (
+            len(words) == 1
+            or bool(first.opposites)
+            or not first.traits.isdisjoint(("epithet", "excess"))
+        )
+        return self.standing == "stated" and (first.name or first.known or noun)
 
     def on_when(self, marker: Word, words: Words) -> None:
         self.statement.narrowed |= self.slot in ("subject", "context")
@@ -183,6 +209,8 @@ class MarkerReader(StatementWriter):
 
     def on_because(self, marker: Word, words: Words) -> None:
         self.slot = "remark"
+        if marker.role == "because" or (words and "benefit" in words[-1].traits):
+            self.reading.color += words
         self._item(words)
         self.last = words
 
@@ -219,6 +247,7 @@ class MarkerReader(StatementWriter):
 
     def on_everywhere(self, marker: Word, words: Words) -> None:
         self.statement.universal = True
+        self.statement.sweeping |= marker.role == "everywhere"
         if words:
             self._extend(words)
 

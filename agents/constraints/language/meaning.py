@@ -5,38 +5,52 @@ from collections.abc import Hashable
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.statements import USES, Reading, Words
 from crosswire.agents.constraints.language.stems import QUOTES
+from crosswire.agents.constraints.language.words import NO_TERMS
 
+_PADDING = frozenset(["heading", "whole"])
+_PADDING_OR_PRAISE = _PADDING | {"benefit", "improving"}
 _LIGHT = (*USES, "avoid")
 
 
-def meaning(clauses: list[Clause], reading: Reading, words: Words) -> Hashable:
+def meaning(clauses: list[Clause], reading: Reading, words: Words, exact: Words) -> Hashable:
     """Its clauses in any order, with all else that it says."""
-    said = frozenset([_gist(clause) for clause in clauses])
+    said = frozenset([_gist(clause) for clause in clauses if not clause.goes_without_saying])
+    if not (exact or reading.remarks or reading.label):
+        return said
+    # Why a tool is wanted makes no difference, but "optimize for speed" needs its last word.
+    specific = all(clause.specific for clause in clauses)
+    color = {word.term for word in reading.color} if specific and reading.color else NO_TERMS
     rest: set[Hashable] = set()
     in_order = False
-    for word in words:
-        if word.code and not word.known:
-            rest.add(word.text.strip(QUOTES).removesuffix("()"))  # `user_id` is not `userId`
-        elif word.number or "ordering" in word.traits:
+    for word in exact:
+        if not word.code or word.known:
             in_order = True
+        elif word.term not in color:
+            rest.add(word.text.strip(QUOTES).removesuffix("()"))  # `user_id` is not `userId`
     if in_order:
         rest.add(tuple([word.term for word in words if word.term and word.verb not in _LIGHT]))
-    if reading.remarks or reading.label:
-        rest |= _remarks(clauses, reading)
+    ignored = _PADDING_OR_PRAISE if specific else _PADDING
+    for word in reading.remarks + reading.label:
+        term = word.term
+        if term and term not in color and word.verb not in USES and ignored.isdisjoint(word.traits):
+            for clause in clauses:
+                if term in clause.reach:
+                    break
+            else:
+                rest.add(term)
     return (said, frozenset(rest)) if rest else said
 
 
 def _gist(clause: Clause) -> Hashable:
     statement = clause.statement
     terms = clause.terms
-    if clause.core and clause.core[-1] is not clause.words[-1] and not clause.core[-1].name:
-        # "The Jest framework" is Jest, but "security tools" are not "security code".
-        terms = terms.union([word.term for word in clause.words if word.term])
+    if clause.trimmed:
+        terms |= _trimmed(clause)
     exception = statement.exception
     return (
         clause.positive,
         terms,
-        frozenset(clause.contexts),
+        frozenset(clause.contexts) if clause.contexts and not clause.context_is_idle else None,
         exception if exception is None else frozenset([w.term for w in exception if w.term]),
         statement.hedged,
         statement.either,
@@ -44,14 +58,9 @@ def _gist(clause: Clause) -> Hashable:
     )
 
 
-def _remarks(clauses: list[Clause], reading: Reading) -> set[str]:
-    # Why a tool is wanted makes no difference, but "optimize for speed" needs its last word.
-    ignored = ["heading", "whole"]
-    if all(clause.specific for clause in clauses):
-        ignored += ["benefit", "improving"]
-    terms = {
-        word.term
-        for word in reading.remarks + reading.label
-        if word.traits.isdisjoint(ignored) and word.verb not in USES
-    }
-    return terms.difference([""], *[clause.reach for clause in clauses])
+def _trimmed(clause: Clause) -> set[str]:
+    """ "The Jest framework" is Jest, but "security tools" are not "security code"."""
+    last, end = clause.core[-1], clause.words[-1]
+    if last is end or last.name or (last.known and "packaging" in end.traits):
+        return {word.term for word in clause.words if "praise" in word.traits}
+    return {word.term for word in clause.words if word.term}

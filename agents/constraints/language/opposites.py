@@ -9,7 +9,7 @@ from crosswire.agents.constraints.language.relations import (
     nested,
     overlap,
 )
-from crosswire.agents.constraints.language.words import dice
+from crosswire.agents.constraints.language.words import NO_TERMS, dice
 
 _SPECIAL_CASE = 0.9
 """The similarity of a forbidden subject to a special case of it: enums, and const enums."""
@@ -22,25 +22,35 @@ _NEAR = 0.4
 def touches(ban: Clause, wish: Clause) -> bool:
     """A quick test that two clauses of opposite sign pass if they have any relation."""
     terms = ban.terms
-    whole = terms <= wish.reach
-    if not (whole or wish.terms < terms) or terms.isdisjoint(wish.heads):
+    if terms.isdisjoint(wish.heads):
         return False
+    whole = terms <= wish.reach
+    if not (whole or wish.terms < terms):
+        return _is_case_of_sweep(ban, wish)
     standing = wish.source.standing
     if standing in ("task", "mentioned"):
         # Only an outright ban reaches what a rule takes for granted.
-        outright = ban.source.standing == "stated" and ban.statement.exception is None
+        outright = ban.source.standing != "implied" and ban.statement.exception is None
         if not (whole and outright) or (standing == "mentioned" and ban.contexts):
             return False
     if terms == wish.terms:
         return True
-    if ban.source.standing == "implied":
+    if ban.source.standing in ("implied", "contrary"):
         return False
     return _covers(ban, wish) if whole else _may_ban_part(ban, wish)
 
 
+def _is_case_of_sweep(ban: Clause, wish: Clause) -> bool:
+    """Whether a wish for all of something meets a ban on one sort, by their verbs and nouns."""
+    if not (wish.statement.sweeping and ban.source.standing == "stated" and ban.core and wish.core):
+        return False
+    same_act = ban.verb and wish.verb and ban.verb.term == wish.verb.term
+    return bool(same_act) and ban.core[-1].term == wish.core[-1].term
+
+
 def _may_ban_part(ban: Clause, wish: Clause) -> bool:
     if wish.verb:
-        return False
+        return _is_case_of_sweep(ban, wish)
     if ban.verb:
         # "Don't expose setters for fields" is about the same act as "add setters for fields".
         alike = len(ban.terms) == len(wish.terms) + 1 and nested(ban.contexts, wish.contexts)
@@ -52,6 +62,8 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
     """The relation of two clauses that touch, or why they have none."""
     if ban.source.standing == "implied":
         return _confinement(ban, wish)
+    if ban.source.standing == "contrary":
+        return _contrary(ban, wish, thresholds)
     if not ban.terms <= wish.reach:
         return _part_is_banned(ban, wish)
     similarity = 1.0 if ban.terms == wish.terms else _SPECIAL_CASE
@@ -63,9 +75,17 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
         return f"one rule's exception for '{ban.topic}' covers the other"
     if kind != "potential":
         kind = _by_strength(ban, wish) or kind
-    if similarity <= thresholds.subject_similarity:
+    if similarity <= thresholds.subject_similarity or _may_be_a_pun(ban, wish):
         kind = "potential"
     return Relation(kind, similarity, shared, _words(ban, wish))
+
+
+def _may_be_a_pun(ban: Clause, wish: Clause) -> bool:
+    """Whether one means a piece of code, and the other only has the word: `length`, length."""
+    if len(ban.terms) > 1 or not (ban.core and wish.core) or ban.core[-1].known:
+        return False
+    same = [word for word in wish.core if word.term in ban.terms]
+    return any(word.name != ban.core[-1].name and (word.code or ban.core[-1].code) for word in same)
 
 
 def _confinement(ban: Clause, wish: Clause) -> Finding:
@@ -80,12 +100,28 @@ def _confinement(ban: Clause, wish: Clause) -> Finding:
     return Relation("conditional" if sure else "potential", 1.0, 0.0, words)
 
 
+def _contrary(other: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
+    """Two wishes are the same but for a pair of antonyms."""
+    words = f"{_quoted(other)} and {_quoted(wish)} are opposites"
+    shared = overlap(other.contexts, wish.contexts)
+    if other.statement.turns == wish.statement.turns and not (other.hedged and wish.hedged):
+        similarity = 1 - 1 / len(wish.terms)
+        if shared > thresholds.context_overlap:
+            return Relation("rival", similarity, shared, words)
+        broad = wish if other.contexts else other
+        if not broad.contexts and (broad.universal or len(wish.terms) > 1):
+            return Relation("conditional", similarity, shared, words)
+    return f"{words}, but in different places (overlap {shared:.2f})"
+
+
 def _covers(ban: Clause, wish: Clause) -> bool:
     """Whether a ban reaches a subject that says more than the ban does."""
     if ban.verb:
         return ban.verb.term in wish.heads and (bool(ban.core) or ban.verb.known)
     head = ban.core[-1]
-    if (wish.verb and not wish.verb.known) or head.term not in wish.heads:
+    if head.term not in wish.heads:
+        return False
+    if wish.verb and not (wish.verb.known or "handing" in wish.verb.traits):
         return False
     if not ban.terms <= wish.heads.union(*[word.implies for word in wish.core]):
         return False
@@ -109,22 +145,40 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
         part = not ban.statement.turns and any(
             own < each for own in wish.contexts for each in ban.contexts
         )
-        broad = part or (wish.universal and not wish.contexts)
-        return "conditional" if broad and _is_distinctive(wish) else None
+        unplaced = not wish.contexts and (wish.universal or ban.terms == wish.terms)
+        broad = part or unplaced or wish.restates or _cross(ban, wish) or _alike(ban, wish)
+        telling = (
+            _is_distinctive(wish)
+            or _alike(ban, wish)
+            or (unplaced and not _is_vague(wish) and not wish.verb)
+        )
+        return "conditional" if broad and telling else None
     if inside or shared > thresholds.context_overlap:
         return "direct"
     if not wish.contexts:
-        return "direct" if ban.terms == wish.terms and not vague else "potential"
-    if nested(ban.contexts, wish.contexts) or _cross(ban, wish) or _cross(wish, ban):
+        if ban.terms == wish.terms and not vague:
+            return "direct"
+        return "conditional" if wish.universal or _is_distinctive(ban) else "potential"
+    if nested(ban.contexts, wish.contexts) or (not vague and _cross(ban, wish)):
         return "conditional"
     return "potential" if shared >= _NEAR else None
 
 
-def _cross(first: Clause, second: Clause) -> bool:
-    """Whether one names a place and the other a job or an occasion, which can coincide."""
-    if not first.statement.placed or second.statement.placed:
+def _alike(ban: Clause, wish: Clause) -> bool:
+    """Whether two wordy conditions have enough in common to be about the same cases."""
+    if "not" in ban.statement.turns + wish.statement.turns or ban.verb:
         return False
-    return second.restates or (second.statement.narrowed and not _is_vague(first))
+    return len(NO_TERMS.union(*ban.contexts) & NO_TERMS.union(*wish.contexts)) >= 2
+
+
+def _cross(ban: Clause, wish: Clause) -> bool:
+    """Whether differing contexts can coincide, as a place and a job can, and two jobs cannot."""
+    if wish.source.standing == "task" or any("mark" in word.traits for word in ban.core):
+        return False
+    if wish.statement.sweeping or ban.statement.placed != wish.statement.placed:
+        return True
+    passed_over = ban.source.standing == "passed_over" and not ban.statement.names_a_job
+    return passed_over and any(word.known and word.name and not word.code for word in ban.core)
 
 
 def _is_vague(clause: Clause) -> bool:
@@ -143,12 +197,19 @@ def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
     if exception is not None and (limited or ban.terms != wish.terms) and not wish.universal:
         # "Unless necessary" leaves room for any rule that gives a reason.
         stated = any(word.term for word in exception)
-        return "conditional" if stated and not wish.hedged and ban.specific else "potential"
-    if ban.source.standing == "passed_over" and limited and not _is_distinctive(ban):
+        tool = any(word.known and word.name for word in ban.core) and not wish.statement.only
+        sure = (stated and ban.specific) or (tool and not wish.statement.narrowed)
+        return "conditional" if sure and not wish.hedged else "potential"
+    if ban.source.standing == "passed_over" and limited and _is_plain(ban):
         return "potential"  # "X over Y" rejects Y only where X would do
     if wish.contexts and not ban.contexts and (wish.hedged or wish.statement.only):
         return "conditional"
     return None
+
+
+def _is_plain(clause: Clause) -> bool:
+    """Whether its subject is everyday words, which may well be meant in another sense."""
+    return _is_vague(clause) or not (clause.specific or "-" in clause.subject)
 
 
 def _is_distinctive(ban: Clause) -> bool:
@@ -163,7 +224,7 @@ def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
     head = wish.core[-1]
     same_head = head.term in [word.term for word in ban.core[-1:]]
     listed = same_head and head.known and "vague" not in head.traits
-    if wish.universal and meet and listed and not head.traits:
+    if wish.universal and meet and listed and "ordinary" not in head.traits:
         return Relation("conditional", _PART, shared, words)
     if ban.verb:
         return Relation("conditional", _PART, shared, words)

@@ -11,30 +11,38 @@ from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import Amount, Limits
 from crosswire.agents.constraints.language.meaning import meaning
 from crosswire.agents.constraints.language.scopes import Scope, read_scope
+from crosswire.agents.constraints.language.stances import Stances
 from crosswire.agents.constraints.language.statements import Reading
 from crosswire.agents.constraints.language.words import Terms, Vocabulary
 from crosswire.schemas.constraint_language import LanguageRules
 
 
-class Parsed(msgspec.Struct, frozen=True, gc=False):
+class Parsed(msgspec.Struct, gc=False):
     clauses: tuple[Clause, ...]
-    claims: list[Clause]
-    """Its clauses, and those that follow from them."""
-    choices: list[Choice]
-    amounts: tuple[Amount, ...]
-    tools: list[Clause]
-    """Its clauses like "use Zorp for billing", which have one context."""
-    homes: list[tuple[Terms, Clause]]
-    """Its clauses like "keep tests in `spec/`", each with what it places."""
-    meaning: Hashable
-    """Equal for two wordings of one rule."""
     scope: Scope | None
+    wishes: list[Clause] = []
+    bans: list[Clause] = []
+    """Its clauses and those that follow from them, by their sign."""
+    choices: list[Choice] = []
+    amounts: tuple[Amount, ...] = ()
+    tools: tuple[Clause, ...] = ()
+    """Its clauses like "use Zorp for billing", which have one context."""
+    homes: tuple[tuple[Terms, Clause], ...] = ()
+    """Its clauses like "keep tests in `spec/`", each with what it places."""
+    meaning: Hashable = None
+    """Equal for two wordings of one rule."""
+    wanted: list[str] = []
+    banned: list[str] = []
+    """The heads of its wishes, and the terms of its bans."""
+    labels: list[Hashable] = []
+    """Its meaning, and what each amount, tool and home is for. Rules that share one can relate."""
 
 
 class Parser:
     def __init__(self, rules: LanguageRules) -> None:
         self.vocabulary = Vocabulary(rules)
         self.jobs = Jobs(rules, self.vocabulary)
+        self._stances = Stances(rules, self.vocabulary)
         self._limits = Limits(rules, self.vocabulary)
 
     def parse(self, text: str, scope: str, anti_pattern: bool) -> Parsed:
@@ -42,27 +50,41 @@ class Parser:
         reading = read_statements(words)
         flipped = anti_pattern and _forbid(reading)
         clauses, implied = make_claims(reading)
-        claims = clauses + implied
-        choices: list[Choice] = []
-        for clause in claims:
-            if not self.jobs.options.isdisjoint(clause.reach):
-                choices += self.jobs.choices(clause)
-        tools, homes = [], []
-        for clause in clauses:
+        rule = Parsed(tuple(clauses), read_scope(scope) if scope else None)
+        for clause in clauses + implied:
+            if clause.positive:
+                rule.wishes.append(clause)
+                rule.wanted += clause.heads
+            else:
+                rule.bans.append(clause)
+                rule.banned += clause.terms
+        choices = self.jobs.choices(rule.wishes, rule.bans) + self._stances.choices(words, clauses)
+        rule.choices = choices[:MOST_CLAUSES]
+        exact = [word for word in words if word.exact]
+        if exact and not flipped:
+            rule.amounts = self._limits.amounts(words, clauses)
+            for amount in rule.amounts:
+                rule.labels.append(amount.quantity)
+        if not clauses:
+            rule.meaning = (*text.lower().split(), anti_pattern)
+        else:
+            limit = rule.amounts and self._limits.gist(rule.amounts, words, clauses)
+            rule.meaning = limit or meaning(clauses, reading, words, exact)
+        rule.labels.append(rule.meaning)
+        _note_tools_and_homes(rule)
+        return rule
+
+
+def _note_tools_and_homes(rule: Parsed) -> None:
+    for clause in rule.clauses:
+        if clause.contexts:
             if len(clause.contexts) == 1 and _names_a_tool(clause):
-                tools.append(clause)
+                rule.tools += (clause,)
+                rule.labels.append(clause.contexts)
             if clause.statement.placed and _gives_a_home(clause):
-                homes.append((frozenset([word.term for word in clause.core]), clause))
-        return Parsed(
-            tuple(clauses),
-            claims,
-            choices[:MOST_CLAUSES],
-            () if flipped else self._limits.amounts(words, clauses),
-            tools,
-            homes,
-            meaning(clauses, reading, words) if clauses else (*text.lower().split(), anti_pattern),
-            read_scope(scope) if scope else None,
-        )
+                thing = frozenset([word.term for word in clause.core])
+                rule.homes += ((thing, clause),)
+                rule.labels.append(thing)
 
 
 def _forbid(reading: Reading) -> bool:
@@ -79,16 +101,16 @@ def _forbid(reading: Reading) -> bool:
 def _names_a_tool(clause: Clause) -> bool:
     if clause.verb or clause.statement.narrowed or clause.source.standing == "example":
         return False
-    first, *rest = clause.core
-    if first.name:
-        return len(rest) <= 1
+    first, count = clause.core[0], len(clause.core)
+    if first.name or count > 1:
+        return first.name and count <= 2
     # In lower case, a lone word is a name unless it is plural or looks like English.
     inflected = first.text.endswith(("s", "ing")) and not first.text.endswith("js")
-    return not rest and (first.distinct or not (inflected or first.traits))
+    return first.distinct or not (inflected or first.traits)
 
 
 def _gives_a_home(clause: Clause) -> bool:
     verb, core = clause.source.verb, clause.core
-    if not (verb and "placing" in verb.traits and clause.positive and clause.contexts and core):
+    if not (verb and "placing" in verb.traits and clause.positive and core):
         return False
     return not clause.hedged and (len(core) > 1 or "vague" not in core[0].traits)

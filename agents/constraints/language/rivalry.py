@@ -32,16 +32,25 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Find
     elif shared > thresholds.context_overlap:
         kind = "rival"
     elif nested(first.places, second.places):
-        kind = "potential" if first.job.per_kind else "conditional"
+        kind = "conditional"
+    elif first.job.per_kind:
+        kind = None
+    elif not (first.job.coexist or first.doubtful or second.doubtful or _divide(first, second)):
+        kind = "conditional"
     else:
-        kind = "potential" if shared >= 0.5 and not first.job.per_kind else None
+        kind = "potential" if shared >= 0.5 else None
     if kind is None or (first.job.coexist and first.job.per_kind and not first.places):
         return f"{words}, but in different places (overlap {shared:.2f})"
-    if _is_only_suggested(first.clause, second.clause) or _is_only_suggested(
-        second.clause, first.clause
-    ):
+    if _is_only_suggested(first, second) or _is_only_suggested(second, first):
         kind = "potential"
     return Relation(kind, dice(first.clause.terms, second.clause.terms), shared, words)
+
+
+def _divide(first: Choice, second: Choice) -> bool:
+    """Whether two choices share a job out between them: "A for layout", "B for animations"."""
+    one, other = first.clause.statement, second.clause.statement
+    brief = all(len(place) <= 2 for place in first.places + second.places)
+    return brief and (one.placed, one.narrowed) == (other.placed, other.narrowed)
 
 
 def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
@@ -55,8 +64,9 @@ def _makes_room(choice: Choice, other: Choice) -> bool:
     return any(word.term in place for place in other.places for word in exception)
 
 
-def _is_only_suggested(clause: Clause, other: Clause) -> bool:
-    return clause.source.standing == "example" or (clause.hedged and other.hedged)
+def _is_only_suggested(choice: Choice, other: Choice) -> bool:
+    example = choice.clause.source.standing == "example" and bool(choice.job.options)
+    return example or (choice.clause.hedged and other.clause.hedged)
 
 
 def rival_amounts(first: Amount, second: Amount) -> Finding:
@@ -66,7 +76,8 @@ def rival_amounts(first: Amount, second: Amount) -> Finding:
     lower, higher = (first, second) if first.low <= second.low else (second, first)
     # Two targets for a listed limit are rivals even if one is a floor; "Node 18 or later" is not.
     allowed = higher.bound == "ceiling" or not (higher.bound or isinstance(first.quantity, str))
-    if lower.high >= higher.low or (lower.bound == "floor" and allowed):
+    agreed = not {lower.high, *lower.others}.isdisjoint([higher.low, *higher.others])
+    if agreed or lower.high >= higher.low or (lower.bound == "floor" and allowed):
         return f"{first.text} and {second.text} can both hold for {quantity}"
     shared = dice(first.places, second.places)
     if first.places and second.places and not shared:

@@ -49,13 +49,16 @@ def read_scope(text: str) -> Scope | None:
 
 
 def fit(first: Scope | None, second: Scope | None) -> Fit:
+    if first is second:
+        return "same"
     if first is None or second is None:
-        return "same" if first is second else "nested"
+        return "nested"
     if first.globs and second.globs:
+        if not _can_meet(first, second):
+            return "disjoint"
         inside, around = _within(first, second), _within(second, first)
         if not (inside or around):
-            meet = any(_can_meet(one, other) for one in first.globs for other in second.globs)
-            return "overlapping" if meet else "disjoint"
+            return "overlapping"
     else:
         inside, around = first.words >= second.words, first.words <= second.words
     return "same" if inside and around else "nested" if inside or around else "disjoint"
@@ -89,6 +92,10 @@ def _within(inner: Scope, outer: Scope) -> bool:
     )
 
 
-def _can_meet(first: _Glob, second: _Glob) -> bool:
-    starts = first.start.startswith(second.start) or second.start.startswith(first.start)
-    return starts and (first.end.endswith(second.end) or second.end.endswith(first.end))
+def _can_meet(first: Scope, second: Scope) -> bool:
+    for _, start, end in first.globs:
+        for other in second.globs:
+            starts = start.startswith(other.start) or other.start.startswith(start)
+            if starts and (end.endswith(other.end) or other.end.endswith(end)):
+                return True
+    return False

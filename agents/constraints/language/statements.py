@@ -6,16 +6,18 @@ import msgspec
 
 from crosswire.agents.constraints.language.words import Word
 
-Standing = Literal["stated", "passed_over", "example", "means", "task", "implied", "mentioned"]
+Standing = Literal[
+    "stated", "passed_over", "example", "means", "task", "implied", "mentioned", "contrary"
+]
 """How a subject came up: outright, as the Y of "X over Y", after "such as", after or before
-"using", as the ban in "use X only for Y", or in passing."""
+"using", as the ban in "use X only for Y", in passing, or as the opposite of what is wanted."""
 
 Words = list[Word]
 
 ACTS = ("keep", "plain", "also_noun")
 """The verbs that are part of what is ordered."""
 
-_ANY = Word("any", "any", "any", frozenset(["any"]), known=True)
+_ANY = Word("any", "any", "any", frozenset(["any"]), known=True, distinct=True)
 
 USES = ("use", "make")
 BANS = ("avoid", "minimize", "replace")
@@ -49,6 +51,8 @@ class Statement(msgspec.Struct, gc=False):
     insistent: bool = False
     """It has a "must" or an "always"."""
     universal: bool = False
+    sweeping: bool = False
+    """It has an "all" or an "every", which takes in more than an "always" does."""
     hedged: bool = False
     either: bool = False
     """Any one of its subjects will do."""
@@ -59,6 +63,8 @@ class Statement(msgspec.Struct, gc=False):
     """The words that turn a condition around: "not", "without", "before"."""
     placed: bool = False
     """Its context starts with "in"."""
+    names_a_job: bool = False
+    """Its context is the whole job of one of its subjects."""
     narrowed: bool = False
     """Its context picks out some of its subject ("classes that…"), and is not a place or a job."""
 
@@ -68,13 +74,15 @@ class Reading(msgspec.Struct, gc=False):
     label: Words
     remarks: Words
     """Reasons and asides, which order nothing but tell two rules apart."""
+    color: Words
+    """Those of its remarks that only praise or illustrate a choice."""
 
 
 class StatementWriter:
     """Fills in one statement after another. `grammar` says which words go where."""
 
     def __init__(self) -> None:
-        self.reading = Reading([], [], [])
+        self.reading = Reading([], [], [], [])
         self._begin()
 
     def _begin(self) -> None:
@@ -147,7 +155,11 @@ class StatementWriter:
     def _after_holder(self, words: Words) -> Words:
         """What follows "edge functions" in "edge functions use Deno"."""
         for at, word in enumerate(words[:-1]):
-            if word.key == "use" and self.positive and any(each.term for each in words[:at]):
+            if (
+                word.key in ("use", "require", "belong")
+                and self.positive
+                and any(each.term for each in words[:at])
+            ):
                 self.holders.append(Subject(words[:at], None, True, "stated"))
                 return words[at:]
         return words
@@ -157,9 +169,12 @@ class StatementWriter:
         if verb in BANS and word.text.endswith("s"):
             return False  # "(removes old files)" describes, and orders nothing
         if self.verb and not first:
-            # Only "avoid using", "avoid mocking" and "the use of" go on after a verb.
+            # Only "avoid using", "prefer mocking" and "the use of" go on after a verb.
             follows = word.key.endswith(("ing", "of")) or word.key == "use"
-            if not follows or word.known or (self.positive and verb not in USES):
+            prefers = self.verb.key == "prefer" and verb in ACTS
+            if not follows or (
+                not prefers and (word.known or (self.positive and verb not in USES))
+            ):
                 return False
         elif word.known and verb in USES and not word.key.endswith("ing"):
             return False
@@ -235,6 +250,16 @@ class StatementWriter:
             self.verb = self.last = None
             return True
         return False
+
+
+def named(words: Words) -> Words:
+    """ "Any" is not a filler in "avoid using any"."""
+    return [_ANY] if len(words) == 1 and words[0].key == "any" else words
+
+
+def is_reason(words: Words) -> bool:
+    """Whether what follows "for" says why, and not where: "for readability"."""
+    return bool(words) and ("improving" in words[0].traits or "benefit" in words[-1].traits)
 
 
 def _could_be_verb(word: Word) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import permutations
 from typing import Any
 
 import msgspec
@@ -19,6 +20,8 @@ _MOST_REMEMBERED = 50_000
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
 _EMPHASIS = re.compile(r"_([^\W_]+)_")
 _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
+_COMMAND = re.compile(r"[a-z]+(?= [a-z.])")
+_DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
 _DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=[\w#+])(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
@@ -41,17 +44,17 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     name: bool = False
     """It is written as code or with a capital."""
     number: bool = False
+    exact: bool = False
+    """It is a number, unlisted code or a word about order, so its spelling or its place counts."""
+    adverb: bool = False
+    distinct: bool = False
+    """It is listed, and is not just an ordinary word here, as "requests" often is."""
+    tool: "Word | None" = None
+    """The listed tool that it is a command line for: `npm install`."""
+    opposites: tuple[str, ...] = ()
+    """The terms that mean the contrary."""
     phrases: dict[str | None, Any] | None = None
     """The keys that can follow it in a phrase, as a tree in which None marks an end."""
-
-    @property
-    def adverb(self) -> bool:
-        return self.key.endswith("ly") and not (self.known or self.name)
-
-    @property
-    def distinct(self) -> bool:
-        """It is listed, and is not just an ordinary word here, as "requests" often is."""
-        return self.known and (self.name or "ordinary" not in self.traits)
 
 
 class Vocabulary(dict[str, Word]):
@@ -80,6 +83,11 @@ class Vocabulary(dict[str, Word]):
         for parent, kinds in rules.kinds.items():
             for kind in kinds:
                 self._parents[self.term(kind)].add(self.term(parent))
+        self._antonyms: dict[str, tuple[str, ...]] = {}
+        for name, others in rules.antonyms.items():
+            for other in others:
+                for one, contrary in permutations([self.term(name), self.term(other)]):
+                    self._antonyms[one] = (*self._antonyms.get(one, ()), contrary)
 
     def read(self, text: str) -> list[Word]:
         words = [*map(self.__getitem__, TOKEN.findall(text))]
@@ -104,6 +112,8 @@ class Vocabulary(dict[str, Word]):
         return word
 
     def _word(self, token: str) -> Word:
+        if token[0] == "`" and token[-1] == "s":
+            return self._word(token[: token.rindex("`") + 1])  # `struct`s
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
@@ -122,19 +132,36 @@ class Vocabulary(dict[str, Word]):
         if quoted:
             traits &= {"ordinary", "vague"}
         term = "" if "filler" in traits else self._aliases.get(key) or self._aliases.get(root, root)
+        known, name = term in self._known, code or bare != bare.lower()
+        number = term[:1].isdigit() and bool(_NUMBER.fullmatch(term))
+        tool = self._tool(bare) if token[0] == "`" and not known else None
         return Word(
             token,
             key,
             term,
-            self._implied(term),
+            self._implied(term) | tool.implies if tool else self._implied(term),
             verb=None if code else self._verbs.get(root),
             traits=traits,
-            known=term in self._known,
+            known=known,
             code=code,
-            name=code or bare != bare.lower(),
-            number=term[:1].isdigit() and bool(_NUMBER.fullmatch(term)),
+            name=name,
+            number=number,
+            exact=number or (code and not known) or "ordering" in traits,
+            adverb=key.endswith("ly") and not (known or name),
+            distinct=known and (name or "ordinary" not in traits),
+            tool=tool,
+            opposites=self._antonyms.get(term) or self._negated(lower),
             phrases=self._phrases.get(key),
         )
+
+    def _tool(self, code: str) -> Word | None:
+        command = _COMMAND.match(code)
+        return word if command and (word := self[command[0]]).distinct else None
+
+    def _negated(self, name: str) -> tuple[str, ...]:
+        """What "non-blocking" or "unversioned" denies."""
+        denial = _DENIAL.match(name)
+        return (self._term(singular(name[denial.end() :])),) if denial else ()
 
     def _compound_key(self, name: str) -> str:
         if _NUMBER.fullmatch(name):
@@ -147,21 +174,19 @@ class Vocabulary(dict[str, Word]):
         return base if not listed and self._term(base) in self._known else key
 
     def _join_phrases(self, words: list[Word]) -> list[Word]:
-        joined = []
-        start, count = 0, len(words)
-        while start < count:
-            word = words[start]
-            end = at = start + 1
-            tree = word.phrases
-            while tree and at < count and (tree := tree.get(words[at].key)):
-                at += 1
-                if None in tree:
-                    end = at
-            if end > start + 1:
-                word = self[" ".join([each.text.strip(QUOTES) for each in words[start:end]])]
-            joined.append(word)
-            start = end
-        return joined
+        """Put one word in place of each longest phrase."""
+        for start, word in enumerate(words):
+            if tree := word.phrases:
+                end = 0
+                for at in range(start + 1, len(words)):
+                    if not (tree := tree.get(words[at].key)):
+                        break
+                    if None in tree:
+                        end = at + 1
+                if end:
+                    phrase = " ".join([each.text.strip(QUOTES) for each in words[start:end]])
+                    words[start:end] = [self[phrase]]
+        return words
 
     def _implied(self, term: str) -> Terms:
         if term not in self._parents:
@@ -212,6 +237,7 @@ def _things(rules: LanguageRules) -> Iterator[tuple[str, str]]:
         yield from ((f"practices.{name}", entry) for entry in entries)
     for name, job in rules.rivals.items():
         yield from ((f"rivals.{name}.options", entry) for entry in job.options)
+        yield from ((f"rivals.{name}.also", entry) for entry in job.also)
     for name, job in rules.variants.items():
         yield from ((f"variants.{name}.options", entry) for entry in job.options)
     for name, entries in rules.kinds.items():

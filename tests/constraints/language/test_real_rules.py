@@ -14,7 +14,7 @@ def test_labelled_conflicts_are_found_with_few_false_alarms_and_no_false_duplica
         assert found != "duplicate" or pair["label"] == "duplicate", pair
     hits, false_alarms, misses = counts[True, True], counts[False, True], counts[True, False]
     assert hits / (hits + false_alarms) >= 0.9
-    assert 2 * hits / (2 * hits + false_alarms + misses) >= 0.85
+    assert 2 * hits / (2 * hits + false_alarms + misses) >= 0.9
 
 
 def test_under_one_rule_in_a_hundred_conflicts_with_its_own_file():

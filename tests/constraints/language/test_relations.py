@@ -78,6 +78,15 @@ def test_a_comparison_says_why(second, line):
     assert line in lines
 
 
+def test_listed_rivals_are_not_also_said_to_go_together():
+    language, lines = shipped(), []
+    rules = map(language.parse, ["Use Jest for tests", "Use Vitest for tests"])
+    language.compare(*rules, lines.append)
+    assert lines == [
+        "rival: Jest and Vitest are rivals for javascript tests (similarity 0.00, overlap 1.00)"
+    ]
+
+
 @pytest.mark.parametrize(
     ("first", "second", "expected"),
     [

@@ -25,6 +25,7 @@ def documented():
         ("Use Ledgerly for billing", "Use Paybird for invoices", "none", "rival"),
         ("Use Ledgerly for billing", "Use Taxo for billing", "potential", "none"),
         ("Use Ledgerly", "Never use LDG", "none", "direct"),
+        ("Keep flags in the database", "Flags are read from YAML", "none", "rival"),
         ("Use PostgreSQL", "Use MySQL", "rival", "none"),
     ],
 )
@@ -51,6 +52,7 @@ def test_a_higher_overlap_threshold_makes_a_narrower_rival_an_exception():
         ),
         ({"rivals": {"bundling": {"options": ["...", ""]}}}, "bundling.options: expected a name"),
         ({"rivals": {"bundling": {"option": ["farm"]}}}, 'the nearest is "options"'),
+        ({"stances": {"log_format": {"answers": ["json"]}}}, "log_format.answers: expected two"),
         ({"grammar": {"nevr": ["nope"]}}, 'the nearest is "never"'),
     ],
 )
