@@ -58,11 +58,12 @@ class Limits:
         places = frozenset(
             [word.term for word in meant if word.known and word.name and not word.traits]
         )
+        versions = _versions(words, clauses)
         found: dict[str | Terms, Amount] = {}
         for at in numbers:
             unit = meant[at + 1].term if at + 1 < len(meant) else ""
             quantity: str | Terms = self._quantity(unit, terms, alone=len(numbers) == 1)
-            if not quantity and (version := _version(meant[at], words, clauses)):
+            if not quantity and (version := versions.get(meant[at].text)):
                 found.setdefault(version.quantity, version)
                 continue
             if not quantity and len(numbers) == 1 and not _is_label(meant[at], words, clauses):
@@ -104,18 +105,19 @@ class Limits:
         return ""
 
 
-def _version(number: Word, words: list[Word], clauses: list[Clause]) -> Amount | None:
-    """The version of a listed tool that a rule asks for: "use PHP 8.3+ features"."""
+def _versions(words: list[Word], clauses: list[Clause]) -> dict[str, Amount]:
+    """The versions of listed tools that a rule asks for, by number: "use PHP 8.3+ features"."""
+    later = any(word.key == "+" or "floor" in word.traits for word in words)
+    found = {}
     for clause in clauses:
-        for tool, after in pairwise(clause.core):
-            if after is number and tool.known and tool.name and clause.positive:
-                later = any(word.key == "+" or "floor" in word.traits for word in words)
+        for tool, number in pairwise(clause.core):
+            if number.number and tool.known and tool.name and clause.positive:
                 ends = [_value(end) for end in _RANGE.split(number.term)]
-                high = (*max(ends), _ANY_PATCH)
+                span = min(ends), (*max(ends), _ANY_PATCH)
                 places = NO_TERMS.union(*clause.contexts)
                 bound = "floor" if later else ""
-                return Amount(tool.implies, number.text, min(ends), high, (), bound, places)
-    return None
+                found[number.text] = Amount(tool.implies, number.text, *span, (), bound, places)
+    return found
 
 
 def _is_label(number: Word, words: list[Word], clauses: list[Clause]) -> bool:

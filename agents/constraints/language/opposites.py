@@ -173,7 +173,9 @@ def _alike(ban: Clause, wish: Clause) -> bool:
 
 def _cross(ban: Clause, wish: Clause) -> bool:
     """Whether differing contexts can coincide, as a place and a job can, and two jobs cannot."""
-    if wish.source.standing == "task" or any("mark" in word.traits for word in ban.core):
+    if ban.verb and wish.source.standing == "task":
+        return False  # "store secrets in Key Vault" is one way not to store them in code
+    if any("mark" in word.traits for word in ban.core):
         return False
     if wish.statement.sweeping or ban.statement.placed != wish.statement.placed:
         return True
