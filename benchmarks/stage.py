@@ -135,7 +135,7 @@ class Stage:
                 raise CannotRun(
                     f"{engine} gave other alerts than the logic alone: expected "
                     f"{expected.alerts:,} with the digest {expected.digest:x}, got {got.alerts:,} "
-                    f"with {got.digest:x}. An edit of the code or rules during the run does that too"
+                    f"with {got.digest:x}. Were the code or rules edited during the run?"
                 )
             time.sleep(0.1)
 

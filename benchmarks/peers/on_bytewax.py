@@ -19,7 +19,8 @@ from benchmarks.peers.plan import Plan
 from crosswire.console.collector import calm_the_collector
 
 _BATCH = 10_000
-_SNAPSHOT_INTERVAL = timedelta(seconds=10)
+# The end of the input brings a snapshot of every key, so any earlier one would be paid for twice.
+_SNAPSHOT_INTERVAL = timedelta(hours=1)
 
 
 class _Source(KafkaSource):
