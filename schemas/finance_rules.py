@@ -14,14 +14,15 @@ Whole = Annotated[int, Meta(ge=1, le=10**12)]
 Words = list[str]
 Ratio = Annotated[str, Meta(pattern=r"^\d{1,6}(/[1-9]\d{0,5})?$")]
 WordClass = Literal[
-    "a", "age", "all", "and", "any", "any_child", "any_more", "aside", "at", "be", "born",
-    "bound", "but", "by", "correction", "diagnosed", "down", "figure", "filler", "from",
-    "future", "got", "had", "has", "have", "hedge", "i", "idiom", "if", "in_total", "intent",
-    "it", "joke", "last", "left", "link", "modifier", "more", "my", "needs_balance",
-    "needs_subject", "newborn", "not", "now", "of", "on", "or", "outgoing", "parent_of",
-    "partly", "partner", "past", "pause", "person", "question", "quote", "recent", "reported",
-    "role", "saved", "side", "span", "stands_alone", "stop", "the", "there", "they", "to",
-    "to_me", "unit", "up", "used_to", "was", "with", "years_old",
+    "a", "age", "all", "and", "any", "any_child", "any_more", "aside", "at", "be", "besides",
+    "born", "bound", "but", "by", "condition", "correction", "diagnosed", "down", "figure",
+    "filler", "from", "future", "got", "had", "has", "have", "hedge", "i", "idiom", "if",
+    "in_total", "intent", "it", "joke", "last", "lasting", "left", "lifelong", "link", "mine",
+    "modifier", "more", "my", "needs_balance", "needs_rate", "needs_subject", "newborn", "not",
+    "now", "of", "of_a_couple", "on", "or", "outgoing", "owed", "parent_of", "partly",
+    "partner", "past", "pause", "person", "question", "quote", "recent", "reported", "role",
+    "saved", "sets_a_time", "side", "span", "stands_alone", "stop", "the", "there", "they",
+    "to", "to_me", "treatment", "unit", "up", "used_to", "was", "with", "years_old",
 ]  # fmt: skip
 
 

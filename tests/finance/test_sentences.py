@@ -66,11 +66,23 @@ def test_a_dialogue_gives_its_conflict_and_quotes_it(
         ([{"health": "asthma"}, "I have asthma"], {"health": "asthma"}),
         ([{"employment": "retired"}, "I don't have a job"], {"employment": "retired"}),
         (["I got a 10% raise"], {}),
+        (["I earn 3,100", "that was monthly"], {"income": 37_200}),
+        (["I earn 80k", "I earn 2,500", "sorry, that was monthly"], {"income": 80_000}),
+        (["I have 8k saved", "half of it is gone"], {"savings": 4000}),
+        (
+            ["well... 34... single.... no kids"],
+            {"age": 34, "marital_status": "single", "children": 0},
+        ),
     ],
 )
 def test_a_message_is_read_against_what_is_known(engine, dialogue, expected):
     tell(*dialogue, engine=engine)
     assert values(engine) == expected
+
+
+def test_a_fact_inside_a_question_is_quoted_without_the_question(engine):
+    [alert] = tell("I owe 6k", "What should I do about the 7k I owe?", engine=engine)
+    assert alert["detail"]["quote"] == "7k I owe"
 
 
 def test_a_newly_named_loan_is_no_surge_in_the_known_one(engine):

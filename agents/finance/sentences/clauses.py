@@ -5,7 +5,9 @@ from itertools import pairwise
 
 import msgspec
 
+from crosswire.agents.finance.sentences.descriptions import mark_descriptions
 from crosswire.agents.finance.sentences.lexicon import NOTABLE, UNKNOWN, Term
+from crosswire.agents.finance.sentences.shapes import Shape
 
 _JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with", "quote"})
 _OPENERS = frozenset({"i", "they", "question", "if"})
@@ -16,13 +18,24 @@ _BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "
 _LINKS = frozenset({"link", "on", "to", "by", "from", "at", "share", "partly"})
 _AROUND_A_HEADING = frozenset({"my", "filler", "modifier", "link", "period"})
 _IN_AN_ANSWER = frozenset(
-    {"amount", "not", "hedge", "filler", "now", "period", "i", "be", "at", "have", "got"}
+    {
+        "amount",
+        "not",
+        "hedge",
+        "filler",
+        "now",
+        "period",
+        "i",
+        "be",
+        "at",
+        "have",
+        "got",
+        "outgoing",
+    }
 )
-_IN_A_DESCRIPTION = frozenset(
-    {"a", "the", "my", "state", "amount", "years_old", "role", "modifier"}
-)
-_LONGEST_DESCRIPTION = 4
-_PARTICIPLE_ENDINGS = ("ed", "en", "ght", "beat", "lost")
+_IN_A_PROFILE = NOTABLE | {"years_old", "role"}
+_A_POSSESSION = Shape("a? modifier? modifier? noun")
+_LONGEST_RECOLLECTION = 6
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -45,19 +58,26 @@ def clauses(terms: list[Term]) -> list[Clause]:
     found = list(_join_headings(_split(terms)))
     before = Clause([], "stop")
     for clause in found:
-        _mark_descriptions(clause.terms)
+        mark_descriptions(clause.terms)
         clause.tags = frozenset().union(*(term.tags for term in clause.terms))
         clause.other = _is_about_another(clause, before)
         clause.mood = clause.mood or _mood(clause, before)
         clause.past = _is_past(clause, before)
         clause.inherited = _inherited(clause, before)
         before = clause
+    first = next((clause for clause in found if clause.tags != {"filler"}), None)
     for before, clause in pairwise(found):
-        before.in_profile |= before is found[0] and bool(clause.tags & NOTABLE)
+        before.in_profile |= before is first and bool(clause.tags & _IN_A_PROFILE)
         if clause.joint == "or" and clause.mood == "question":
             before.mood = "question"
-        gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in before.terms[-1].tags
-        if clause.joint == "pause" and (gives_a_name or "status" in before.terms[-1].tags):
+        if not clause.joint and "condition" in clause.terms[0].tags:
+            before.mood = before.mood or "if"  # "my savings are gone if I buy it"
+        last = before.terms[-1]
+        if clause.joint == "with" and "of_a_couple" in last.tags and not clause.tags & NOTABLE:
+            last.tags = frozenset({"idiom"})  # "I engaged with an advisor"
+        is_parent = "parent_of" in before.tags and not before.other
+        gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in last.tags
+        if clause.joint == "pause" and (gives_a_name or "status" in last.tags or is_parent):
             clause.in_profile = True
     return found
 
@@ -73,6 +93,10 @@ def _split(terms: list[Term]) -> Iterator[Clause]:
             continue
         if term.text == "were" and not clause.terms and clause.joint == "stop":
             term.tags = frozenset({"i", "be"})  # "we're", typed in a hurry
+        if term.text in ("is", "are") and _opens_a_question(clause, terms[place + 1 : place + 2]):
+            term.tags |= {"question"}
+        if "sets_a_time" in term.tags and _tells_of_the_past(clause.terms[-_LONGEST_RECOLLECTION:]):
+            term.tags = frozenset({"i", "past"})  # "I was 30 when I bought it"
         if term.text == "?" and not asked:
             clause.mood = "question"
         if joint == "quote":
@@ -89,6 +113,16 @@ def _split(terms: list[Term]) -> Iterator[Clause]:
             clause.terms.append(term)
     if clause.terms:
         yield clause
+
+
+def _opens_a_question(clause: Clause, after: list[Term]) -> bool:
+    """As "is" does in "is 50k a good salary", with no question mark."""
+    is_first = clause.joint in ("stop", "but") and all("filler" in t.tags for t in clause.terms[:3])
+    return is_first and bool(after) and "not" not in after[0].tags
+
+
+def _tells_of_the_past(terms: list[Term]) -> bool:
+    return any(term.tags & {"was", "had"} for term in terms) and bool(terms[-1].tags & NOTABLE)
 
 
 def _is_a_range(terms: list[Term], place: int) -> bool:
@@ -116,7 +150,8 @@ def _starts_a_clause(terms: list[Term], place: int) -> bool:
     if "not" in tags:  # "88k not 80k"
         return bool(before & {"amount", "status", "child"})
     if tags & {"it", "there"}:
-        return bool(ahead and ahead[0] & {"be", "was"})
+        is_a_share = before & {"of", "share", "partly"}  # "half of it is gone"
+        return bool(ahead and ahead[0] & {"be", "was"} and not is_a_share)
     if "my" in tags and not before & _LINKS and len(ahead) > 1:
         return bool(ahead[0] & {"noun", "person", "partner", "child"} and ahead[1] & _VERBS)
     return "now" in tags and "amount" in before and bool(ahead)
@@ -149,31 +184,10 @@ def _is_an_answer(clause: Clause) -> bool:
     return bool(ends_well) and all(term.tags & _IN_AN_ANSWER for term in clause.terms)
 
 
-def _mark_descriptions(terms: list[Term]) -> None:
-    """Unknown words are harmless in "I am a ward sister" and "my pay at the depot is"."""
-    room, after_be, is_owed = 0, False, False
-    for term in terms:
-        tags = term.tags
-        if room and (tags == UNKNOWN or (is_owed and "person" in tags)):
-            term.tags, room = frozenset({"role"}), room - 1
-        elif "aside" in tags or ("a" in tags and after_be):
-            room, is_owed = _LONGEST_DESCRIPTION, "verb" in tags
-        elif not tags & _IN_A_DESCRIPTION:
-            room = 0
-        after_be = "be" in tags
-    for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
-        is_placed = before.tags & {"have", "got", "a", "amount", "modifier"} and after.tags & {
-            "thing",
-            "child",
-        }
-        if term.tags == UNKNOWN and is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
-            term.tags = frozenset({"modifier"})  # "I have pancreatic cancer", "two amazing kids"
-
-
 def _is_about_another(clause: Clause, before: Clause) -> bool:
     """Its first noun or pronoun decides. With none, it shares the subject of the clause before."""
     owned = False
-    for term in clause.terms:
+    for place, term in enumerate(clause.terms):
         tags = term.tags
         if "i" in tags or (term.field and term.text.startswith("my ")):
             return False
@@ -181,19 +195,24 @@ def _is_about_another(clause: Clause, before: Clause) -> bool:
             return False
         if tags & {"they", "person", "partner"} and "role" not in tags:
             return True
-        if owned and tags & {"child", "role"}:
+        acts = any(after.tags & _VERBS for after in clause.terms[place + 1 : place + 2])
+        if (owned and tags & {"child", "role"}) or (acts and "person" in tags):  # "mum has"
             return True
         if tags & {"unknown", "child"}:
             return before.other or bool(clause.tags & _AUXILIARIES - {"have"})
         owned = owned or "my" in tags
         if not (tags & _BEFORE_A_SUBJECT or (owned and tags & {"my", "amount", "modifier"})):
             break
-    return before.other or (clause.joint == "with" and _ends_on_another(before))
+    if clause.joint != "with":
+        return before.other
+    is_the_childs = "thing" in clause.tags and "child" in before.terms[-1].tags
+    return before.other or is_the_childs or _ends_on_another(before)
 
 
 def _ends_on_another(clause: Clause) -> bool:
     """As "I met a man" does before "with three kids", and "I am a man" does not."""
-    if clause.tags & {"be", "status", "years_old"} and "role" in clause.terms[-1].tags:
+    is_bare = clause.joint == "stop" and len(clause.terms) == 1  # "mum with three boys"
+    if (is_bare or clause.tags & {"be", "status", "years_old"}) and "role" in clause.terms[-1].tags:
         return "unknown" in clause.tags
     return bool(clause.tags & {"person", "partner", "unknown"})
 
@@ -241,9 +260,21 @@ def _inherited(clause: Clause, before: Clause) -> frozenset[str]:
     if has_its_own or clause.joint in ("stop", "but", ""):
         return frozenset()
     said = before.tags | before.inherited
-    carried = {"have"} if clause.joint == "with" else set()
+    carried = {"have"} if clause.joint == "with" or _adds_to_a_list(clause, before) else set()
     if said & {"was", "had"} and not said & {"event", "child", "up", "down", "rise", "fall"}:
         carried.add("was")
     if clause.joint == "or":  # "no savings or debt" denies both; any other "or" leaves it open
         carried |= said & {"not", "have"} if "not" in said else {"unknown"}
     return frozenset(carried)
+
+
+def _adds_to_a_list(clause: Clause, before: Clause) -> bool:
+    """As "a mortgage" does after "I have 5k saved and", or after "34, married,"."""
+    if clause.joint == "or" or not 0 < _A_POSSESSION.end(clause.terms) == len(clause.terms):
+        return False
+    if "unknown" in before.tags or not before.tags & {"amount", "status", "child", "noun"}:
+        return False
+    if "a" not in clause.tags and "not" in before.tags:  # "no savings, debt or kids"
+        return False
+    is_had = (before.tags | before.inherited) & {"have", "got"}
+    return bool(is_had or (clause.terms[-1].value and before.tags & {"status", "child", "holding"}))

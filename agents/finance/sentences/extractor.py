@@ -8,10 +8,12 @@ from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.clauses import Clause, clauses
+from crosswire.agents.finance.sentences.implied import with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import CUES, NOTABLE, NUMBERS, Lexicon
 from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
+from crosswire.agents.finance.sentences.periods import PeriodReader, restates_period
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 from crosswire.agents.finance.sentences.statuses import StatusReader
 from crosswire.agents.finance.transitions import Why
@@ -19,7 +21,7 @@ from crosswire.schemas.amounts import AmountReader, NotAnAmount
 from crosswire.schemas.finance_rules import SentenceRules
 from crosswire.schemas.user_states import Value
 
-_WORTH_READING = NUMBERS | CUES | {"status", "child", "it"}
+_WORTH_READING = NUMBERS | CUES | {"status", "child", "it", "ordinal", "period"}
 _LASTING = frozenset({"i", "was", "had", "if", "question", "intent", "reported"})
 
 
@@ -38,11 +40,12 @@ class Extractor:
         ledger = Ledger(rules.amounts, fields)
         self._money = MoneyReader(ledger, amounts)
         self._mentions = MentionReader(ledger)
+        self._periods = PeriodReader(ledger, amounts)
 
     def extract(self, text: str, known: Mapping[str, Value], why: Why = None) -> Extracted:
         """`known` has the most recently stated field first."""
         reading = Reading(text, known)
-        found = clauses(self._lexicon.read(text))
+        found = list(with_implied(clauses(self._lexicon.read(text))))
         reading.corrects = any(_corrects(clause) for clause in found)
         reading.topic = _corrected_field(found, known)
         for clause in found:
@@ -56,6 +59,7 @@ class Extractor:
 
     def _read_clause(self, clause: Clause, reading: Reading, why: Why) -> None:
         place = Place(clause, 0, set(clause.inherited))
+        place.restates_period = "period" in clause.tags and restates_period(clause)
         stated = False
         for index, term in enumerate(clause.terms):
             place.index = index
@@ -65,7 +69,7 @@ class Extractor:
                 is_fact = False
                 if why:
                     why(f"text: “{term.text}” in “{reading.quote(clause)}” is no fact: {doubt}")
-            stated = stated or is_fact
+            stated, reading.just_stated = stated or is_fact, is_fact
             _step(place, is_fact)
         if not stated and _changes_the_subject(clause):
             reading.topic = ""
@@ -73,7 +77,15 @@ class Extractor:
     def _read_term(self, place: Place, reading: Reading) -> bool:
         """False if the term only leads up to another."""
         tags, rules = place.term.tags, self._rules
-        if "status" in tags:
+        if place.restates_period:
+            if "period" not in tags or "not" in place.lead:
+                return False
+            self._periods.read(place, reading)
+        elif "period" in tags and not tags & CUES:
+            return False
+        elif "ordinal" in tags:
+            return household.read_ordinal(place, reading, rules.children)
+        elif "status" in tags:
             self._statuses.read(place, reading)
         elif "child" in tags:
             household.read_children(place, reading, rules.children)
@@ -112,10 +124,14 @@ def _step(place: Place, is_fact: bool) -> None:
     term = place.term
     if is_fact:
         place.lead &= _LASTING - ({"was", "had"} if term.tags & {"event", "child"} else set())
+        if "child" in term.tags:  # "I have two kids in college"
+            place.lead.discard("i")
         place.cue, place.period = (place.cue if term.tags & {"share", "factor"} else None), ""
         return
     place.lead |= term.tags - NUMBERS
-    if term.tags & CUES and not (place.cue and place.cue.value and place.cue.field == term.field):
+    cue = place.cue
+    says_less = cue and cue.field == term.field and (cue.value or "needs_rate" in term.tags)
+    if term.tags & CUES and not says_less:
         place.cue = term
     if "period" in term.tags:
         place.period = term.value
@@ -124,7 +140,11 @@ def _step(place: Place, is_fact: bool) -> None:
 
 
 def _corrects(clause: Clause) -> bool:
-    return "correction" in clause.tags or clause.tags == {"not", "amount"}
+    tags = clause.tags
+    recalls = {"i", "reported", "amount"} <= tags and not tags & {"unknown", "person", "not"}
+    return (
+        "correction" in tags or tags - {"child", "any_child"} == {"not", "amount"} or recalls
+    )  # "I said 2, but it is 3"
 
 
 def _corrected_field(found: list[Clause], known: Mapping[str, Value]) -> str | None:

@@ -7,18 +7,9 @@ from crosswire.schemas.user_states import SOME
 _NEUTRAL = {"filler", "now", "recent", "correction"}
 _BEFORE_AN_AGE = _NEUTRAL | {"i", "be", "a", "age", "role", "aside"}
 _AFTER_AN_AGE = _NEUTRAL | {"status", "role", "years_old", "verb", "not", "have"}
-_NOT_BEFORE_OWN_CHILDREN = {
-    "to",
-    "on",
-    "from",
-    "by",
-    "the",
-    "there",
-    "takes",
-    "hedge",
-    "noun",
-    "it",
-}
+_PREPOSITIONS = {"to", "on", "from", "by"}
+_NOT_BEFORE_OWN_CHILDREN = _PREPOSITIONS | {"the", "there", "takes", "ends", "hedge", "noun", "it"}
+_AROUND_A_BIRTH = _NEUTRAL | {"born", "span"}
 _MOST_BORN_AT_ONCE = 3
 
 
@@ -37,7 +28,9 @@ def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
         lead = place.lead = {"i", "age"} | lead & {"if", "question", "intent", "reported", "not"}
         after = frozenset()
     if "years_old" in after or "age" in lead or {"i", "be"} <= lead:
-        allowed = _BEFORE_AN_AGE | {"not", "was", "hedge"} | ({"my"} if "age" in lead else set())
+        allowed = (
+            _BEFORE_AN_AGE | {"not", "was", "hedge"} | ({"my", "to"} if "age" in lead else set())
+        )
         allowed |= {"have"} if "a" not in lead else set()
     elif place.clause.in_profile or reading.corrects_last(rules.field):
         allowed = _BEFORE_AN_AGE | {"it"}
@@ -68,6 +61,8 @@ def read_bare_count(place: Place, reading: Reading, rules: ChildWords) -> bool:
         return False
     is_alone = place.lead <= _NEUTRAL | {"i", "it", "be", "have"} and place.tags_at(1) <= _NEUTRAL
     is_labelled = "any_child" in place.tags_at(-1) and len(place.clause.terms) == 2
+    if {"any_child", "i", "have"} <= place.lead and not place.ahead():  # "kids? I have two"
+        is_labelled = "have" in place.tags_at(-1)
     corrects = is_alone and reading.corrects_last(rules.field)
     if not (corrects or is_labelled or "parent_of" in place.tags_at(-1)):
         return False
@@ -79,12 +74,30 @@ def read_bare_count(place: Place, reading: Reading, rules: ChildWords) -> bool:
     return True
 
 
+def read_ordinal(place: Place, reading: Reading, rules: ChildWords) -> bool:
+    """A birth with no word for the child: "our third arrived", "we had our second"."""
+    ordinal, known = _whole_number(place), reading.number(rules.field)
+    after, said = place.tags_at(1), place.lead | place.tags_at(1)
+    is_ours = "my" in place.tags_at(-1) and place.behind()[0].text == "our"
+    if not (ordinal and is_ours and after | place.tags_at(2) <= _AROUND_A_BIRTH):
+        return False
+    is_next = known is not None and ordinal == known + 1
+    if not ((is_next and said & {"born", "had"}) or (known is None and "born" in said)):
+        return False
+    place.require_own()
+    place.forbid({"not", "hedge"}, "it did not happen")
+    if place.clause.past:
+        raise NoFact("it is in the past")
+    reading.state(rules.field, ordinal, place.clause)
+    return True
+
+
 def read_children(place: Place, reading: Reading, rules: ChildWords) -> None:
     lead, field = place.lead, rules.field
     count, ordinal = _count(place)
     is_new = "newborn" in place.term.tags or lead & {"ordinal", "more", "recent"}
     born = "born" in lead | place.tags_at(1) or bool("had" in lead and is_new)
-    _check_parent(place, born or bool(count and "a" not in lead))
+    _check_parent(place, born or bool(count and "a" not in lead), reading.corrects)
     if not born:
         place.require_present()
     elif place.clause.past and not ordinal:
@@ -106,7 +119,7 @@ def read_children(place: Place, reading: Reading, rules: ChildWords) -> None:
         raise NoFact("it gives no number of children")
 
 
-def _check_parent(place: Place, is_counted: bool) -> None:
+def _check_parent(place: Place, is_counted: bool, corrects: bool) -> None:
     lead = place.lead
     if "my" in lead and is_counted:  # "my two kids", "my wife had a baby"
         place.require_real()
@@ -115,11 +128,13 @@ def _check_parent(place: Place, is_counted: bool) -> None:
             raise NoFact("they are someone else's children")
     else:
         place.require_own()
-        place.forbid(_NOT_BEFORE_OWN_CHILDREN, "they are not said to be the speaker's")
-        if "be" in lead and not lead & {"have", "parent_of", "born"}:
+        excused = {"it"} if corrects and is_counted else set()  # "sorry, it is two kids"
+        place.forbid(_NOT_BEFORE_OWN_CHILDREN - excused, "they are not said to be the speaker's")
+        if "be" in lead and not lead & {"have", "parent_of", "born", *excused}:
             raise NoFact("they are not said to be the speaker's")
     has_several = lead & {"have", "got"} and "a" not in lead
-    if place.tags_at(1) & {"unknown", "noun", "person"} and not has_several:
+    owns = any(term.text == "'" for term in place.ahead()[:1])  # "two kids' birthdays"
+    if owns or (place.tags_at(1) & {"unknown", "noun", "person"} and not has_several):
         raise NoFact("it is part of a longer phrase")
 
 

@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r"|\d+(?:[.,]\d+)*(?:(?:st|nd|rd|th)\b)?|[^\W\d_]+(?:['’][^\W\d_]+)?|\.{2,}|\n|\S",
     re.IGNORECASE,
 )
+_EMOJI = re.compile(r"[\u200d\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]")
 _SHORTEST_MISSPELT = 6
 _ORDINAL = re.compile(r"(\d\d)(st|nd|rd|th)")
 _VOWELS = "aeiou"
@@ -71,6 +72,11 @@ class Lexicon:
             for slip in _slips(word)
             if slip not in self._vocabulary
         }
+        self._slips |= {  # "makin"
+            word[:-1]: word
+            for word in self._vocabulary
+            if word.endswith("ing") and word[:-1] not in self._vocabulary
+        }
 
     def read(self, text: str) -> list[Term]:
         words, spans = self._standard_words(text)
@@ -86,8 +92,9 @@ class Lexicon:
 
     def _standard_words(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
         """Words with contractions written out and slips mended, and where each was typed."""
-        matches = list(_TOKEN.finditer(text))
+        matches = [match for match in _TOKEN.finditer(text) if not self._is_decoration(match[0])]
         typed = [plain(match[0]) for match in matches]
+        typed = [".." if word.startswith("..") else word for word in typed]
         typed = [self._slips.get(word, word) for word in typed]
         words: list[str] = []
         spans: list[tuple[int, int]] = []
@@ -105,6 +112,9 @@ class Lexicon:
             spans += [(matches[place].start(), matches[end - 1].end())] * len(standard)
             place = end
         return words, spans
+
+    def _is_decoration(self, token: str) -> bool:
+        return bool(_EMOJI.match(token)) and token not in self._vocabulary
 
     def _is_unknown_adverb(self, word: str) -> bool:
         return word.endswith("ly") and word not in self._vocabulary

@@ -56,7 +56,8 @@ class MentionReader:
         place.forbid({"the", "my", "to", "on", "outgoing", "adds"}, "it is not said to be none")
         if "verb" in place.term.tags and "any" not in place.tags_at(1) | place.lead:
             raise NoFact("it is not said to be none")
-        if place.tags_at(1) & {"noun", "be"} or "span" in place.clause.tags:
+        is_narrowed = "on" in place.tags_at(1) and place.tags_at(2) & {"it", "the", "my"}
+        if is_narrowed or place.tags_at(1) & {"noun", "be", "side"} or "span" in place.clause.tags:
             raise NoFact("it is not said to be none")
         known = reading.current(field)
         part = self._ledger.part(place.term, known)

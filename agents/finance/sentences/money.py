@@ -33,6 +33,8 @@ class MoneyReader:
         phrase.check_field(field, self._ledger.rules[field])
         sign = phrase.sign(field)
         if "amount" in place.term.tags and not sign:
+            if "by" in place.tags_at(-1) and "holding" not in place.tags_at(-2):
+                raise NoFact("it is a change, but up or down is not said")
             self._read_level(phrase, field, quantity, place, reading)
         elif place.clause.past:
             raise NoFact("it is in the past")
@@ -55,7 +57,8 @@ class MoneyReader:
         number = self._number(field, quantity._replace(period=period))
         if number and not period and not phrase.tags & {"up", "down", "fall"}:
             self._check_size(field, number, quantity, phrase, reading)
-        if rules.needs_owner and "unknown" in phrase.follower:
+        is_qualified = "unknown" in phrase.follower or "besides" in phrase.tags
+        if rules.needs_owner and (is_qualified or 0 < number < rules.least):
             _check_not_a_sideline(number, reading.number(field), phrase)
         value = as_value(number, quantity.currency)
         if not phrase.tags & {"up", "down", "rise", "fall", "adds"} or place.clause.past:
@@ -86,6 +89,8 @@ class MoneyReader:
             number = base.value * (1 + sign * quantity.number)
         elif "share" in tags or "" != quantity.currency != base.currency != "":
             raise NoFact(f"it cannot be added to {field}")
+        elif not (quantity.currency or quantity.scaled) and quantity.number < _LEAST_BARE_NUMBER:
+            raise NoFact("it may be in thousands, or a percentage")
         else:
             period = quantity.period or phrase.period
             number = base.value + sign * self._number(field, quantity._replace(period=period))
@@ -112,9 +117,20 @@ class MoneyReader:
             return phrase.field
         if implied := [name for name in self._ledger.rules if f"implied_by:{name}" in place.lead]:
             return implied[0]
+        if listed := self._listed_rate(place, reading):
+            return listed
         if not phrase.refers_back(reading.corrects, bool(reading.topic)):
             raise NoFact("no field is named")
         return self._ledger.it(reading, phrase.tags)
+
+    def _listed_rate(self, place: Place, reading: Reading) -> str:
+        """The yearly field, in a list such as "41, divorced, 56k a year"."""
+        clause, quantity = place.clause, place.term.quantity
+        is_listed = clause.joint == "pause" and len(clause.terms) == 1 and len(reading.facts) > 1
+        is_yearly = quantity and quantity.period == "year"
+        if not (is_listed and is_yearly and reading.just_stated and reading.topic is None):
+            return ""
+        return next((name for name in self._ledger.rules if self._ledger.per(name) == "year"), "")
 
     def _check_size(
         self, field: str, number: Exact, quantity: Quantity, phrase: Phrase, reading: Reading

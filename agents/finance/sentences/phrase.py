@@ -15,6 +15,7 @@ _TELLING = frozenset({"my", "more", "it", "up", "down", "left", "now", "rise", "
 _AUXILIARIES = frozenset({"be", "was", "have", "got", "now"})
 _FLOWS = frozenset({"adds", "takes", "ends"})
 _ANOTHER_MATTER = frozenset({"unknown", "role", "person", "unit", "child", "be", "was"})
+_QUALIFIERS = frozenset({"from", "link", "unknown", "noun", "side"})
 _MOST_ACCOUNTS = 20
 _ROUND_SUM = 10_000
 _BARE = frozenset(
@@ -64,6 +65,8 @@ class Phrase(msgspec.Struct, gc=False):
                 return False  # "I lost all my photos"
             if "share" in term.tags and not tags & {"ends", "gone"} and "all" in term.tags:
                 return False  # "I took it all in"
+            if self.place.tags_at(1) & {"on", "link"} and "my" in self.place.tags_at(2):
+                return "it" in tags  # not "I lost everything on my laptop"
             return "it" in tags or ("stands_alone" in term.tags and "ends" in tags)
         if lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
@@ -109,6 +112,8 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact("it is moved within the same field")
         if rules.is_paid and not is_paid and self.noun and self.noun.text.startswith("for "):
             raise NoFact(f"it is not said to be paid as {field}")
+        if self.noun and "needs_rate" in self.noun.tags:
+            self._check_rate(field)
         if place.cue and place.cue.field != field and "verb" in place.cue.tags:
             raise NoFact("its words name two fields")
         if rules.needs_owner and "the" in lead and not lead & {"i", "my", "correction", "modifier"}:
@@ -120,6 +125,11 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact("it is a discount")
         if "saved" in lead and "span" in place.clause.tags and "more" not in tags:
             raise NoFact("it covers only a period")
+
+    def _check_rate(self, field: str) -> None:
+        quantity = self.place.term.quantity
+        if not (self.period or (quantity and quantity.period)) or self.follower & _QUALIFIERS:
+            raise NoFact(f"it is not said to be the regular {field}")
 
 
 def phrase_at(place: Place) -> Phrase:

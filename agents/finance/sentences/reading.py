@@ -39,6 +39,8 @@ class Place(msgspec.Struct, gc=False):
     cue: Term | None = None
     """The nearest word of an amount's field in the lead."""
     period: str = ""
+    restates_period: bool = False
+    """The clause only says which period an amount was for."""
 
     @property
     def term(self) -> Term:
@@ -88,6 +90,8 @@ class Reading:
         self.sources: dict[str, str] = {}
         """The word that each amount was last given for."""
         self.corrects = False
+        self.just_stated = False
+        """The last term that was read gave a fact."""
         self._text = text
 
     def current(self, field: str) -> Value | None:
@@ -110,8 +114,8 @@ class Reading:
         self.quotes[field] = self.quote(clause)
 
     def quote(self, clause: Clause) -> str:
-        first, last = clause.terms[0], clause.terms[-1]
-        start, end = min(first.start, last.start), max(first.end, last.end)
+        ends = clause.terms[:2] + clause.terms[-1:]  # a clause's terms may have been reordered
+        start, end = min(term.start for term in ends), max(term.end for term in ends)
         if end - start > _LONGEST_QUOTE:
             return f"{self._text[start : start + _LONGEST_QUOTE]}…"
         return self._text[start:end]

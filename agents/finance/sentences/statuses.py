@@ -63,10 +63,12 @@ def _check_subject(place: Place) -> None:
         return
     place.require_own()
     place.forbid(_NOT_BEFORE_A_STATUS, _NOT_THE_SPEAKER)
-    if "i" not in lead and ("needs_subject" in term.tags or after & {"be", "was"}):
+    if "i" not in lead and (_needs_subject(place) or after & {"be", "was"}):
         raise NoFact(_NOT_THE_SPEAKER)
+    if "of_a_couple" in term.tags and "to" in after:
+        _check_spouse(place)
     if "thing" in term.tags:
-        _check_had(lead, after)
+        _check_had(lead | {"have"} if "on" in lead and "treatment" in after else lead, after)
     elif "aside" not in lead and lead & {"my", "the", "link", "on", "by", "from"}:
         raise NoFact("it is only mentioned")
     elif {"have", "a"} <= lead and "be" not in lead:  # "I have a retired neighbour"
@@ -76,21 +78,43 @@ def _check_subject(place: Place) -> None:
             after & _OBJECTS and "role" not in after and "aside" not in term.tags
         ):  # "I retired my laptop"
             raise NoFact(_LONGER_PHRASE)
-    elif "event" in term.tags and "to" in after:  # "I quit my job to study"
+    elif (
+        "event" in term.tags and "to" in after and "of_a_couple" not in term.tags
+    ):  # "I quit my job to study"
         raise NoFact("it is a step towards something else")
+
+
+def _needs_subject(place: Place) -> bool:
+    """A bare "no job" in a list does not."""
+    is_denied = "thing" in place.term.tags and "not" in place.tags_at(-1)
+    is_listed = is_denied and place.tags_at(1) <= {"not", "now", "amount"}
+    return "needs_subject" in place.term.tags and not is_listed
+
+
+def _check_spouse(place: Place) -> None:
+    """One can be married to an idea, and not married to a person while married to another."""
+    named = any(term.tags & {"partner", "role"} for term in place.ahead()[:5])
+    if "not" in place.lead or not named:
+        raise NoFact("it is a figure of speech")
 
 
 def _check_had(lead: set[str], after: frozenset[str]) -> None:
     if lead & {"i", "be", "the", "at", "my", "link", "on", "from"} and not lead & {"have", "got"}:
         raise NoFact("it is only mentioned")
-    if after & {"unknown", "role", "person", "be"}:
+    if after & {"unknown", "role", "person", "be"} or ("treatment" in after and "on" not in lead):
         raise NoFact(_LONGER_PHRASE)
 
 
 def _check_time(place: Place, status: StatusWords) -> None:
     """A state has to hold now. An event may lie far back if its result lasts."""
     tags, lead = place.term.tags, place.lead
-    if "event" in tags or "diagnosed" in lead or ("state" in tags and not lead & {"was", "had"}):
+    lasted = {"have", "had"} <= lead and any("lasting" in t.tags for t in place.ahead()[:1])
+    if (
+        "event" in tags
+        or "diagnosed" in lead
+        or lasted
+        or ("state" in tags and not lead & {"was", "had"})
+    ):
         at_an_age = "at" in place.tags_at(1) and "amount" in place.tags_at(2)
         if (place.clause.past or at_an_age) and (
             not status.lasts or "used_to" in place.clause.tags

@@ -1,0 +1,152 @@
+"""What a message implies without saying it in a clause of its own."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from msgspec.structs import replace
+
+from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.lexicon import NUMBERS, Term
+from crosswire.agents.finance.sentences.shapes import Shape
+
+_GRANTED_IN_A_QUESTION = (
+    Shape("my modifier? amount link? modifier? noun|holding"),  # "my 30k savings"
+    Shape("my modifier? noun of hedge? amount"),  # "my rent of 900"
+    Shape("holding of hedge? amount"),  # "is my rent of 900 high"
+    Shape(
+        "the|my hedge? amount it? i now? have filler? link? my? noun|holding"
+    ),  # "… I have saved"
+    Shape("the hedge? amount filler? link my noun"),  # "the 12k sitting in my savings"
+    Shape("the|my hedge? amount it? i now? be? owed on? my? noun?"),  # "the 7k I owe"
+)
+_GRANTED_ANYWHERE = (
+    Shape("my modifier? lifelong"),  # "my asthma"
+    Shape("there be a modifier? noun it? i be outgoing"),  # "there is a loan I am paying off"
+)
+_BARE_COUNTS = (Shape("i have amount"), Shape("i? have? amount of it"))
+_AN_AGE = Shape("a amount years_old")
+_ON_ANOTHER = Shape("hedge? amount on|link more")
+_CAN_GRANT = frozenset({"my", "the", "there", "holding"})
+_FRAME = frozenset({"the", "my", "there", "i", "it", "be", "have"})
+_NOT_GRANTING = frozenset({"if", "reported", "was", "had", "gone", "future"})
+_LONGER_PHRASE = frozenset({"unknown", "role", "outgoing", "was", "past", "side", "noun", "idiom"})
+_AROUND_A_FIGURE = frozenset({"hedge", "filler", "now", "period", "left"})
+_BEFORE_AN_ECHO = frozenset({"i", "be", "have", "got", "outgoing", "mine"})
+_CHANGES = frozenset({"up", "down", "adds", "takes", "ends", "gone", "not", "partly", "side"})
+_DOUBTS = frozenset({"if", "question", "intent", "reported", "was", "had"})
+_ADULT = 18
+_LEAST_PLAIN_FIGURE = 200
+
+
+def with_implied(found: list[Clause]) -> Iterator[Clause]:
+    """The clauses with their left-out nouns, each after whatever it takes for granted."""
+    for before, clause in pairwise(found):
+        if "amount" in clause.tags and clause.joint != "stop":
+            _supply_noun(clause, before)
+            _supply_children(clause, before)
+            _supply_another(clause, before)
+    for place, clause in enumerate(found):
+        if "years_old" in clause.terms[-1].tags:
+            _supply_child(clause, found[max(place - 1, 0)])
+        if clause.tags & _CAN_GRANT and _may_grant(clause):
+            run_on = [each for each in found[place + 1 : place + 2] if not each.joint]
+            yield from _granted(clause, clause.terms + (run_on[0].terms if run_on else []))
+        yield clause
+
+
+def _may_grant(clause: Clause) -> bool:
+    is_real = clause.mood in ("", "question", "intent") and not clause.past
+    return is_real and not clause.tags & _NOT_GRANTING and clause.terms[0].text != "did i"
+
+
+def _granted(clause: Clause, terms: list[Term]) -> Iterator[Clause]:
+    """The question "where should I keep my 30k savings?" asks one thing and tells another."""
+    asks = clause.mood == "question" or "question" in clause.tags
+    shapes = _GRANTED_ANYWHERE + (_GRANTED_IN_A_QUESTION if asks else ())
+    for start, term in enumerate(clause.terms):
+        if not term.tags & _CAN_GRANT:
+            continue
+        end = max(shape.end(terms, start) for shape in shapes)
+        if end and not any(after.tags & _LONGER_PHRASE for after in terms[end : end + 1]):
+            said = [each for each in terms[start:end] if each.field or not each.tags & _FRAME]
+            said.sort(key=lambda each: "owed" not in each.tags)  # as "I owe 7k" has it
+            tags = frozenset().union(*(each.tags for each in said))
+            yield Clause(said, "stop", tags, inherited=frozenset({"i", "have"}))
+
+
+def _supply_noun(clause: Clause, before: Clause) -> None:
+    """A figure on its own borrows the noun of the clause before."""
+    *lead, figure = [
+        term for term in clause.terms if "amount" in term.tags or not term.tags & _AROUND_A_FIGURE
+    ]
+    nouns = [term for term in before.terms if term.tags & {"noun", "holding"}]
+    if not (nouns and _is_money(figure) and all(term.tags & _BEFORE_AN_ECHO for term in lead)):
+        return
+    if before.mood or before.past or before.tags & (_DOUBTS | _CHANGES):
+        return
+    if len({noun.field for noun in nouns}) > 1:
+        return
+    said = frozenset().union(*(term.tags for term in lead))
+    if _echoes(said, before) or (clause.joint == "pause" and _puts_a_figure_on(said, before)):
+        noun = replace(nouns[-1], start=figure.start, end=figure.end)
+        clause.terms.insert(clause.terms.index(figure) + 1, noun)
+        clause.tags |= noun.tags
+        clause.other = False
+
+
+def _supply_children(clause: Clause, before: Clause) -> None:
+    """As in "I have kids, three of them", though not in "I have kids, 5 and 7"."""
+    if "any_child" not in before.terms[-1].tags or before.tags & {"amount", "unknown", "not"}:
+        return
+    terms = [term for term in clause.terms if not term.tags & {"filler", "now"}]
+    is_theirs = before.other and len(before.terms) > 1
+    if is_theirs or not any(0 < shape.end(terms) == len(terms) for shape in _BARE_COUNTS):
+        return
+    count = next(term for term in terms if "amount" in term.tags)
+    noun = replace(before.terms[-1], start=count.start, end=terms[-1].end)
+    clause.terms = [*terms[: terms.index(count) + 1], noun]
+    clause.tags |= noun.tags
+
+
+def _supply_child(clause: Clause, before: Clause) -> None:
+    """As in "I have a 3 year old and a 5 year old"."""
+    terms = clause.terms[-3:]
+    if not _AN_AGE.end(terms) or not terms[1].quantity or terms[1].quantity.number >= _ADULT:
+        return
+    goes_on = clause.joint == "and" and len(clause.terms) == 3 and "child" in before.tags
+    if goes_on or clause.tags & {"have", "got"}:
+        end = terms[-1].end
+        clause.terms.append(Term(f"child at {end}", frozenset({"child"}), start=end, end=end))
+        clause.tags |= {"child"}
+
+
+def _supply_another(clause: Clause, before: Clause) -> None:
+    """As in "4k on one card and 2k on another"."""
+    noun, last = before.terms[-1], clause.terms[-1]
+    if before.tags & (_CHANGES | {"outgoing", "unknown"}):
+        return
+    if "noun" in noun.tags and _ON_ANOTHER.end(clause.terms) == len(clause.terms):
+        clause.terms[-1] = replace(noun, value="", start=last.start, end=last.end)
+        clause.tags |= noun.tags
+
+
+def _echoes(said: frozenset[str], before: Clause) -> bool:
+    """As in "Tom has 80k saved and I have 9k", and "her rent is 900 but mine is 700"."""
+    if not (before.other and "amount" in before.tags):
+        return False
+    same_verb = said & before.tags & {"have", "outgoing"}
+    return "mine" in said or ("i" in said and bool(same_verb))
+
+
+def _puts_a_figure_on(said: frozenset[str], before: Clause) -> bool:
+    """As in "my savings are thin, maybe 800"."""
+    if before.other or before.tags & (NUMBERS | {"outgoing", "link", "to", "person", "unknown"}):
+        return False
+    fits = not said or ("outgoing" in said and "be" in before.tags)
+    return fits and bool(before.tags & {"be", "have", "got"})
+
+
+def _is_money(term: Term) -> bool:
+    if "amount" not in term.tags or term.quantity is None:
+        return False
+    return bool(term.quantity.currency) or term.quantity.number >= _LEAST_PLAIN_FIGURE
