@@ -102,7 +102,7 @@ class Bench:
 async def waiting(bench: Bench, seconds: int, rate: int = 100) -> None:
     """Requests go out on time whether or not the last was answered, and are timed from then."""
     bench.deployment.spawn("worker").wait_for("ready")
-    warm_up = 10 * rate
+    warm_up = 45 * rate  # a new broker spends this long compiling itself
     each = (warm_up + seconds * rate) // len(STREAMS)
     streams = [events(detector, each, 100, 1) for detector in STREAMS]
     bodies = [raw for turn in zip(*streams, strict=True) for _, raw in turn]

@@ -19,7 +19,7 @@ from typing import Self
 
 import msgspec
 
-from crosswire.schemas.alerts import EncodedAlert
+from crosswire.schemas.alerts import KINDS, EncodedAlert
 from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.streams import Stream
 from crosswire.streams.cluster import Cluster
@@ -42,6 +42,7 @@ class Outcome:
 
     is_judged: bool = False
     alerts: list[EncodedAlert] = field(default_factory=list)
+    """Its conflicts, then its escalations, then its notices."""
     refusal: DeadLetter | None = None
 
 
@@ -132,7 +133,9 @@ class _Wait:
         if self._outcomes:
             self._read()
             for origin in self.passed(offsets):
-                self._outcomes[origin].is_judged = True
+                outcome = self._outcomes[origin]
+                outcome.alerts.sort(key=lambda alert: KINDS.index(alert[0]["kind"]))
+                outcome.is_judged = True
                 del self.places[origin]
             if not self.places:
                 self.ended.set()
