@@ -136,10 +136,11 @@ class ReadModel:
         for detector in bookmarks:
             ids = [entry.id for entry, owner in taken if owner == detector]
             bodies.update(await self.shelves[detector][name].read(ids))
+        afterwards = await self.bookmarks(bookmarks)  # Redis may have been flushed meanwhile
         return Page(
             [bodies[entry] for entry, _ in taken if entry in bodies],
             taken[-1][0].pack() if len(taken) < len(newest) else None,
-            not all(each.is_built for each in bookmarks.values()),
+            not all(each.is_built for each in (*bookmarks.values(), *afterwards.values())),
             all(each.has_every_case for each in bookmarks.values()),
         )
 

@@ -73,6 +73,8 @@ def test_flushes_evictions_and_a_killed_console_double_and_lose_nothing(own, for
             wipe(store, own.prefix)
         if lap == 4:
             first.process.kill()
+    # The last lap's loss has to be noticed first, or its rebuild could begin during the checks.
+    wait_until(lambda: store.exists(f"{own.prefix}:console:constraints:cases:index"))
     second.wait_for(still_open(alerts), "cases")
     second.wait_for(alerts)
     second.wait_for([each for each in alerts if each["key"] == "p3"], key="p3")
