@@ -56,6 +56,7 @@ def wipe(store, prefix):
 def test_flushes_evictions_and_a_killed_console_double_and_lose_nothing(own, foreign, store):
     topic, rng, alerts = own.topic("constraints.conflicts"), random.Random(1), []
     foreign.create_topic(topic, 3)
+    index = f"{own.prefix}:console:constraints:cases:index"
     first, second = Console(own), Console(own)
     first.ready(), second.ready()
     write(foreign, topic, [made_up(-1)], options={"transactional.id": fresh("t")}, abort=True)
@@ -66,16 +67,17 @@ def test_flushes_evictions_and_a_killed_console_double_and_lose_nothing(own, for
         batch += [{**each, "id": f"r{each['id']}", "status": "resolved"} for each in closing]
         write(foreign, topic, batch)
         alerts += batch
-        wait_until(lambda: store.exists(f"{own.prefix}:console:constraints:cases:index"))
+        wait_until(lambda: store.exists(index))
         if lap % 2:
-            store.delete(f"{own.prefix}:console:constraints:cases:index")
+            store.delete(index)
         else:
             wipe(store, own.prefix)
         if lap == 4:
             first.process.kill()
     # The last lap's loss has to be noticed first, or its rebuild could begin during the checks.
-    wait_until(lambda: store.exists(f"{own.prefix}:console:constraints:cases:index"))
-    second.wait_for(still_open(alerts), "cases")
+    cases = still_open(alerts)
+    wait_until(lambda: store.zcard(index) == 2 * len(cases))
+    second.wait_for(cases, "cases")
     second.wait_for(alerts)
     second.wait_for([each for each in alerts if each["key"] == "p3"], key="p3")
     order = second.listed()
