@@ -14,7 +14,7 @@ async def until_one_ends(*works: Coroutine[Any, Any, object]) -> None:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
     finally:
-        # Again and again, since aiokafka's wait for an answer can swallow a cancellation.
+        # Again and again, since a wait with a time-out can swallow a cancellation.
         while running := [task for task in tasks if task.cancel()]:
             await asyncio.wait(running, timeout=_CLEANUP_SECONDS)
         await asyncio.gather(*tasks, return_exceptions=True)

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 import faust
+import structlog
 from aiokafka import AIOKafkaConsumer, errors
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
@@ -24,6 +25,8 @@ from crosswire.streams.table import Batch, TaskTable
 
 _HEARTBEAT_MS = 500
 _REBALANCE_MS = 30_000
+
+log = structlog.get_logger()
 
 
 class _ConsumerOnly(BootStrategy):
@@ -182,6 +185,9 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
                 if isinstance(error, errors.BrokerResponseError) and not error.retriable:
                     refusal = Denied(f"cannot join the group {self.app.conf.id}", error)
                     self.parent_loop.call_soon_threadsafe(self.app.on_fatal, refusal)
+                else:  # its heartbeats may have ended with the error, and only a join restarts them
+                    log.warning("joining the group again", cause=str(error))
+                    self._ensure_consumer()._coordinator.request_rejoin()
                 await asyncio.sleep(_HEARTBEAT_MS / 1000)
 
 

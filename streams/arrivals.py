@@ -1,5 +1,8 @@
 """When each key was last reached, and which have been idle for too long."""
 
+from collections.abc import Iterator
+from math import inf
+
 from crosswire.streams.rows import RowChange, Rows
 
 _SCANS_PER_PERIOD = 1_000
@@ -12,9 +15,8 @@ class Arrivals:
         self.reached: set[str] = set()
         """Keys that events have reached since the last cut."""
         self.times: dict[str, float] = {}
-        self._oldest = 0.0
-        self._scanned = 0.0
-        self._candidates: list[str] = []
+        self.idle: list[str] = []
+        self._oldest = self._scanned = self._cutoff = 0.0
 
     def stamp(self, rows: Rows, changes: list[RowChange], now: float) -> None:
         """Record the arrivals. A key whose rows did not change has one added to `changes`."""
@@ -30,18 +32,20 @@ class Arrivals:
 
     def next_scan(self, idle_seconds: float) -> float:
         """No key is found idle before this time. Scans are spaced, as each sees every key."""
-        if self._candidates:
-            return 0.0
         return max(self._oldest + idle_seconds, self._scanned + idle_seconds / _SCANS_PER_PERIOD)
 
-    def take_idle(self, idle_seconds: float, now: float, most: int) -> list[str]:
-        """Forget and return up to `most` keys that nothing has reached for the period."""
-        cutoff, times = now - idle_seconds, self.times
-        if not self._candidates and now >= self.next_scan(idle_seconds):
-            self._candidates = [key for key, time in times.items() if time <= cutoff]
-            self._oldest = min((time for time in times.values() if time > cutoff), default=now)
+    def find_idle(self, idle_seconds: float, now: float) -> None:
+        """Fill `idle`, if it is empty and a scan is due."""
+        if not self.idle and now >= self.next_scan(idle_seconds):
+            cutoff = self._cutoff = now - idle_seconds
+            self.idle = [key for key, time in self.times.items() if time <= cutoff]
+            self._oldest = min((time for time in self.times.values() if time > cutoff), default=now)
             self._scanned = now
-        candidates = self._candidates[-most:]
-        del self._candidates[-most:]
-        idle = [key for key in candidates if times.get(key, now) <= cutoff]
-        return [key for key in idle if key not in self.reached and times.pop(key)]
+
+    def take_idle(self) -> Iterator[str]:
+        """Give up each key that was found idle and has not been reached since."""
+        while self.idle:
+            key = self.idle.pop()
+            if key not in self.reached and self.times.get(key, inf) <= self._cutoff:
+                del self.times[key]
+                yield key

@@ -1,7 +1,6 @@
 """Follows topics that may not exist yet, as a subscriber does."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 
 import msgspec
@@ -11,8 +10,8 @@ from crosswire.streams.cluster import Cluster
 from crosswire.streams.offsets import end_offsets, start_offsets
 from crosswire.streams.reader import LONGEST_WAIT, Fetched, Reader
 from crosswire.streams.records import Partition, Record
+from crosswire.streams.watchlist import Watchlist
 
-_LOOK_AGAIN_SECONDS = 0.5
 _decode_alert = msgspec.json.Decoder(Alert).decode
 
 
@@ -29,18 +28,15 @@ async def follow(
     cluster: Cluster, topics: Collection[str], positions: dict[Partition, int]
 ) -> AsyncIterator[list[Fetched]]:
     """For ever. A partition that has no position, as of a new topic, is read from its start."""
-    reader, missing, looked = Reader(cluster, {}, skip_lost=True), set(topics), 0.0
+    reader, watchlist = Reader(cluster, {}, skip_lost=True), Watchlist(cluster, topics)
     while True:
-        if missing and time.monotonic() - looked >= _LOOK_AGAIN_SECONDS:
-            found = await cluster.partitions(missing)
-            starts = await start_offsets(cluster, [each for each in found if each not in positions])
-            reader.positions.update({each: (positions | starts)[each] for each in found})
-            missing -= {each.topic for each in found}
-            looked = time.monotonic()
+        if new := await watchlist.new_partitions():
+            starts = await start_offsets(cluster, [each for each in new if each not in positions])
+            reader.positions.update({each: (positions | starts)[each] for each in new})
         if reader.positions:
-            yield await reader.fetch(_LOOK_AGAIN_SECONDS if missing else LONGEST_WAIT)
+            yield await reader.fetch(watchlist.limit(LONGEST_WAIT))
         else:
-            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+            await asyncio.sleep(watchlist.limit(LONGEST_WAIT))
 
 
 def alerts_in(records: Iterable[Record]) -> Iterator[EncodedAlert]:

@@ -1,12 +1,10 @@
 """What the tasks of one detector share, and what all of a worker's tasks do."""
 
-import asyncio
 import os
 import socket
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -15,9 +13,10 @@ import structlog
 from crosswire.schemas.streams import Stream
 from crosswire.streams.logic import Logic
 from crosswire.streams.output import Output
+from crosswire.streams.pacing import Pacer
 from crosswire.streams.records import Partition
 from crosswire.streams.settings import Settings
-from crosswire.streams.table import TURN_SECONDS, Batch, TaskTable
+from crosswire.streams.table import Batch, TaskTable
 
 _QUIET_SECONDS = 10
 
@@ -62,18 +61,8 @@ class Shop:
     activity: Activity
     skip_lost_events: bool
     name: str = field(default_factory=worker_name)
-    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    pacer: Pacer = field(default_factory=Pacer)
     _last_said: dict[str, float] = field(default_factory=dict)
-
-    @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """One task computes at a time, and the network is served in between."""
-        async with self._turn:
-            began = time.monotonic()
-            yield
-            # One event can outlast a turn. Commits then need time of their own to make headway.
-            spent = time.monotonic() - began
-            await asyncio.sleep(spent / 4 if spent > 5 * TURN_SECONDS else 0)
 
     def warn(self, message: str, **details: object) -> None:
         """Trouble strikes all tasks at once, so each message is logged only now and then."""

@@ -5,7 +5,7 @@ Nothing here awaits, so whenever other code runs, the three are of one instant.
 
 import time
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import structlog
 
@@ -20,8 +20,7 @@ from crosswire.streams.records import Record
 from crosswire.streams.rows import Rows
 
 _MOST_UNSENT_BYTES = 8 << 20
-_MOST_UNSENT_WRITES = 100_000
-_EXPIRED_AT_ONCE = 500
+_BYTES_DECODED_AT_ONCE = 20_000
 
 log = structlog.get_logger()
 
@@ -38,9 +37,11 @@ class Ledger:
     @property
     def is_full(self) -> bool:
         """No more should be taken before a cut."""
-        return (
-            self._output.size > _MOST_UNSENT_BYTES or len(self.rows.journal) > _MOST_UNSENT_WRITES
-        )
+        return self._output.size + self.rows.changed_bytes > _MOST_UNSENT_BYTES
+
+    @property
+    def has_output(self) -> bool:
+        return bool(self._output.records)
 
     def load(self, records: Iterable[Record], logic: Logic) -> None:
         """Restore from changelog records."""
@@ -56,45 +57,44 @@ class Ledger:
             del self.arrivals.times[key]
         return bookmark
 
-    def take(self, records: Iterable[Record], logic: Logic, rows: Rows, until: float) -> int:
+    def take(self, records: Sequence[Record], logic: Logic, rows: Rows, until: float) -> int:
         """Judge one or more input records, move the position past them, and say how many."""
         self._torn, taken, clock = True, 0, time.monotonic
-        decode, judge, known, output = logic.decode, logic.judge, rows.by_key, self._output
+        judge, known, output = logic.judge, rows.by_key, self._output
         reached = self.arrivals.reached if logic.idle_seconds else None
-        for record in records:
-            try:
-                event = decode(record.value or b"")
-                if event.key in known or not self._moves_away(event, record):
+        for record, event in zip(records, self._decode(records, logic), strict=False):
+            if isinstance(event, Refusal):
+                output.add_dead_letter(record, event)
+            elif event.key in known or not self._moves_away(event, record):
+                try:
                     if alerts := judge(event, rows):
                         output.add_alerts(alerts, record)
                     if reached is not None:
                         reached.add(event.key)
-            except Refusal as refusal:
-                output.add_dead_letter(record, refusal)
-                self._log_if_fault(refusal, offset=record.offset)
+                except Refusal as refusal:
+                    output.add_dead_letter(record, refusal)
+                    self._log_if_fault(refusal, offset=record.offset)
             taken += 1
             if clock() >= until:
                 break
-        output.tally["read"] += taken
-        for outcome, count in logic.outcomes.items():
-            if count:
-                output.tally[outcome] += count
-                logic.outcomes[outcome] = 0
+        rows.settle()
+        output.count(taken, logic.outcomes)
         self.position = record.offset + 1
         self._torn = False
         return taken
 
-    def expire(self, logic: Logic, idle_seconds: float, now: float) -> bool:
-        """Expire some of the idle keys, and say whether there were any."""
+    def expire(self, logic: Logic, until: float) -> None:
+        """Expire the keys that were found idle, as many as there is time and room for."""
         self._torn = True
-        idle = self.arrivals.take_idle(idle_seconds, now, _EXPIRED_AT_ONCE)
-        for key in idle:
+        for key in self.arrivals.take_idle():
             try:
                 self._output.add_alerts(logic.expire(key, self.rows), cause=None)
             except Refusal as refusal:
                 self._log_if_fault(refusal)
+            self.rows.settle()
+            if self.is_full or time.monotonic() >= until:
+                break
         self._torn = False
-        return bool(idle)
 
     def cut(self, logic: Logic) -> Output:
         """Everything since the last cut: the output, each changed row once, and the position."""
@@ -107,6 +107,20 @@ class Ledger:
         output, self._output = self._output, Output(self.layout)
         output.records[self.layout.changelog] = encode_rows(changes, logic.row_format)
         return output
+
+    def _decode(self, records: Iterable[Record], logic: Logic) -> list[Event | Refusal]:
+        """To decode a few and then judge them is a tenth faster than to do each in turn."""
+        decode, events, size = logic.decode, list[Event | Refusal](), 0
+        for record in records:
+            value = record.value or b""
+            try:
+                events.append(decode(value))
+            except Refusal as refusal:
+                self._log_if_fault(refusal, offset=record.offset)
+                events.append(Refusal(*refusal.args))  # its traceback would hold the whole fetch
+            if (size := size + len(value)) > _BYTES_DECODED_AT_ONCE:
+                break
+        return events
 
     def _moves_away(self, event: Event, record: Record) -> bool:
         """Send a record on to its key's partition, unless that is this one."""

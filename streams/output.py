@@ -44,6 +44,14 @@ class Output:
         """The timestamps of the records that raised alerts."""
         self._layout = layout
 
+    def count(self, read: int, outcomes: dict[str, int]) -> None:
+        """Take over a logic's counts, which then start again."""
+        self.tally["read"] += read
+        for outcome, count in outcomes.items():
+            if count:
+                self.tally[outcome] += count
+                outcomes[outcome] = 0
+
     def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Record | None) -> None:
         layout, origin = self._layout, None
         if cause is not None:

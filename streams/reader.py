@@ -1,16 +1,16 @@
 """Reads committed records from known positions, in bulk. It joins no group and commits nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, NamedTuple
 
 from aiokafka.protocol.fetch import FetchRequest
-from aiokafka.record.memory_records import MemoryRecords
 
 from crosswire.streams.cluster import Address, Cluster
-from crosswire.streams.failures import NotYet, OutOfRange, check
+from crosswire.streams.failures import OutOfRange, check
 from crosswire.streams.offsets import start_offsets
 from crosswire.streams.records import Partition, Record, by_topic
+from crosswire.streams.unpacking import unpack
 
 LONGEST_WAIT = 5.0
 _READ_COMMITTED = 1
@@ -25,6 +25,8 @@ class Fetched(NamedTuple):
     """Past the records, and past any markers and aborted records that follow them."""
     end: int
     """Where the partition's committed records ended."""
+    written: int
+    """Where all its records ended, with those of open transactions."""
 
 
 class Reader:
@@ -103,12 +105,12 @@ class Reader:
         asked, request = self._in_flight.pop(leader)
         fetched = []
         for topic, parts in request.result().topics:
-            for number, code, _, end, _, aborted, *_, data in parts:
+            for number, code, written, end, _, aborted, *_, data in parts:
                 partition = Partition(topic, number)
                 if asked[partition] == self.positions.get(partition):
                     check(code, partition)
-                    records, position = _unpack(data, asked[partition], aborted or ())
-                    fetched.append(Fetched(partition, records, position, end))
+                    records, position = unpack(data or b"", asked[partition], aborted or ())
+                    fetched.append(Fetched(partition, records, position, end, written))
         return fetched
 
     async def _skip_to_starts(self) -> bool:
@@ -123,27 +125,3 @@ def _request(positions: Mapping[Partition, int], wait: float, size: int) -> Fetc
     return FetchRequest(
         int(wait * 1000), 1, _FETCH_BYTES, _READ_COMMITTED, by_topic(positions, wanted)
     )
-
-
-def _unpack(
-    data: bytes | None, position: int, aborted: Iterable[tuple[int, int]]
-) -> tuple[list[Record], int]:
-    """The committed records from `position` on, and the position after them."""
-    upcoming = sorted(((first, producer) for producer, first in aborted), reverse=True)
-    aborting: set[int] = set()
-    records: list[Record] = []
-    batches, start = MemoryRecords(data or b""), position
-    while batches.has_next():
-        batch = batches.next_batch()
-        if not batch.validate_crc():
-            raise NotYet(f"the batch at offset {position} arrived damaged")
-        position = batch.next_offset
-        while upcoming and upcoming[-1][0] < position:
-            aborting.add(upcoming.pop()[1])
-        if batch.is_control_batch:  # any marker ends its producer's transaction
-            aborting.discard(batch.producer_id)
-        elif not (batch.is_transactional and batch.producer_id in aborting):
-            records += batch
-    if records and records[0].offset < start:  # the broker sends whole batches
-        records = [record for record in records if record.offset >= start]
-    return records, position

@@ -13,6 +13,7 @@ import msgspec
 from crosswire.schemas.refusal import Refusal
 
 LARGEST_ROW = 500_000
+_RECORD_BYTES = 64  # what a row costs beside its data, roughly
 
 T = TypeVar("T")
 RowChange = tuple[str, str, bytes | None]
@@ -34,12 +35,15 @@ class RowKind(Generic[T]):
 class Rows:
     """The rows of many keys. `turn_to` picks the key that the other methods then work on."""
 
-    __slots__ = ("_derived", "_own", "by_key", "journal", "key")
+    __slots__ = ("_changes", "_derived", "_own", "by_key", "changed_bytes", "journal", "key")
 
     def __init__(self) -> None:
         self.by_key: dict[str, dict[str, bytes]] = {}
-        self.journal: list[RowChange] = []
-        """Each write since `take_changes`: its key, its row's name, and what the row held."""
+        self.journal: list[tuple[str, str, bytes | None, bytes | None]] = []
+        """Each write that can still be undone: its key, its row's name, its old and new data."""
+        self.changed_bytes = 0
+        """Written since `take_changes`, up to the last `settle`."""
+        self._changes: dict[tuple[str, str], bytes | None] = {}
         self.key = ""
         self._own: dict[str, bytes] = {}
         self._derived: dict[str, Any] = {}
@@ -69,7 +73,7 @@ class Rows:
         own, name = self._own, kind.prefix + member
         if not own:
             self.by_key[self.key] = own
-        self.journal.append((self.key, name, own.get(name)))
+        self.journal.append((self.key, name, own.get(name), data))
         own[name] = data
 
     def delete(self, kind: RowKind[Any], member: str = "") -> None:
@@ -78,7 +82,7 @@ class Rows:
     def clear(self) -> None:
         """Drop all that is held on the key."""
         key = self.key
-        self.journal += [(key, name, data) for name, data in self.by_key.pop(key, {}).items()]
+        self.journal += [(key, name, old, None) for name, old in self.by_key.pop(key, {}).items()]
         self._own = {}
         self._derived.pop(key, None)
 
@@ -102,7 +106,7 @@ class Rows:
 
     def write(self, name: str, data: bytes | None) -> None:
         """Set or delete a row by its full name."""
-        self.journal.append((self.key, name, self._own.get(name)))
+        self.journal.append((self.key, name, self._own.get(name), data))
         self.load(self.key, name, data)
         self.turn_to(self.key)
 
@@ -122,19 +126,23 @@ class Rows:
     def undo(self, mark: int) -> None:
         """Take back the writes made since the journal was `mark` entries long."""
         while len(self.journal) > mark:
-            key, name, previous = self.journal.pop()
+            key, name, previous, _ = self.journal.pop()
             self.load(key, name, previous)
             self._derived.pop(key, None)
         if self.key not in self.by_key:
             self._derived.pop(self.key, None)
 
-    def take_changes(self) -> list[RowChange]:
-        """Each row that differs from what it was at the last call, once, and empty the journal."""
-        before = {(key, name): previous for key, name, previous in reversed(self.journal)}
+    def settle(self) -> None:
+        """Make the journal's writes final, and mark their rows as changed."""
+        changes, size = self._changes, self.changed_bytes
+        for key, name, _, data in self.journal:
+            changes[key, name] = data
+            size += len(data) + _RECORD_BYTES if data else _RECORD_BYTES
+        self.changed_bytes = size
         self.journal.clear()
-        by_key, gone = self.by_key, dict[str, bytes]()
-        return [
-            (key, name, data)
-            for (key, name), previous in before.items()
-            if (data := by_key.get(key, gone).get(name)) != previous
-        ]
+
+    def take_changes(self) -> list[RowChange]:
+        """Each row that has been written since the last call, once."""
+        self.settle()
+        changes, self._changes, self.changed_bytes = self._changes, {}, 0
+        return [(key, name, data) for (key, name), data in changes.items()]

@@ -1,7 +1,6 @@
 """Reads topics from where a subscriber's group left off, and records how far it has come."""
 
 import asyncio
-import time
 from collections.abc import Callable, Mapping
 
 from crosswire.streams.cluster import Cluster
@@ -16,8 +15,7 @@ from crosswire.streams.offsets import (
 )
 from crosswire.streams.reader import Fetched, Reader
 from crosswire.streams.records import Partition
-
-_LOOK_AGAIN_SECONDS = 0.5
+from crosswire.streams.watchlist import Watchlist
 
 
 class Subscription:
@@ -37,8 +35,7 @@ class Subscription:
         """Told how many offsets retention deleted before they were read."""
         self._reader = Reader(cluster, {})
         self._committed: dict[Partition, int] = {}
-        self._missing = set(lease.topics)
-        self._looked_at = 0.0
+        self._watchlist = Watchlist(cluster, lease.topics)
 
     @property
     def positions(self) -> Mapping[Partition, int]:
@@ -47,7 +44,7 @@ class Subscription:
 
     async def start(self, *, from_start: bool) -> None:
         """A new group begins at the end, or `from_start`. That is committed at once."""
-        partitions = await self._find_partitions()
+        partitions = await self._watchlist.new_partitions()
         known = await group_offsets(self._cluster, self._lease.group, partitions)
         new = [each for each in partitions if each not in known]
         noted = [int(note) for _, note in known.values() if note.isdecimal()]
@@ -60,13 +57,10 @@ class Subscription:
         await self._begin(firsts | {each: offset for each, (offset, _) in known.items()})
 
     async def fetch(self, wait: float) -> list[Fetched]:
-        """A topic that appears while this runs is read from its start."""
-        if not self._missing:
-            self._looked_at = time.time()
-        elif time.time() - self._looked_at >= _LOOK_AGAIN_SECONDS:
-            await self._begin(await start_offsets(self._cluster, await self._find_partitions()))
-        if self._missing:
-            wait = min(wait, _LOOK_AGAIN_SECONDS)
+        """A topic or partition that appears while this runs is read from its start."""
+        if new := await self._watchlist.new_partitions():
+            await self._begin(await start_offsets(self._cluster, new))
+        wait = self._watchlist.limit(wait)
         if not self.positions:
             await asyncio.sleep(wait)
             return []
@@ -78,17 +72,11 @@ class Subscription:
 
     async def commit(self, positions: Mapping[Partition, int]) -> None:
         """Everything before these has been dealt with."""
-        note = str(int(self._looked_at * 1000))
+        note = str(int(self._watchlist.looked_at * 1000))
         moved = {each: at for each, at in positions.items() if at != self._committed.get(each)}
         if moved:
             await self._lease.commit({each: GroupOffset(at, note) for each, at in moved.items()})
             self._committed |= moved
-
-    async def _find_partitions(self) -> list[Partition]:
-        self._looked_at = time.time()
-        found = await self._cluster.partitions(self._missing)
-        self._missing -= {each.topic for each in found}
-        return found
 
     async def _begin(self, positions: Mapping[Partition, int]) -> None:
         self._reader.positions.update(positions)

@@ -3,17 +3,17 @@
 import asyncio
 import time
 from collections.abc import Iterator, MutableMapping, Sequence
-from itertools import islice
 from typing import Any
 
 import faust
 
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.logic import Logic
+from crosswire.streams.pacing import TURN_SECONDS
 from crosswire.streams.records import Record
 from crosswire.streams.rows import Rows
 
-TURN_SECONDS = 0.02
+_RECORDS_AT_ONCE = 200
 
 KeyRows = dict[str, bytes]
 
@@ -84,10 +84,13 @@ class Batch:
         """Judge records for one turn, which is short so that other tasks' commits go on."""
         if self.done.cancelled():  # its task was released while it waited for the agent
             return
-        records, until = islice(self._records, self._start, None), time.monotonic() + TURN_SECONDS
+        records, taken, until = self._records, self._start, time.monotonic() + TURN_SECONDS
         try:
-            taken = self._ledger.take(records, logic, table.rows(self.partition), until)
+            rows = table.rows(self.partition)
+            while taken < len(records) and time.monotonic() < until and not self._ledger.is_full:
+                some = records[taken : taken + _RECORDS_AT_ONCE]
+                taken += self._ledger.take(some, logic, rows, until)
         except Exception as error:
             self.done.set_exception(error)
         else:
-            self.done.set_result(self._start + taken)
+            self.done.set_result(taken)

@@ -9,7 +9,7 @@ from crosswire.schemas.errors import CannotRun
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.job import Job, Shop
 from crosswire.streams.ledger import Ledger
-from crosswire.streams.offsets import end_offsets, start_offsets
+from crosswire.streams.offsets import end_offsets, group_offsets, start_offsets
 from crosswire.streams.output import Layout
 from crosswire.streams.reader import Reader
 from crosswire.streams.topics import check_partitions
@@ -21,7 +21,7 @@ async def find_layout(cluster: Cluster, job: Job, number: int) -> Layout:
     topics = cluster.settings.topics(job.stream)
     counts = await cluster.partition_counts(topics.names)
     if missing := [name for name in topics.names if name not in counts]:
-        raise CannotRun(f"these topics have been deleted: {', '.join(missing)}. Restart the worker")
+        raise CannotRun(f"these topics have been deleted: {', '.join(missing)}")
     check_partitions(topics, counts[topics.input], counts[topics.changelog])
     return Layout(job.stream.detector, topics, counts, number)
 
@@ -34,16 +34,30 @@ async def restore(
     starts = await start_offsets(cluster, [layout.changelog, layout.source])
     ends = await end_offsets(cluster, [layout.changelog])
     async for fetched in Reader(cluster, {each: starts[each] for each in ends}).read_to(ends):
-        async with shop.turn():
+        async with shop.pacer.turn():
             ledger.load(fetched.records, job.logic)
         rows += len(fetched.records)
         if fetched.records:
             on_progress()
     if bookmark := ledger.finish_loading():
         check_partitions(layout.topics, layout.inputs, bookmark.partitions)
+    else:
+        await _check_is_new(cluster, layout)
     ledger.position = bookmark.position if bookmark else starts[layout.source]
     shop.activity.restored(layout.detector, rows, time.monotonic() - started)
     return ledger
+
+
+async def _check_is_new(cluster: Cluster, layout: Layout) -> None:
+    """With no position in the changelog, no worker can have judged anything."""
+    group = cluster.settings.prefix
+    for offset, note in (await group_offsets(cluster, group, [layout.source])).values():
+        if offset and note:
+            raise CannotRun(
+                f"{layout.source} has been judged up to offset {offset}, but {layout.changelog} is "
+                "empty, so its alerts would be raised a second time. If that is meant, delete the "
+                f"consumer group {group} as well"
+            )
 
 
 async def check_position(cluster: Cluster, ledger: Ledger, skip_lost_events: bool) -> None:
@@ -61,7 +75,7 @@ async def check_position(cluster: Cluster, ledger: Ledger, skip_lost_events: boo
     else:
         cause = (
             f"{source} ends at offset {end}, before the position {ledger.position}, so it has been "
-            "made anew or cut short"
+            "made anew or cut short, and may hold events that have been judged already"
         )
     if not skip_lost_events:
         raise CannotRun(

@@ -6,17 +6,21 @@ import time
 from contextlib import closing
 
 from crosswire.streams.cluster import Cluster
+from crosswire.streams.expiry import ExpiryGate
 from crosswire.streams.failures import BrokerTrouble, Fenced
 from crosswire.streams.job import Job, Shop
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.offsets import GroupOffset, WorkerNote
+from crosswire.streams.output import Layout
+from crosswire.streams.pacing import COMMIT_INTERVAL, TURN_SECONDS
 from crosswire.streams.reader import LONGEST_WAIT, Fetched, Reader
 from crosswire.streams.table import Batch
 from crosswire.streams.taking import check_position, find_layout, restore
 from crosswire.streams.topics import check_configuration
 from crosswire.streams.transaction import TransactionalProducer
 
-_COMMIT_INTERVAL = 0.1
+_LONGEST_UNCOMMITTED = 1.0
+_SHORTEST_WAIT = 0.05
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
 _FENCED_PAUSE = 1.0  # two heartbeats, to learn whether the partition is still ours
 
@@ -43,6 +47,8 @@ class Task:
         self._commit_due = asyncio.Event()
         self._was_cut = asyncio.Event()
         self._last_cut = 0.0
+        self._worked = 0.0
+        """Seconds spent judging since the last cut."""
 
     @property
     def lag(self) -> int:
@@ -58,9 +64,9 @@ class Task:
     async def release(self) -> None:
         """Commit what has been judged, and stop. The memory stays, for another `start`."""
         self._is_assigned = False
-        if self._life:
+        while self._life and not self._life.done():  # a time-out can swallow a cancellation
             (self._reading or self._life).cancel()
-            await asyncio.wait([self._life])
+            await asyncio.wait([self._life], timeout=1)
 
     def commit_soon(self) -> None:
         self._commit_due.set()
@@ -92,30 +98,31 @@ class Task:
             closing(Cluster(settings, resend=False)) as writing,
         ):
             reading.on_wait = self._shop.warn_of_wait
+            layout = await find_layout(reading, self.job, self.number)
             if check_topics:
-                await check_configuration(reading, settings.topics(self.job.stream))
+                await check_configuration(reading, layout.topics)
             producer = TransactionalProducer(writing, self._id, group=settings.prefix)
-            ledger = await self._take(reading, producer)
-            await self._run(
-                ledger, Reader(reading, {ledger.layout.source: ledger.position}), producer
-            )
+            ledger = await self._take(reading, layout, producer)
+            await self._run(ledger, reading, producer)
 
-    async def _take(self, cluster: Cluster, producer: TransactionalProducer) -> Ledger:
-        layout = await find_layout(cluster, self.job, self.number)
+    async def _take(
+        self, cluster: Cluster, layout: Layout, producer: TransactionalProducer
+    ) -> Ledger:
         await producer.start()  # 1. Fence the last owner, and abort what it left open.
-        ledger = self.job.table.store.ledgers.pop(self.number, None)
+        ledger = self.job.table.store.ledgers.get(self.number)
         # 2. Restore, unless the epoch shows that nobody has held the task since we released it.
         if ledger is None or self._last_writer != (producer.producer_id, producer.epoch - 1):
+            self.drop_memory()
             ledger = await restore(cluster, self.job, layout, self._shop, self._note_progress)
+        self.job.table.store.ledgers[self.number] = ledger
         self._last_writer = producer.producer_id, producer.epoch
         # 3. Go on from the position that was stored with the rows.
         await check_position(cluster, ledger, self._shop.skip_lost_events)
-        self.job.table.store.ledgers[self.number] = ledger
         self.committed = ledger.position
         return ledger
 
-    async def _run(self, ledger: Ledger, reader: Reader, producer: TransactionalProducer) -> None:
-        reading = self._reading = asyncio.create_task(self._read(ledger, reader))
+    async def _run(self, ledger: Ledger, cluster: Cluster, producer: TransactionalProducer) -> None:
+        reading = self._reading = asyncio.create_task(self._read(ledger, cluster))
         reading.add_done_callback(lambda _: self.commit_soon())
         self.commit_soon()  # so the group has an offset, and this worker's name, even when idle
         self.running.set()
@@ -133,20 +140,22 @@ class Task:
             reading.cancel()
 
     async def _commit(self, ledger: Ledger, producer: TransactionalProducer) -> None:
-        self._last_cut, logic = time.monotonic(), self.job.logic
+        self._last_cut, self._worked, logic = time.monotonic(), 0.0, self.job.logic
         output, position = ledger.cut(logic), ledger.position
         self._was_cut.set()
         note = WorkerNote(self._shop.name, logic.rules_version)
-        await producer.commit(
-            output.records, ledger.layout.source, GroupOffset(position, note.encode())
-        )
+        offset = GroupOffset(position, note.encode())
+        with self._shop.pacer.committing(self.commit_soon):
+            await producer.commit(output.records, ledger.layout.source, offset)
         self.committed = position
         self._note_progress()
         self._shop.activity.committed(
             ledger.layout.detector, output, self.progress_at - self._last_cut
         )
 
-    async def _read(self, ledger: Ledger, reader: Reader) -> None:
+    async def _read(self, ledger: Ledger, cluster: Cluster) -> None:
+        source = ledger.layout.source
+        reader, gate = Reader(cluster, {source: ledger.position}), ExpiryGate(cluster, source.topic)
         while True:
             asked_at = time.time()
             for fetched in await reader.fetch(self._wait(ledger, asked_at)):
@@ -155,34 +164,40 @@ class Task:
                 if not is_drained:
                     await reader.fetch_ahead()
                 await self._judge(ledger, fetched)
-                if is_drained and ledger.position > before:
+                if is_drained and ledger.has_output:
                     self.commit_soon()
-                if is_drained and (idle_seconds := self.job.logic.idle_seconds):
-                    await self._expire(ledger, idle_seconds, asked_at)
+                elif is_drained and ledger.position > before:
+                    self._shop.pacer.when_quiet(self.commit_soon)
+                if fetched.position >= fetched.written:
+                    await self._expire(ledger, gate, asked_at)
                 if not self.lag:
                     self._note_progress()
 
     async def _judge(self, ledger: Ledger, fetched: Fetched) -> None:
         taken = 0
         while taken < len(fetched.records):
-            async with self._shop.turn():
-                batch = Batch(ledger, fetched.records, taken)
+            async with self._shop.pacer.turn():
+                batch, began = Batch(ledger, fetched.records, taken), time.monotonic()
                 try:
                     await self._shop.deliver(fetched.partition, batch)
                     taken = await batch.done
                 finally:
                     batch.done.cancel()
-                if taken == len(fetched.records):
-                    ledger.position = fetched.position
+                self._worked += time.monotonic() - began
             await self._keep_up(ledger)
         ledger.position = fetched.position
 
-    async def _expire(self, ledger: Ledger, idle_seconds: float, now: float) -> None:
-        if now >= ledger.arrivals.next_scan(idle_seconds):
-            async with self._shop.turn():
-                if ledger.expire(self.job.logic, idle_seconds, now):
-                    self.commit_soon()
+    async def _expire(self, ledger: Ledger, gate: ExpiryGate, now: float) -> None:
+        logic, arrivals = self.job.logic, ledger.arrivals
+        if logic.idle_seconds:
+            arrivals.find_idle(logic.idle_seconds, now)
+        if arrivals.idle and await gate.is_open():
+            async with self._shop.pacer.turn():
+                ledger.expire(logic, until=time.monotonic() + TURN_SECONDS)
+            self.commit_soon()
             await self._keep_up(ledger)
+            if not arrivals.idle:
+                gate.close()
 
     async def _keep_up(self, ledger: Ledger) -> None:
         """Commit at intervals under a backlog, and wait for the broker rather than buffer more."""
@@ -190,14 +205,18 @@ class Task:
             self._was_cut.clear()
             self.commit_soon()
             await self._was_cut.wait()
-        elif ledger.position < self.end and time.monotonic() - self._last_cut >= _COMMIT_INTERVAL:
+        elif ledger.position < self.end and (
+            self._worked >= COMMIT_INTERVAL
+            or time.monotonic() - self._last_cut >= _LONGEST_UNCOMMITTED
+        ):
             self.commit_soon()
 
     def _wait(self, ledger: Ledger, now: float) -> float:
         """How long a fetch may wait before some key is due to expire."""
-        if idle_seconds := self.job.logic.idle_seconds:
-            return max(0, min(LONGEST_WAIT, ledger.arrivals.next_scan(idle_seconds) - now + 0.01))
-        return LONGEST_WAIT
+        if not (idle_seconds := self.job.logic.idle_seconds):
+            return LONGEST_WAIT
+        due = 0 if ledger.arrivals.idle else ledger.arrivals.next_scan(idle_seconds) - now
+        return min(max(due, _SHORTEST_WAIT), LONGEST_WAIT)
 
     def _note_progress(self) -> None:
         self.progress_at = time.monotonic()

@@ -44,7 +44,7 @@ async def create_topics(
             f"these topics are missing: {', '.join(wanted)}. "
             "Create them, or allow it with --create-topics"
         )
-    await _create(cluster, wanted)
+    await cluster.persist(lambda: _create(cluster, wanted))
 
     async def created() -> dict[str, int]:
         counts = await cluster.partition_counts(wanted)
@@ -90,7 +90,7 @@ def check_partitions(topics: Topics, inputs: int, of_state: int) -> None:
         raise CannotRun(
             f"{topics.input} has {inputs} partitions, but its state in {topics.changelog} was "
             f"made for {of_state}, so keys would meet the wrong rows. Publish the events again "
-            f"under a new --prefix, or make {topics.input} anew with {of_state} partitions"
+            "under a new --prefix"
         )
 
 
@@ -120,5 +120,7 @@ async def _create(cluster: Cluster, wanted: Mapping[str, tuple[int, dict[str, ob
     answer = await cluster.ask_any(CreateTopicsRequest(topics, int(ANSWER_SECONDS * 1000), False))
     for name, code, message in answer.topic_errors:
         error = errors.for_code(code)
-        if code and error is not errors.TopicAlreadyExistsError and not error.retriable:
+        if error.retriable:
+            raise NotYet(f"{name} could not be created: {message or error.__name__}")
+        if code and error is not errors.TopicAlreadyExistsError:
             raise CannotRun(f"cannot create {name}: {message or error.__name__}")

@@ -79,7 +79,7 @@ class StoringJudge(Judge):
                 write(_ALL_ROWS, _encode(own))
             else:
                 slots = self._slots[key]
-                for _, name, _ in rows.journal:
+                for _, name, _, _ in rows.journal:
                     write(
                         slots.setdefault(name, b"%d" % len(slots)), _encode((name, own.get(name)))
                     )

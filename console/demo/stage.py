@@ -49,4 +49,4 @@ class Stage:
         line = [sys.executable, "-m", "crosswire.console", command, f"--broker={self.broker}"]
         child = Child(f"The {command}", [*line, *options], self._folder / f"{command}.log", env=env)
         self._running.enter_context(child)
-        child.wait_ready(lambda: "ready" in child.logged())
+        child.wait_ready(lambda: "] ready " in child.logged())

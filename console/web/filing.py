@@ -160,8 +160,9 @@ class Filer:
                     leaving += filter(self._forgets.hides, await shelf.of_keys(forgotten))
                 shelf.remove(writing, bookmark.tallies[name], leaving)
                 shelf.add(writing, bookmark.tallies[name], [*filter(None, changes[name].values())])
-            for (topic, number), _, position, _ in batch:
-                bookmark.positions[topic][number] = position
+            for fetched in batch:
+                topic, number = fetched.partition
+                bookmark.positions[topic][number] = fetched.position
 
     def _changes(
         self, batch: list[Fetched]

@@ -4,10 +4,9 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import structlog
 from aiohttp import web
@@ -18,6 +17,7 @@ from crosswire.agents.catalog import STREAMS
 from crosswire.agents.engine import Engine
 from crosswire.console.listening import listening
 from crosswire.console.logs import start_logging
+from crosswire.console.racing import until_one_ends
 from crosswire.console.web.app import make_app
 from crosswire.console.web.filing import Filer
 from crosswire.console.web.forgets import Forgets
@@ -35,8 +35,6 @@ from crosswire.streams.outcomes import Outcomes
 from crosswire.streams.publisher import Publisher
 from crosswire.streams.security import read_secret
 from crosswire.streams.settings import Settings
-
-Chore = Coroutine[Any, Any, object]
 
 log = structlog.get_logger()
 
@@ -69,7 +67,7 @@ async def serve(settings: Settings, options: Options) -> None:
         gc.set_threshold(20_000, 20, 50)  # a batch's records would set off collections all the time
         host = f"[{options.host}]" if ":" in options.host else options.host
         log.info("ready", address=f"http://{host}:{options.port}/")
-        await _until_one_ends(
+        await until_one_ends(  # a chore that fails must not leave stale data being served
             stopping.wait(),
             reading.states.run(),
             reading.watcher.sample(),
@@ -111,17 +109,6 @@ async def _assemble(
     posting = Posting(engine, publisher, await stack.enter_async_context(Outcomes(settings)))
     reading = Reading(model, filers, States(settings, engine), Watcher(settings, model))
     return make_app(guard, posting, reading, Streaming(settings, forgets)), reading
-
-
-async def _until_one_ends(*chores: Chore) -> None:
-    """A chore that fails ends the console, which must not go on serving what has gone stale."""
-    tasks = [asyncio.create_task(chore) for chore in chores]
-    try:
-        for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
-            ended.result()
-    finally:
-        while running := [task for task in tasks if task.cancel()]:
-            await asyncio.wait(running, timeout=0.1)  # wait_for can swallow a cancellation
 
 
 def _reload(engine: Engine, rules: Path | None) -> None:

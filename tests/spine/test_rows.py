@@ -32,7 +32,7 @@ def test_keys_kinds_and_members_are_kept_apart(rows):
     assert (rows.members(LISTS), rows.get(LISTS, "a"), list(rows.by_key)) == ([], None, ["k"])
 
 
-def test_changes_are_each_rows_last_value_and_leave_out_what_came_back(rows):
+def test_changes_are_each_rows_last_value(rows):
     rows.put(TEXTS, "old", "restored")
     rows.put(TEXTS, "old", "deleted")
     rows.take_changes()
@@ -41,7 +41,12 @@ def test_changes_are_each_rows_last_value_and_leave_out_what_came_back(rows):
     rows.put(TEXTS, "x", "brief")
     rows.delete(TEXTS, "brief")
     rows.delete(TEXTS, "deleted")
-    assert set(rows.take_changes()) == {("k", "lists/a", b"\xa12"), ("k", "lists/deleted", None)}
+    assert rows.take_changes() == [
+        ("k", "lists/restored", b"\xa3old"),
+        ("k", "lists/a", b"\xa12"),
+        ("k", "lists/brief", None),
+        ("k", "lists/deleted", None),
+    ]
     assert rows.take_changes() == []
 
 

@@ -35,6 +35,18 @@ def test_bad_records_reach_the_dead_letters_and_those_around_them_are_judged(dep
     assert [each["type"] for each in conflicts] == ["tightening_inflow"] * 2
 
 
+def test_a_header_name_that_is_not_utf8_does_not_stop_the_partition(deployment, foreign):
+    start_worker(deployment, "finance", "--partitions", 1)
+    for minute, codec in enumerate(["none", "gzip"]):
+        records = [person("u1", minute, income=100 + minute, note="n" * 200)]
+        options = {"compression.type": codec}
+        foreign.produce(deployment.topic("user-states"), records, options, headers=[(b"\xff", b"")])
+    Audit(deployment, ["finance"]).wait_drained()
+
+    [alert] = values(foreign.read(deployment.topic("finance.conflicts")))
+    assert (alert["detail"]["previous"], alert["detail"]["current"]) == (100, 101)
+
+
 def test_a_moved_records_alert_has_cloudevents_headers_and_its_first_position(deployment, foreign):
     start_worker(deployment, "finance")
     elsewhere = 1 - home_of(b"u1", 2)

@@ -73,6 +73,13 @@ def test_a_position_that_retention_has_passed_is_refused_until_told_to_go_on(use
     assert (alert["detail"]["previous"], alert["detail"]["current"]) == (100, 104)
 
 
+def test_a_deleted_changelog_is_refused_since_every_alert_would_be_repeated(used, foreign):
+    changelog = used.topic("finance.changelog")
+    foreign.admin.delete_topics([changelog])[changelog].result()
+    wait_until(lambda: changelog not in foreign.topics())
+    assert "a second time" in refusal(used)
+
+
 def test_missing_topics_are_named_where_creating_them_is_forbidden(deployment):
     assert deployment.topic("finance.changelog") in refusal(deployment, "--no-create-topics")
 

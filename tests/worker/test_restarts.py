@@ -1,11 +1,13 @@
 """State, rules and idle time across a restart."""
 
 import signal
+import time
 from urllib.request import urlopen
 
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from crosswire.console.servers.ports import free_port
+from crosswire.streams.records import home_of
 from tests.support.audit import Audit
 from tests.support.waiting import wait_until
 from tests.worker.support import HOME, contested_match, match, person, start_worker, values
@@ -90,12 +92,15 @@ def test_rules_change_at_a_restart_and_on_sighup_and_bad_ones_are_refused(deploy
 
 def test_idle_time_runs_on_while_no_worker_does_but_waiting_events_come_first(deployment, foreign):
     topic, rules = deployment.topic("hunts"), deployment.folder / "rules.toml"
-    worker = start_worker(deployment, "hunts", "--partitions", 1)
     audit = Audit(deployment, ["hunts"])
+    worker = start_worker(deployment, "hunts")
     foreign.produce(topic, contested_match("idle") + contested_match("busy"), HOME)
     audit.follow()
+    rested = time.time() + 3
     worker.stop()
-    foreign.produce(topic, contested_match("busy")[-1:], HOME)  # a duplicate, which still arrives
+    # A duplicate still arrives, and counts although it waits on the wrong partition.
+    foreign.produce(topic, contested_match("busy")[-1:], partition=1 - home_of(b"busy", 2))
+    wait_until(lambda: time.time() > rested, what="both matches to be idle for their period")
 
     rules.write_text(f"[hunts]\nidle_days = {3 / 86_400}")
     audit.engine.change_rules(rules)
@@ -107,9 +112,9 @@ def test_idle_time_runs_on_while_no_worker_does_but_waiting_events_come_first(de
 
     assert audit.check().faults == {}
     assert audit.table("hunts") == {}
-    _, _, first, second = foreign.read(conflicts)
+    _, _, first, second = sorted(foreign.read(conflicts), key=lambda message: message.timestamp())
     assert (first.key(), second.key()) == (b"idle", b"busy")
-    assert first.timestamp() < second.timestamp()
+    assert second.timestamp()[1] / 1000 >= rested + 3
     [expired] = values([first])
     assert (expired["time"], expired["detail"]["because"]) == ("2026-02-01T09:01:03Z", "expired")
 
