@@ -82,7 +82,8 @@ def follow_severity(project: Project, report: Report, rule: Rule, by: str = "") 
             continue
         detail = conflict_detail(project, conflict, existing, new)
         if conflict.escalation:
-            reason = f"{quoted(rule.text)} is now a warning, so its conflict is no longer critical."
+            now = "a warning" if rule.severity == "warning" else rule.severity
+            reason = f"{quoted(rule.text)} is now {now}, so its conflict is no longer critical."
             detail = _with_verdict(detail, report, Verdict("demoted", reason, reason, by))
             events = events_of(existing, new)
             report.resolve(conflict.escalation, "resolution", reason, events, detail)

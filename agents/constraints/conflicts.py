@@ -51,23 +51,33 @@ def compare_again(project: Project, report: Report, rule_ids: Iterable[str]) -> 
 def _raise_and_resolve(
     project: Project, report: Report, rule: Rule, found: list[Finding], more: bool
 ) -> list[str]:
+    cap = project.settings.max_conflicts_per_batch
     advised = [(finding, _recommend(project, report, finding)) for finding in found]
+    opened = [open_conflict(project, report, *each, more) for each in advised[:cap]]
+    automatic = [place for place, each in enumerate(advised) if _is_automatic(*each)]
+    if report.why:
+        for finding, advice in advised[:cap]:
+            if not _is_automatic(finding, advice):
+                cause = "a rule is critical" if advice.action in _AUTOMATIC else "it needs a person"
+                report.why(f"auto_resolve: {advice.action} is not applied, since {cause}")
+
     # A rule that is about to be rejected must not supersede others on its way out.
-    lost = [
-        (finding, advice)
-        for finding, advice in advised
-        if _is_automatic(finding, advice) and advice.preferred != rule.id
-    ]
+    if lost := [place for place in automatic if advised[place][1].preferred != rule.id]:
+        automatic = lost[:1]
+        if lost[0] >= cap or any(map(_has_critical_rule, found[cap:])):
+            if report.why:
+                report.why(f"auto_resolve: {rule.id} stays until its waiting conflicts are shown")
+            return []
     freed = []
-    for finding, advice in lost[:1] or advised[: project.settings.max_conflicts_per_batch]:
-        conflict = open_conflict(project, report, finding, advice, more)
-        if _is_automatic(finding, advice):
-            note = f"Applied automatically, since {advice.reason}."
-            freed += _AUTOMATIC[advice.action](project, report, conflict, note, "auto_resolve")
-        elif report.why:
-            cause = "a rule is critical" if advice.action in _AUTOMATIC else "it needs a person"
-            report.why(f"auto_resolve: {advice.action} is not applied, since {cause}")
+    for conflict in (opened[place] for place in automatic if place < cap):
+        advice = conflict.recommendation
+        note = f"Applied automatically, since {advice.reason}."
+        freed += _AUTOMATIC[advice.action](project, report, conflict, note, "auto_resolve")
     return freed
+
+
+def _has_critical_rule(finding: Finding) -> bool:
+    return "critical" in (finding.existing.severity, finding.new.severity)
 
 
 def _is_automatic(finding: Finding, advice: Recommendation) -> bool:

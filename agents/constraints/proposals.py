@@ -6,8 +6,9 @@ from crosswire.agents.constraints.details import quoted, rule_detail
 from crosswire.agents.constraints.detection import higher_severity, original_among, related_rules
 from crosswire.agents.constraints.outcomes import withdraw
 from crosswire.agents.constraints.project import Project
-from crosswire.agents.constraints.state import SEEN, Rule, newest
+from crosswire.agents.constraints.state import SEEN, Rule, highest, newest
 from crosswire.agents.report import Report
+from crosswire.schemas.alerts import SEVERITIES
 from crosswire.schemas.constraint_details import DuplicateDetail
 from crosswire.schemas.constraints import Proposal, Retraction
 
@@ -26,6 +27,7 @@ def propose(project: Project, report: Report, event: Proposal, previous: Rule | 
         event.confidence,
         event.frequency,
         newest(event.evidence, project.settings.evidence_kept) if event.evidence else (),
+        highest(each.confidence for each in event.evidence) if event.evidence else None,
     )
     freed = _replace(project, report, previous, rule) if previous else admit(project, report, rule)
     if freed:
@@ -34,6 +36,9 @@ def propose(project: Project, report: Report, event: Proposal, previous: Rule | 
 
 def retract(project: Project, report: Report, event: Retraction) -> None:
     rule = project.rule_in_force("constraint", event.constraint)
+    if rule.id != event.constraint:
+        _retract_duplicate(project, report, project.rule(event.constraint))
+        return
     freed = withdraw(project, report, rule, "retracted", event.reason, event.by)
     compare_again(project, report, freed)
 
@@ -55,15 +60,11 @@ def admit(project: Project, report: Report, rule: Rule) -> list[str]:
 
 def _join(project: Project, report: Report, original: Rule, duplicate: Rule) -> None:
     original.joined_frequency += duplicate.frequency
-    if duplicate.evidence:
-        known = {each.id for each in original.evidence if each.id}
-        brought = (each for each in duplicate.evidence if each.id not in known)
-        kept = newest([*original.evidence, *brought], project.settings.evidence_kept)
-        own = set(original.own_evidence)
-        original.own_evidence = tuple(each for each in kept if each in own)
-        original.joined_evidence = tuple(each for each in kept if each not in own)
+    _join_evidence(project, original, duplicate)
     becomes_critical = duplicate.severity == "critical" and original.severity != "critical"
-    original.severity = higher_severity(original, duplicate)
+    if (severity := higher_severity(original, duplicate)) != original.severity:
+        original.own_severity = original.own_severity or original.severity
+        original.severity = severity
     if becomes_critical:
         original.status = "pending"
     duplicate.status = "duplicate"
@@ -87,6 +88,18 @@ def _join(project: Project, report: Report, original: Rule, duplicate: Rule) -> 
         follow_severity(project, report, original)
 
 
+def _join_evidence(project: Project, original: Rule, duplicate: Rule) -> None:
+    if duplicate.best is not None:
+        original.joined_best = highest((original.joined_best, duplicate.best))
+    if duplicate.evidence:
+        known = {each.id for each in original.evidence if each.id}
+        brought = (each for each in duplicate.evidence if each.id not in known)
+        kept = newest([*original.evidence, *brought], project.settings.evidence_kept)
+        own = set(original.own_evidence)
+        original.own_evidence = tuple(each for each in kept if each in own)
+        original.joined_evidence = tuple(each for each in kept if each not in own)
+
+
 def _replace(project: Project, report: Report, previous: Rule, rule: Rule) -> list[str]:
     """The same id has come with other content."""
     if report.why:
@@ -97,7 +110,7 @@ def _replace(project: Project, report: Report, previous: Rule, rule: Rule) -> li
     if previous.in_force:
         freed = withdraw(project, report, previous, "replaced")
     elif previous.status == "duplicate":
-        _take_back(project, previous)
+        _take_back(project, report, previous, previous.frequency)
     freed += admit(project, report, rule)
     for orphan in orphans:
         freed += admit(project, report, orphan)
@@ -111,6 +124,7 @@ def _hand_down_duplicates(project: Project, previous: Rule, rule: Rule) -> list[
     relation = project.language.compare(project.parsed(previous), project.parse(rule))
     if relation and relation.kind == "duplicate":
         rule.joined_frequency = previous.joined_frequency
+        rule.joined_best = previous.joined_best
         known = {each.id for each in rule.own_evidence if each.id}
         joined = (each for each in previous.joined_evidence if each.id not in known)
         rule.joined_evidence = newest(joined, project.settings.evidence_kept - len(rule.evidence))
@@ -129,16 +143,52 @@ def _hand_down_duplicates(project: Project, previous: Rule, rule: Rule) -> list[
     return orphans if holder.in_force else []
 
 
-def _take_back(project: Project, duplicate: Rule) -> None:
-    """Remove what a duplicate brought from the rule that it joined, and from any that did join."""
-    brought = set(duplicate.evidence)
-    holder = duplicate
-    while holder.status == "duplicate":
-        holder = project.rule(holder.notes["merged_into"])
-        holder.joined_frequency -= duplicate.frequency
-        holder.joined_evidence = tuple(e for e in holder.joined_evidence if e not in brought)
-        project.save(holder)
+def _retract_duplicate(project: Project, report: Report, duplicate: Rule) -> None:
+    """The rule that it joined stays in force, and takes over any that had joined it."""
     original = duplicate.notes["merged_into"]
+    if report.why:
+        report.why(f"{duplicate.id} is a duplicate, so {original} only loses what it brought")
+    for heir in map(project.rule, sorted(project.duplicates.get(duplicate.id, ()))):
+        heir.notes["merged_into"] = original
+        project.save(heir)
+        project.duplicates[original].add(heir.id)
+    project.duplicates.pop(duplicate.id, None)
+    _take_back(project, report, duplicate, duplicate.own_frequency)
+    duplicate.status = "retracted"
+    del duplicate.notes["merged_into"]
+    duplicate.joined_frequency, duplicate.joined_evidence, duplicate.joined_best = 0, (), None
+    project.save(duplicate)
+
+
+def _take_back(project: Project, report: Report, duplicate: Rule, frequency: int) -> None:
+    """Remove what a duplicate brought from the rule that it joined, and from any that did join."""
+    original = duplicate.notes["merged_into"]
+    project.save(duplicate)  # before the index changes, so that an undo drops the index
     project.duplicates[original].remove(duplicate.id)
     if not project.duplicates[original]:
         del project.duplicates[original]
+    holder = duplicate
+    while holder.status == "duplicate":
+        holder = project.rule(holder.notes["merged_into"])
+        holder.joined_frequency -= frequency
+        severity = holder.severity
+        if duplicate.evidence or duplicate.best is not None or holder.own_severity:
+            _join_afresh(project, holder)
+        project.save(holder)
+        if severity == "critical" != holder.severity:
+            follow_severity(project, report, holder)
+
+
+def _join_afresh(project: Project, holder: Rule) -> None:
+    """Its evidence and severity from the duplicates that remain, since several can bring one."""
+    remaining = [project.rule(name) for name in project.duplicates.get(holder.id, ())]
+    holder.joined_evidence, holder.joined_best = (), None
+    for duplicate in sorted(remaining, key=lambda rule: rule.arrival):
+        _join_evidence(project, holder, duplicate)
+    approved = holder.severity == "critical" and holder.status == "active"
+    if holder.own_severity and not approved:
+        claimed = [holder.own_severity, *(duplicate.severity for duplicate in remaining)]
+        highest_claim = max(claimed, key=SEVERITIES.index)
+        holder.severity = min(holder.severity, highest_claim, key=SEVERITIES.index)
+        if holder.status == "pending" and holder.severity != "critical":
+            holder.status = "active"

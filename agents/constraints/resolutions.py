@@ -16,6 +16,7 @@ from crosswire.agents.constraints.state import (
     Conflict,
     Rule,
     Settlement,
+    highest,
     newest,
     pair,
 )
@@ -142,6 +143,7 @@ def _merged_rule(project: Project, old: Rule, new: Rule, event: Resolution) -> R
         max(old.confidence(default), new.confidence(default)),
         old.frequency + new.frequency,
         newest(old.evidence + new.evidence, project.settings.evidence_kept),
+        highest((old.best, new.best)),
         notes={"merged_from": events_of(old, new)[-MOST_EVENTS_CITED:]},
     )
 
@@ -151,7 +153,7 @@ def _context(project: Project, rule: Rule) -> str:
 
 
 def _compose(project: Project, broad: Rule, narrow: Rule) -> str:
-    rule, exception = _sentence(broad), _sentence(narrow)
+    rule, exception = _sentence(project, broad), _sentence(project, narrow)
     if narrow.scope != broad.scope:
         return f"{rule}, except in {narrow.scope}. {exception} in {narrow.scope}."
     context = _context(project, narrow)
@@ -160,6 +162,7 @@ def _compose(project: Project, broad: Rule, narrow: Rule) -> str:
     return f"{rule}, except where this applies: {exception}."
 
 
-def _sentence(rule: Rule) -> str:
+def _sentence(project: Project, rule: Rule) -> str:
+    """A rule's words with its sign in them, since a merged rule is not an anti-pattern."""
     text = rule.text.rstrip(".;! ")
-    return f"Avoid: {text}" if rule.anti_pattern else text
+    return f"Avoid {text}" if project.parsed(rule).only_names else text

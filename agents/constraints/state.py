@@ -34,9 +34,14 @@ class Rule(msgspec.Struct, array_like=True, gc=False):
     stated_confidence: float | None
     own_frequency: int
     own_evidence: tuple[Evidence, ...]
+    own_best: float | None = None
+    """The highest confidence in its evidence, counting the pieces that were not kept."""
+    joined_best: float | None = None
     joined_frequency: int = 0
     joined_evidence: tuple[Evidence, ...] = ()
-    """Like `joined_frequency`, what its duplicates brought. A revision of one takes that back."""
+    """Like `joined_frequency`, what its duplicates brought. One that leaves takes that back."""
+    own_severity: Severity | None = None
+    """What its severity was before a duplicate raised it, if one has."""
     more: bool = False
     """It has conflicts that the cap held back."""
     notes: RuleNotes = {}
@@ -60,11 +65,20 @@ class Rule(msgspec.Struct, array_like=True, gc=False):
         times = [each.time for each in self.evidence if each.time is not None]
         return max(times) if times else self.time
 
+    @property
+    def best(self) -> float | None:
+        if self.joined_best is None:
+            return self.own_best
+        return max(self.joined_best, self.own_best or 0.0)
+
     def confidence(self, default: float) -> float:
         if self.stated_confidence is not None:
             return self.stated_confidence
-        stated = [each.confidence for each in self.evidence if each.confidence is not None]
-        return max(stated) if stated else default
+        return default if self.best is None else self.best
+
+
+def highest(confidences: Iterable[float | None]) -> float | None:
+    return max((each for each in confidences if each is not None), default=None)
 
 
 def newest(evidence: Iterable[Evidence], count: int) -> tuple[Evidence, ...]:

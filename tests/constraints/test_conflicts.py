@@ -180,8 +180,51 @@ def test_a_rule_that_auto_resolve_rejects_supersedes_nothing():
     shop = Shop(auto_resolve=True)
     shop.propose("weak", "Never use date-fns for date operations", confidence=0.1)
     shop.propose("strong", DAYJS, confidence=0.9)
-    assert sides(shop.propose("new", DATE_FNS)) == [("strong", "new")] * 2
+    weak, strong = ("weak", "new"), ("strong", "new")
+    assert sides(shop.propose("new", DATE_FNS)) == [weak, strong, strong, weak]
     assert shop.in_force == ["weak", "strong"]
+
+
+def test_auto_resolve_opens_every_conflict_before_it_rejects_a_rule():
+    shop = Shop(auto_resolve=True)
+    shop.propose("critical", DAYJS, severity="critical")
+    shop.propose("strong", LUXON, confidence=0.9)
+    alerts = shop.propose("new", DATE_FNS)
+    assert brief(alerts) == [
+        *("scope_conflict open", "critical_conflict open", "scope_conflict open"),
+        *("scope_conflict resolved", "scope_conflict resolved", "critical_conflict resolved"),
+    ]
+    actions = [alert["detail"]["resolution"]["action"] for alert in alerts[3:]]
+    assert actions == ["keep-old", "withdrawn", "withdrawn"]
+    assert shop.in_force == ["critical", "strong"]
+
+
+def test_auto_resolve_rejects_nothing_while_the_cap_hides_a_critical_rule():
+    shop = Shop(auto_resolve=True, max_conflicts_per_batch=1)
+    shop.propose("critical", UNKNOWN_TOOLS[0], severity="critical")
+    shop.propose("strong", DAYJS, confidence=0.9)
+    (alert,) = shop.propose("new", f"{DATE_FNS}. {UNKNOWN_TOOLS[1]}.")
+    assert (sides([alert]), alert["detail"]["more"]) == ([("strong", "new")], True)
+    assert "new" in shop.in_force
+
+
+def test_auto_resolve_waits_for_a_rejection_that_is_past_the_cap():
+    shop = Shop(auto_resolve=True, max_conflicts_per_batch=1)
+    shop.propose("weak", "Never use date-fns for date operations", confidence=0.1)
+    shop.propose("strong", DAYJS, confidence=0.9)
+    assert sides(shop.propose("new", DATE_FNS)) == [("weak", "new")]
+    shop.resolve("weak", "new", "dismiss")
+    assert shop.in_force == ["weak", "strong"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "action"),
+    [(True, False, "keep-old"), (False, True, "supersede"), (True, True, "prompt-user")],
+)
+def test_the_anti_pattern_flag_decides_the_recommendation_and_not_the_sign(old, new, action):
+    _, (alert,) = rivals({"anti_pattern": old}, {"anti_pattern": new})
+    assert alert["type"] == "scope_conflict"
+    assert alert["detail"]["recommendation"]["action"] == action
 
 
 def test_auto_resolve_goes_on_past_the_cap():

@@ -32,8 +32,51 @@ def test_a_duplicates_id_stands_for_the_rule_that_it_joined():
     shop, _ = twins()
     shop.propose("rival", DATE_FNS)
     assert sides(shop.resolve("twin", "rival", "dismiss")) == [("first", "rival")]
+
+
+def test_retracting_a_duplicate_takes_back_only_what_it_brought():
+    shop, _ = twins()
+    shop.propose("third", DAYJS, evidence=[{"id": "E2", "timestamp": day(-2)}])
+    assert shop.retract("twin") == []
+    assert totals(shop.rule("first")) == (4, ["E1", "E2"])
+    shop.retract("third")
+    assert (shop.in_force, totals(shop.rule("first"))) == (["first"], (3, ["E1"]))
+    assert shop.refusal("retract", "twin").endswith("which was retracted")
+
+
+def test_retracting_a_duplicate_leaves_those_that_had_joined_it():
+    shop, _ = twins()
+    shop.engine.change_rules({"constraints": {"merge_duplicates": False}})
+    shop.propose("other", DAYJS)
+    shop.engine.change_rules(None)
+    shop.propose("first", DAYJS, frequency=10)
+    shop.retract("first")
+    assert (shop.in_force, totals(shop.rule("other"))) == (["other"], (3, ["E1", "E2"]))
     shop.retract("twin")
-    assert shop.in_force == ["rival"]
+    assert totals(shop.rule("other")) == (1, [])
+
+
+def test_retracting_a_critical_duplicate_ends_the_review_and_the_escalation():
+    shop, _ = rivals()
+    shop.propose("twin", REWORDED, severity="critical")
+    assert brief(shop.retract("twin")) == ["critical_conflict resolved"]
+    assert (shop.rule("old")["severity"], shop.state["pending_rules"]) == ("warning", [])
+
+
+def test_the_default_confidence_counts_evidence_that_is_not_kept():
+    def evidence(name, best):
+        return [
+            {"id": f"{name}{n}", "timestamp": day(n - 200), "raw_confidence": 0.4 if n else best}
+            for n in range(101)
+        ]
+
+    shop = Shop()
+    shop.propose("first", DAYJS, evidence=evidence("E", 0.9))
+    assert shop.rule("first")["confidence"] == 0.9
+    shop.propose("twin", REWORDED, evidence=evidence("F", 0.95))
+    assert shop.rule("first")["confidence"] == 0.95
+    shop.retract("twin")
+    assert shop.rule("first")["confidence"] == 0.9
 
 
 def test_a_revised_duplicate_is_counted_once():

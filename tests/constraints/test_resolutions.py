@@ -1,5 +1,6 @@
 import pytest
 
+from tests.constraints.language.support import shipped
 from tests.constraints.support import (
     DATE_FNS,
     DAYJS,
@@ -181,3 +182,22 @@ def test_skip_removes_the_rule():
     assert len(shop.review("new", "skip")) == 2
     assert shop.in_force == ["old"]
     assert "expected the id of a critical rule" in shop.refusal("review", "old", "skip")
+
+
+@pytest.mark.parametrize(
+    ("broad", "narrow", "opening"),
+    [
+        ("Using eval", "Use eval for config files", "Avoid Using eval, except"),
+        ("Never use eval", "Use eval for config files", "Never use eval, except"),
+        ("Always use TypeScript", "Use JavaScript for config files", "Always use TypeScript, "),
+    ],
+)
+def test_a_merge_keeps_an_anti_patterns_sign(broad, narrow, opening):
+    shop = Shop()
+    shop.propose("a", broad, anti_pattern=True)
+    (alert,) = shop.propose("b", narrow)
+    polarity = alert["detail"]["existing"]["clauses"][0]["polarity"]
+    shop.resolve("a", "b", "merge")
+    text = shop.rule("a+b")["text"]
+    assert text.startswith(opening)
+    assert shipped().parse(text).clauses[0].polarity == polarity

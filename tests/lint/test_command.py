@@ -213,3 +213,12 @@ def test_the_hook_runs_for_every_file_that_lint_reads():
     pattern = re.compile(re.search(r"files: '(.*)'", hook)[1])
     names = [*RULE_FILES, ".crosswire-ignore"]
     assert list(filter(pattern.search, [*names, "README.md"])) == names
+
+
+@pytest.mark.parametrize("heading", ["Anti-patterns", "Don't"])
+@pytest.mark.parametrize("item", ["Use enums", "Using enums", "Enums"])
+def test_an_item_under_a_forbidding_heading_contradicts_a_rule_that_asks_for_it(
+    folder, heading, item
+):
+    folder.write({"AGENTS.md": f"- Use enums\n\n## {heading}\n- {item}\n"})
+    assert folder.pairs() == [("AGENTS.md:1", "AGENTS.md:4")]

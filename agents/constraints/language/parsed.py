@@ -12,9 +12,11 @@ from crosswire.agents.constraints.language.limits import Amount, Limits
 from crosswire.agents.constraints.language.meaning import meaning
 from crosswire.agents.constraints.language.scopes import Scope, read_scope
 from crosswire.agents.constraints.language.stances import Stances
-from crosswire.agents.constraints.language.statements import Reading
+from crosswire.agents.constraints.language.statements import Reading, Words
 from crosswire.agents.constraints.language.words import Terms, Vocabulary
 from crosswire.schemas.constraint_language import LanguageRules
+
+_DETERMINERS = ("a", "an", "the", "all", "every", "each", "any", "your", "our")
 
 
 class Parsed(msgspec.Struct, gc=False):
@@ -36,6 +38,8 @@ class Parsed(msgspec.Struct, gc=False):
     """The heads of its wishes, and the terms of its bans."""
     labels: list[Hashable] = []
     """Its meaning, and what each amount, tool and home is for. Rules that share one can relate."""
+    only_names: bool = False
+    """It is an anti-pattern whose text names what to avoid, and has no sign of its own."""
 
 
 class Parser:
@@ -48,9 +52,13 @@ class Parser:
     def parse(self, text: str, scope: str, anti_pattern: bool) -> Parsed:
         words = self.vocabulary.read(text)
         reading = read_statements(words)
-        flipped = anti_pattern and _forbid(reading)
+        only_names = anti_pattern and _only_names(reading, words)
+        if only_names:
+            for subject in reading.statements[0].subjects:
+                subject.positive = False
         clauses, implied = make_claims(reading)
         rule = Parsed(tuple(clauses), read_scope(scope) if scope else None)
+        rule.only_names = only_names
         for clause in clauses + implied:
             if clause.positive:
                 rule.wishes.append(clause)
@@ -61,7 +69,7 @@ class Parser:
         choices = self.jobs.choices(rule.wishes, rule.bans) + self._stances.choices(words, clauses)
         rule.choices = choices[:MOST_CLAUSES]
         exact = [word for word in words if word.exact]
-        if exact and not flipped:
+        if exact and not only_names:
             rule.amounts = self._limits.amounts(words, clauses)
             for amount in rule.amounts:
                 rule.labels.append(amount.quantity)
@@ -87,15 +95,16 @@ def _note_tools_and_homes(rule: Parsed) -> None:
                 rule.labels.append(thing)
 
 
-def _forbid(reading: Reading) -> bool:
-    """An anti-pattern names what to avoid, unless it already forbids or insists on something."""
+def _only_names(reading: Reading, words: Words) -> bool:
+    """Whether a text is a gerund or a noun phrase ("Using eval"), which takes no side."""
     statements = reading.statements
     signs = {subject.positive for statement in statements for subject in statement.subjects}
-    if signs != {True} or statements[0].insistent:
+    if signs != {True} or statements[0].insistent or statements[0].imperative:
         return False
-    for subject in statements[0].subjects:
-        subject.positive = False
-    return True
+    # An unlisted verb shows by the word after it: "Obfuscate the bundle".
+    opening = words[0]
+    has_object = len(words) > 1 and words[1].key in _DETERMINERS and not opening.role
+    return not has_object or opening.text.lower().endswith("ing")
 
 
 def _names_a_tool(clause: Clause) -> bool:

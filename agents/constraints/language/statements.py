@@ -1,5 +1,6 @@
 """Statements: the orders in a rule, each with its subjects and circumstances."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -18,6 +19,7 @@ ACTS = ("keep", "plain", "also_noun")
 """The verbs that are part of what is ordered."""
 
 _ANY = Word("any", "any", "any", frozenset(["any"]), known=True, distinct=True)
+_NAMES_AN_ACT = re.compile(r"\w+(?:-\w+)?ing\b|us(?:ag)?e of\b", re.IGNORECASE)
 
 USES = ("use", "make")
 BANS = ("avoid", "minimize", "replace")
@@ -48,6 +50,8 @@ class Statement(msgspec.Struct, gc=False):
     """Where it does not hold. With no terms, that is left to the reader: "unless necessary"."""
     ordered: bool = False
     """It has a verb, a "must" or a "never", so it is more than a name."""
+    imperative: bool = False
+    """It has a verb that gives an order, as "use" does and "using" and "use of" do not."""
     insistent: bool = False
     """It has a "must" or an "always"."""
     universal: bool = False
@@ -189,6 +193,8 @@ class StatementWriter:
         if not (self.verb and verb in USES):
             self.verb = word
         statement.ordered = True
+        if not statement.imperative:
+            statement.imperative = not _NAMES_AN_ACT.match(word.text)
         return True
 
     def _subject(self, words: Words, *, even_empty: bool = False) -> None:

@@ -70,13 +70,19 @@ def test_a_rule_reads_as_its_clauses(text, expected):
     [
         ("Global variables", [banned("Global variables")]),
         ("Using eval for parsing", [banned("eval", "parsing")]),
-        ("Use eval for parsing", [banned("eval", "parsing")]),
+        ("The use of eval", [banned("eval")]),
+        ("Mutating props", [banned("props", "", "mutating")]),
+        ("Catching all exceptions", [banned("exceptions", "", "catching")]),
+        ("Use eval for parsing", [wanted("eval", "parsing")]),
+        ("Dates: use Luxon", [wanted("Luxon", "Dates")]),
+        ("Prefer mocking the clock", [wanted("clock", "", "mocking")]),
+        ("Obfuscate the bundle", [wanted("Obfuscate the bundle")]),
         ("Never use eval", [banned("eval")]),
         ("Use JSON instead of eval", [wanted("JSON"), banned("eval")]),
         ("Always use JSON", [wanted("JSON")]),
     ],
 )
-def test_an_anti_pattern_is_forbidden_unless_its_text_already_takes_a_side(text, expected):
+def test_an_anti_pattern_is_a_ban_only_if_its_text_just_names_a_thing(text, expected):
     assert clauses(text, anti_pattern=True) == expected
 
 
