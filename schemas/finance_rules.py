@@ -45,6 +45,7 @@ class FieldRules(Settings, frozen=True):
     aliases: Words = field(default_factory=list)
     per: str | None = None
     names_for_some: Words = field(default_factory=list)
+    not_in_names: Words = field(default_factory=list)
     values: dict[str, Words] = field(default_factory=dict)
 
 

@@ -13,6 +13,7 @@ from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.forgetting import forget
 from crosswire.agents.finance.sentences.checks import check_sentence_rules
 from crosswire.agents.finance.state import PERSON, Fact, Person, with_digest
+from crosswire.agents.finance.trail import with_event
 from crosswire.agents.finance.transitions import Transitions, Why
 from crosswire.agents.report import Report
 from crosswire.schemas.amounts import AmountReader
@@ -78,16 +79,19 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
 
     def judge(self, event: Statement | Forget, rows: Rows, report: Report) -> Outcome:
         person = rows.get(PERSON) or Person({})
-        if person.forgotten and person.forgotten.covers(event.time) and type(event) is Statement:
+        if isinstance(event, Forget):
+            return forget(event, person, rows, report)
+        if person.forgotten and person.forgotten.covers(event):
             if report.why:
                 report.why(f"ignored: forgotten as of {format_time(person.forgotten.time)}")
             return "late"
-        if isinstance(event, Forget):
-            return forget(event, person, rows, report)
         if event.text and self.rules.sentences:
-            return self._judge_text(event, self.rules.sentences, person, rows, report)
-        outcome = self._apply(event, event.facts, _NO_QUOTES, person, rows, report)
-        if outcome == "applied" and event.facts:
+            outcome = self._judge_text(event, self.rules.sentences, person, rows, report)
+        else:
+            outcome = self._apply(event, event.facts, _NO_QUOTES, person, rows, report)
+        if outcome != "duplicate" and (person.facts or person.messages):
+            # A late event is marked too: once the facts are erased, nothing would make it late.
+            person.trail = with_event(person.trail, event)
             rows.put(PERSON, person)
         return outcome
 
@@ -119,8 +123,6 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
             return outcome
         if event.id != event.digest:
             person.hear(event)
-        if stated or person.messages:
-            rows.put(PERSON, person)
         return "unparsed" if read.notable and not (read.facts or given) else "applied"
 
     def _apply(

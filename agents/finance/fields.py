@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from crosswire.agents.finance.loan_names import LoanNames
 from crosswire.schemas.amounts import (
     LARGEST_AMOUNT,
     MOST_DECIMALS,
@@ -38,7 +39,6 @@ _EXPECTED = {
     "word": "a word, or true, false or null",
     "any": "a number, a word, a list of those, an object of parts, or true, false or null",
 }
-_DENIALS = {"not", "never", "without", "free", "paid", "repaid", "cleared"}
 _MOST_SPELLINGS = 4096
 _CODE = re.compile(r"0\d+")  # a postcode or an account, where a leading zero matters
 
@@ -57,7 +57,6 @@ class Field:
         self.name = name
         self.kind = rules.kind
         self.per = rules.per
-        self._names_for_some = [f" {_spaced(word)} " for word in rules.names_for_some]
         self._reader = reader
         none = next((word for word, also in rules.values.items() if "none" in also), 0)
         self.words = {word: none if value == 0 else value for word, value in answers.items()}
@@ -66,6 +65,12 @@ class Field:
             value = int(word) if word.isdecimal() else word
             for alias in (word, *aliases):
                 self.words[squash(alias)] = value
+        self.expected = _EXPECTED[self.kind]
+        self._loan_names: LoanNames | None = None
+        if rules.names_for_some:
+            nones = (word for word, value in self.words.items() if value == 0)
+            self._loan_names = LoanNames(rules, reader.rules, nones)
+            self.expected = self.expected.replace(", or true", ", a loan's name alone, or true")
         self.spellings: dict[str, Part | None] = {}
         """Amounts and known words as they were lately typed. It is tied to no person."""
 
@@ -80,7 +85,9 @@ class Field:
     def read_for(self, setting: str, written: str | int) -> Part:
         """A value that the rules name."""
         with suppress(NotAnAmount):
-            if (value := self.read_single(written)) is not None:
+            value = self.read_single(written)
+            # Nearly any word is a loan's name in an event, but here it would be a slip.
+            if value is not None and (value != SOME or squash(f"{written}") in self.words):
                 return value
         raise RulesError(f"{setting}: expected a value of the field, got {quote(written)}")
 
@@ -113,7 +120,7 @@ class Field:
             return self.spellings[text]
         if self.kind in ("word", "any"):
             return _spaced(text)
-        if self._names_some(_spaced(text)):
+        if self._loan_names and _spaced(text) in self._loan_names:
             return SOME
         raise NotAnAmount
 
@@ -136,16 +143,6 @@ class Field:
         if self.kind == "count" and not isinstance(value, int):
             raise NotAnAmount
         return value
-
-    def _names_some(self, text: str) -> bool:
-        """Whether it is a loan's name, and neither denies nor sizes the loan."""
-        words = re.findall(r"\w+", text)
-        if any(not word.isalpha() or self.words.get(word) == 0 for word in words):
-            return False
-        if any(word in self._reader.rules.scales or word in _DENIALS for word in words):
-            return False
-        spaced = f" {' '.join(word.removesuffix('s') for word in words)} {' '.join(words)} "
-        return any(name in spaced for name in self._names_for_some)
 
     def _list(self, items: list[object]) -> Value | None:
         values = {self.read_single(item) for item in items} - {None}
@@ -266,7 +263,7 @@ class Fields:
 
 
 def _refusal(path: str, field: Field, expected: Any, sent: object) -> Refusal:
-    expected = expected[0] if expected else _EXPECTED[field.kind]
+    expected = expected[0] if expected else field.expected
     got = f"{sent}"[:LONGEST_FACT_NAME] if isinstance(sent, Decimal) else quote(sent)
     return Refusal(f"facts.{path}", expected, got)
 

@@ -2,6 +2,7 @@
 
 from crosswire.agents.detector import Outcome
 from crosswire.agents.finance.state import PERSON, Forgotten, Person, with_digest
+from crosswire.agents.finance.trail import NO_ID, marks_in, trail_of
 from crosswire.agents.report import Report
 from crosswire.schemas.user_states import Forget
 from crosswire.streams.rows import Rows
@@ -9,9 +10,8 @@ from crosswire.streams.rows import Rows
 
 def forget(event: Forget, person: Person, rows: Rows, report: Report) -> Outcome:
     """Leave only what keeps a redelivered event from bringing the person back."""
-    times = [fact.time for fact in person.facts.values()]
-    if person.newest_message is not None:
-        times.append(person.newest_message)
+    marks = marks_in(person.trail)
+    times = [fact.time for fact in person.facts.values()] + [time for time, _ in marks]
     digests = ""
     if earlier := person.forgotten:
         # With no id, a second request at one time is a repeat only if nothing came between.
@@ -22,8 +22,7 @@ def forget(event: Forget, person: Person, rows: Rows, report: Report) -> Outcome
             return "late" if event.time < earlier.time else "duplicate"
         if event.time == earlier.time:
             digests = earlier.digests
-        if earlier.erased_through is not None:
-            times.append(earlier.erased_through)
+        marks += marks_in(earlier.erased)
     digest = event.digest
     if digest in digests:
         event.digest += " again"  # the count that keeps alert ids apart was erased
@@ -33,7 +32,8 @@ def forget(event: Forget, person: Person, rows: Rows, report: Report) -> Outcome
     if report.why:
         report.why(f"user_forgotten: {len(person.facts)} fields are erased")
     rows.clear()
-    erased_through = max((time for time in times if time >= event.time), default=None)
-    forgotten = Forgotten(event.id, event.time, with_digest(digests, digest), erased_through)
+    # With no id, an erased event at the request's own time cannot be told from a new one.
+    erased = trail_of(mark for mark in marks if mark > (event.time, NO_ID))
+    forgotten = Forgotten(event.id, event.time, with_digest(digests, digest), erased)
     rows.put(PERSON, Person({}, forgotten=forgotten))
     return "applied"

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from crosswire.agents.finance.trail import mark_of
 from crosswire.schemas.user_states import Statement, Value
 from crosswire.streams.rows import RowKind
 
@@ -24,13 +25,11 @@ class Forgotten(msgspec.Struct, array_like=True, gc=False):
     time: float
     digests: str
     """Of the requests at `time`."""
-    erased_through: float | None
-    """The time of the newest erased event, if the request was no newer."""
+    erased: bytes
+    """The trail of the erased events that were no older than the request."""
 
-    def covers(self, time: float) -> bool:
-        if self.erased_through is None:
-            return time < self.time
-        return time <= self.erased_through
+    def covers(self, event: Statement) -> bool:
+        return event.time < self.time or mark_of(event) in self.erased
 
 
 class Person(msgspec.Struct, array_like=True, gc=False):
@@ -38,7 +37,7 @@ class Person(msgspec.Struct, array_like=True, gc=False):
     """In the order in which they were last stated."""
     messages: str = ""
     """Digests of the latest texts with an id, which could read otherwise a second time."""
-    newest_message: float | None = None
+    trail: bytes = b""
     forgotten: Forgotten | None = None
 
     def known(self) -> dict[str, Value]:
@@ -48,7 +47,6 @@ class Person(msgspec.Struct, array_like=True, gc=False):
 
     def hear(self, event: Statement) -> None:
         self.messages = with_digest(self.messages, event.digest, MOST_MESSAGES)
-        self.newest_message = max(event.time, self.newest_message or event.time)
 
     def has_heard(self, event: Statement) -> bool:
         if event.digest in self.messages:

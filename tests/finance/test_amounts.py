@@ -67,6 +67,29 @@ def test_values_are_decoded(field, sent, expected):
 
 
 @pytest.mark.parametrize(
+    "name",
+    [
+        *("medical", "personal", "home equity", "tax", "Klarna", "AT&T", "Capital One"),
+        *("money owed to mum", "interest-free loan"),
+    ],
+)
+def test_a_loans_name_is_some_debt(name):
+    assert read("debt", name) is True
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        *("2Ok", "twnety", "five thosand", "a few grand", "$abc", "nnoe", "?", "not sure"),
+        *("zero debt", "don't have a loan", "paid in full", "I have none"),
+    ],
+)
+def test_a_mistyped_amount_or_a_denial_is_not_a_loans_name(sent):
+    with pytest.raises(Refusal, match="a loan's name"):
+        read("debt", sent)
+
+
+@pytest.mark.parametrize(
     ("facts", "field", "expected"),
     [
         ({"savings": -1}, "facts.savings", "0 or more"),

@@ -68,6 +68,31 @@ def test_a_redelivery_cannot_bring_a_person_back(stated_on):
     assert values(engine) == {}
 
 
+@pytest.mark.parametrize("ids", [("a", "b"), (None, None)])
+@pytest.mark.parametrize(("stated_on", "returns_on"), [(4, 4), (6, 4), (6, 5)])
+def test_a_new_event_that_is_no_older_than_a_forget_is_applied(ids, stated_on, returns_on):
+    erased, new = event(stated_on, {"income": 1}, ids[0]), event(returns_on, {"income": 80}, ids[1])
+    alerts = feed([erased, forget(4), new, event(7, {"income": 0})])
+    assert types(alerts) == ["user_forgotten", "severity_conflict", "financial_emergency"]
+
+
+def test_replaced_and_late_events_stay_erased_through_a_second_forget():
+    engine = Engine()
+    erased = [event(4, {"age": 1}, "a"), event(6, {"age": 2}), event(7, "I am 30", "c")]
+    erased.append(event(5, {"age": 4}, "late"))
+    feed([*erased, forget(3), forget(4), *erased], engine)
+    assert values(engine) == {}
+
+
+@pytest.mark.parametrize("id", ["a", None])
+@pytest.mark.parametrize("stated_on", [4, 5])
+def test_what_a_forget_leaves_does_not_depend_on_what_was_said(id, stated_on):
+    one, other = Engine(), Engine()
+    feed([event(stated_on, {"health": "asthma"}, id), forget(4)], one)
+    feed([event(stated_on, {"income": 80, "kids": 2}, id), forget(4)], other)
+    assert stored(one) == stored(other)
+
+
 @pytest.mark.parametrize("id", ["gone", None])
 def test_a_person_can_return_and_an_old_forget_does_not_erase_them_again(id):
     engine = Engine()
