@@ -1,0 +1,52 @@
+"""What any release has stored opens in this one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from crosswire.agents.catalog import STREAMS, detector_class
+from crosswire.agents.rulebook import Rulebook, default_section
+from tests.stored.support import lines, outline, prefix_of, restore, row_kinds
+
+FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
+each_stored = pytest.mark.parametrize(
+    ("folder", "detector"),
+    [
+        pytest.param(folder, each.name, id=f"{folder.name}-{each.name}")
+        for folder in FOLDERS
+        for each in sorted(folder.iterdir())
+        if each.is_dir()
+    ],
+)
+
+
+@pytest.mark.parametrize("detector", STREAMS)
+def test_the_format_that_is_written_today_has_a_folder(detector):
+    name = f"format-{detector_class(detector).row_format}"
+    assert (Path(__file__).parent / name / detector / "changelog.jsonl").is_file()
+
+
+@each_stored
+def test_every_row_opens_and_every_key_is_described(folder, detector):
+    engine, bookmark = restore(folder, detector)
+    assert bookmark == (len(lines(folder / detector / "earlier.jsonl")), 1)
+    kinds, by_key = row_kinds(detector), engine.rows[detector].by_key
+    assert by_key
+    for key, rows in by_key.items():
+        for name, data in rows.items():
+            kinds[prefix_of(name)].decode(data)
+        assert json.loads(json.dumps(engine.state(detector, key)))
+
+
+@each_stored
+def test_later_events_give_the_alerts_that_they_gave_then(folder, detector):
+    engine, _ = restore(folder, detector)
+    later = lines(folder / detector / "later.jsonl")
+    alerts = [alert for event in later for alert in engine.feed(event, detector)]
+    assert outline(alerts) == lines(folder / detector / "alerts.jsonl") != []
+
+
+@each_stored
+def test_the_rules_file_loads_and_changes_the_detector(folder, detector):
+    assert Rulebook.load(folder / "rules.toml").section(detector) != default_section(detector)
