@@ -10,7 +10,7 @@ demo: servers
 	@$(BIN)/crosswire demo $(ARGS)
 
 test: .venv/dev.stamp servers
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

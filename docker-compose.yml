@@ -38,7 +38,7 @@ x-worker: &worker
 
 services:
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.2.2  # not 4.3 or 4.4.0: see docs/exactly-once.md
     restart: unless-stopped
     stop_grace_period: 30s
     ports: ["127.0.0.1:9092:9092"]

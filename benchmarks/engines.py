@@ -8,13 +8,12 @@ from typing import NamedTuple
 import msgspec
 import psutil
 
-from benchmarks.environments import python_with, streams_class_path
+from benchmarks.environments import STREAMS_VERSION, python_with, streams_class_path
 from benchmarks.inputs import Input
 from benchmarks.peers.plan import SESSION_SECONDS, Plan
 from benchmarks.small import SMALL
 from benchmarks.stage import CROSSWIRE, Stage
 from crosswire.console.servers.child import Child
-from crosswire.console.servers.jars import KAFKA_VERSION
 from crosswire.console.servers.programs import find_java
 
 OURS, QUIX, BYTEWAX, FAUST, STREAMS = "crosswire", "quix", "bytewax", "faust", "kafka_streams"
@@ -41,7 +40,7 @@ ENGINES = {
     QUIX: Engine("Quix Streams", "exactly once", "3.28.1", "quixstreams"),
     BYTEWAX: Engine("Bytewax", "at least once", "0.21.1", "bytewax[kafka]"),
     FAUST: Engine("stock Faust", "at least once", "0.15.3", "faust-streaming"),
-    STREAMS: Engine("Kafka Streams", "exactly once", KAFKA_VERSION),
+    STREAMS: Engine("Kafka Streams", "exactly once", STREAMS_VERSION),
 }
 
 

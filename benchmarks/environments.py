@@ -12,10 +12,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import REPOSITORY, WORK
-from crosswire.console.servers.jars import KAFKA_VERSION, kafka_jars
+from crosswire.console.servers.jars import kafka_jars
 from crosswire.schemas.errors import CannotRun
 
-_STREAMS_SHA256 = "bd73f3805e116f711e8456ee89a8a5b43ff5dcf5a5bb865afae29deae89e7c4b"
+STREAMS_VERSION = "4.3.1"
+_STREAMS_SHA256 = {
+    "kafka-streams": "bd73f3805e116f711e8456ee89a8a5b43ff5dcf5a5bb865afae29deae89e7c4b",
+    "kafka-clients": "52501b7b47510c66f898871adaf6d2968ab7246561d44ced43643a8a587f0b36",
+}
 _JAVA_PEER = REPOSITORY / "benchmarks" / "peers" / "KafkaStreamsPeer.java"
 
 
@@ -36,23 +40,24 @@ def python_with(name: str, requirement: str) -> Path:
 
 @cache
 def streams_class_path() -> str:
-    """Kafka Streams, the broker's own client and JSON jars, and the compiled peer."""
+    """Kafka Streams with its client, the broker's other jars, and the compiled peer."""
     if not (javac := shutil.which("javac")):
         raise CannotRun("Kafka Streams needs javac. Install a JDK, or leave it out of --engines")
     classes = WORK / "java" / "classes"
-    class_path = os.pathsep.join(map(str, [classes, _streams_jar(), *kafka_jars()]))
+    others = [jar for jar in kafka_jars() if not jar.name.startswith("kafka")]
+    class_path = os.pathsep.join(map(str, [classes, *map(_jar, _STREAMS_SHA256), *others]))
     _run(javac, "-proc:none", "-cp", class_path, "-d", classes, _JAVA_PEER)
     return class_path
 
 
-def _streams_jar() -> Path:
+def _jar(artifact: str) -> Path:
     from jgo.maven import MavenContext
 
     maven = MavenContext(repo_cache=WORK / "java" / "repository", timeout=30)
-    project = maven.project("org.apache.kafka", "kafka-streams")
-    jar: Path = project.at_version(KAFKA_VERSION).artifact().resolve()
-    if hashlib.sha256(jar.read_bytes()).hexdigest() != _STREAMS_SHA256:
-        raise CannotRun(f"{jar} does not have the SHA-256 {_STREAMS_SHA256}. Delete it")
+    project = maven.project("org.apache.kafka", artifact)
+    jar: Path = project.at_version(STREAMS_VERSION).artifact().resolve()
+    if hashlib.sha256(jar.read_bytes()).hexdigest() != _STREAMS_SHA256[artifact]:
+        raise CannotRun(f"{jar} does not have the SHA-256 {_STREAMS_SHA256[artifact]}. Delete it")
     return jar
 
 

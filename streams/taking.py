@@ -1,5 +1,6 @@
 """Taking a task: the checks, the restore and the position to go on from."""
 
+import asyncio
 import time
 from collections.abc import Callable
 
@@ -11,7 +12,9 @@ from crosswire.streams.job import Job, Shop
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.offsets import end_offsets, group_offsets, start_offsets
 from crosswire.streams.output import Layout
+from crosswire.streams.producer import TRANSACTION_SECONDS
 from crosswire.streams.reader import Reader
+from crosswire.streams.records import Partition
 from crosswire.streams.topics import check_partitions
 
 log = structlog.get_logger()
@@ -32,7 +35,7 @@ async def restore(
     """Read the changelog to its end, which is final once its one writer has been fenced."""
     started, ledger, rows = time.monotonic(), Ledger(layout), 0
     starts = await start_offsets(cluster, [layout.changelog, layout.source])
-    ends = await end_offsets(cluster, [layout.changelog])
+    ends = {layout.changelog: await settled_end(cluster, layout.changelog)}
     async for fetched in Reader(cluster, {each: starts[each] for each in ends}).read_to(ends):
         async with shop.pacer.turn():
             ledger.load(fetched.records, job.logic)
@@ -46,6 +49,25 @@ async def restore(
     ledger.position = bookmark.position if bookmark else starts[layout.source]
     shop.activity.restored(layout.detector, rows, time.monotonic() - started)
     return ledger
+
+
+async def settled_end(
+    cluster: Cluster, changelog: Partition, patience: float = 3 * TRANSACTION_SECONDS
+) -> int:
+    """The changelog's end, once no transaction is open before it. The fence should see to that."""
+    end, deadline = (
+        (await end_offsets(cluster, [changelog]))[changelog],
+        time.monotonic() + patience,
+    )
+    while (stable := (await end_offsets(cluster, [changelog], committed=True))[changelog]) < end:
+        if time.monotonic() > deadline:
+            raise CannotRun(
+                f"{changelog} has a transaction at offset {stable} that Kafka does not end, so the "
+                "state cannot be restored. Kafka 4.3.0 to 4.4.0 can lose a transaction's markers "
+                "when a partition has no leader. See `kafka-transactions.sh find-hanging`"
+            )
+        await asyncio.sleep(0.1)
+    return end
 
 
 async def _check_is_new(cluster: Cluster, layout: Layout) -> None:

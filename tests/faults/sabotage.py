@@ -62,7 +62,8 @@ def lose_commit_answer():
         answer = await original(self, address, request)
         if isinstance(request, EndTxnRequest) and next(calls) == _COMMITS_FIRST:
             self.close()
-            raise ConnectionResetError("the answer to a commit was lost")
+            print("losing a commit's answer", file=sys.stderr)
+            raise ConnectionResetError
         return answer
 
     Cluster.send = send

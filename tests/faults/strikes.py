@@ -7,10 +7,12 @@ from contextlib import suppress
 from confluent_kafka import KafkaException
 
 from tests.faults.sabotage import PROGRAM, STEPS
+from tests.support.foreign import ForeignClient
 from tests.support.waiting import wait_until
 
 SESSION_TIMEOUT = 3
 _PATIENCE = 120
+_READY = "] ready "
 
 
 class Fleet:
@@ -35,16 +37,12 @@ class Fleet:
         """Bring the fleet to two, and wait until every partition moves again."""
         while len(self.workers) < 2:
             self.spawn()
-        before = {}
+        before = self.audit.positions()
 
         def all_moved():
             for worker in self.workers:
                 assert worker.running, f"a worker gave up:\n{worker.transcript()}"
-            with suppress(KafkaException):
-                positions = self.audit.positions()
-                before.update(positions | before)
-                return positions and all(positions[each] > before[each] for each in positions)
-            return False
+            return all(at > before[each] for each, at in self.audit.positions().items())
 
         wait_until(all_moved, _PATIENCE, "every partition to move")
 
@@ -69,27 +67,27 @@ def _dies_by_itself(fault):
 
 def lose_a_commit_answer(fleet):
     terminate(fleet.pick())
-    fleet.spawn("lose-commit-answer").wait_for("the answer to a commit was lost", _PATIENCE)
+    fleet.spawn("lose-commit-answer").wait_for("losing a commit's answer", _PATIENCE)
 
 
 def freeze_past_the_session(fleet):
     frozen, other = fleet.chance.sample(fleet.workers, 2)
     for worker in fleet.workers:
-        worker.wait_for("ready", _PATIENCE)
-    taken_over = other.stderr.count("ready") + 1
+        worker.wait_for(_READY, _PATIENCE)
+    taken_over = other.stderr.count(_READY) + 1
     frozen.send_signal(signal.SIGSTOP)
-    other.wait_for("ready", _PATIENCE, count=taken_over)
+    other.wait_for(_READY, _PATIENCE, count=taken_over)
     fleet.pause(1)
-    rejoined = frozen.stderr.count("ready") + 1
+    rejoined = frozen.stderr.count(_READY) + 1
     frozen.send_signal(signal.SIGCONT)
-    frozen.wait_for("ready", _PATIENCE, count=rejoined)
+    frozen.wait_for(_READY, _PATIENCE, count=rejoined)
 
 
 def scale_up_and_down(fleet):
     """1 → 3 → 1, with the second to leave told so while the group is still rebalancing."""
     terminate(fleet.pick())
     for worker in [fleet.spawn(), fleet.spawn()]:
-        worker.wait_for("ready", _PATIENCE)
+        worker.wait_for(_READY, _PATIENCE)
     first, second = fleet.pick(), fleet.pick()
     first.ask_to_stop()
     fleet.pause(0.6)
@@ -109,7 +107,7 @@ def split_the_detectors(fleet):
         terminate(fleet.pick())
     halves = ["narrative,finance,hunts", "constraints,hunts"]
     for worker in [fleet.spawn("none", "--detectors", names) for names in halves]:
-        worker.wait_for("ready", _PATIENCE)
+        worker.wait_for(_READY, _PATIENCE)
     fleet.heal()
     while fleet.workers:
         terminate(fleet.pick())
@@ -118,7 +116,7 @@ def split_the_detectors(fleet):
 def delete_the_group(fleet):
     while fleet.workers:
         terminate(fleet.pick())
-    group, admin = fleet.deployment.prefix, fleet.audit.client.admin
+    group, admin = fleet.deployment.prefix, ForeignClient(fleet.kafka.address).admin
     wait_until(lambda: not admin.delete_consumer_groups([group])[group].exception(), _PATIENCE)
 
 

@@ -5,7 +5,6 @@ from crosswire.console.servers.kafka import LocalKafka
 from crosswire.schemas.errors import CannotRun
 from tests.servers.support import listening_hosts
 from tests.support import wait_until
-from tests.support.foreign import ForeignClient
 
 
 def values(client, topic):
@@ -46,23 +45,3 @@ def test_a_compacted_topic_is_cleaned(foreign, deployment):
 def test_a_node_that_cannot_start_says_why(tmp_path):
     with pytest.raises(CannotRun, match=r"(?s)The end of .*num\.io\.threads"):
         LocalKafka(tmp_path, properties={"num.io.threads": "many"}).start()
-
-
-def test_three_nodes_survive_the_loss_of_a_leader_which_then_rejoins(tmp_path):
-    with LocalKafka(tmp_path, nodes=3, small=True) as cluster:
-        client = ForeignClient(cluster.address)
-        client.create_topic("events")
-        client.produce("events", [(None, b"before")], {"transactional.id": "writer"})
-        assert len(client.topics()["__transaction_state"].partitions[0].replicas) == 3
-
-        def partition():
-            return client.topics()["events"].partitions[0]
-
-        leader = cluster.nodes[partition().leader]
-        leader.kill()
-        client.produce("events", [(None, b"after")], {"transactional.id": "writer"})
-        wait_until(lambda: values(client, "events") == [b"before", b"after"], 30, "both records")
-
-        leader.start()
-        wait_until(lambda: len(partition().isrs) == 3, 30, "the node to catch up")
-        cluster.kill()

@@ -1,23 +1,22 @@
 """The exactly-once check: what a foreign client reads must be what the Engine gives."""
 
+import asyncio
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from aiokafka.partitioner import murmur2
-from confluent_kafka import ConsumerGroupTopicPartitions, IsolationLevel, KafkaException
-from confluent_kafka import TopicPartition as Place
-from confluent_kafka.admin import OffsetSpec
 
 from crosswire.agents import Engine, Refusal
 from crosswire.agents.catalog import STREAMS
+from crosswire.streams.cluster import Cluster
+from crosswire.streams.offsets import end_offsets, group_offsets
 from crosswire.streams.settings import Settings
-from tests.support.foreign import TIMEOUT, ForeignClient
+from tests.support.foreign import ForeignClient
 from tests.support.waiting import wait_until
 
 EXPLODING_ID = "explode"
 """A sabotaged worker's detector raises half way through an event with this id."""
-_ASKING = 2  # seconds; a request made while a broker is down would otherwise hang for a minute
 
 
 @dataclass
@@ -45,53 +44,32 @@ class Audit:
     def __init__(self, deployment, detectors=tuple(STREAMS), rules=None):
         self.engine = Engine(rules)
         self.client = ForeignClient(deployment.broker)
-        self.prefix = deployment.prefix
-        self.topics = {
-            name: Settings(prefix=self.prefix).topics(STREAMS[name]) for name in detectors
-        }
+        self._settings = Settings(deployment.broker, deployment.prefix)
+        self.topics = {name: self._settings.topics(STREAMS[name]) for name in detectors}
         self.seen = set()
         """The topic, partition and offset of each input record that has been followed."""
         self._alerts, self._letters = defaultdict(list), defaultdict(list)
         self._to_move, self._moved = defaultdict(list), defaultdict(list)
         self._findings = Findings()
 
-    def ends(self, topics, isolation=IsolationLevel.READ_UNCOMMITTED):
-        known = self.client.topics()
-        wanted = {
-            Place(topic, number): OffsetSpec.latest()
-            for topic in topics
-            for number in known[topic].partitions
-        }
-        answers = self.client.admin.list_offsets(
-            wanted, isolation_level=isolation, request_timeout=_ASKING
-        )
-        return {
-            (place.topic, place.partition): answer.result(TIMEOUT).offset
-            for place, answer in answers.items()
-        }
-
     def positions(self):
-        group = ConsumerGroupTopicPartitions(self.prefix)
-        answer = self.client.admin.list_consumer_group_offsets([group], request_timeout=_ASKING)[
-            self.prefix
-        ]
-        return {(p.topic, p.partition): p.offset for p in answer.result(TIMEOUT).topic_partitions}
+        """The group's offset on each input partition."""
+        return self._ask(self._positions)
 
     def wait_drained(self, timeout=120):
         """Until all input is committed and no transaction is open."""
-        inputs = [topics.input for topics in self.topics.values()]
-        every = [name for topics in self.topics.values() for name in topics.names]
 
-        def drained():
-            try:
-                positions = self.positions()
-                return all(
-                    positions.get(place, 0) == end for place, end in self.ends(inputs).items()
-                ) and self.ends(every) == self.ends(every, IsolationLevel.READ_COMMITTED)
-            except (KafkaException, KeyError):
-                return False
+        async def drained(cluster):
+            positions = await self._positions(cluster)
+            every = await cluster.partitions(n for each in self.topics.values() for n in each.names)
+            ends = await end_offsets(cluster, every)
+            return (
+                positions
+                and all(position == ends[each] for each, position in positions.items())
+                and ends == await end_offsets(cluster, every, committed=True)
+            )
 
-        wait_until(drained, timeout, "the workers to drain their input")
+        wait_until(lambda: self._ask(drained), timeout, "the workers to drain their input")
 
     def follow(self):
         """Give the Engine the input that it has not had yet, in the order of each partition."""
@@ -130,6 +108,20 @@ class Audit:
         rows = {tuple(json.loads(name)): value[1:] for name, value in latest.items() if value}
         rows.pop(("", "position"), None)
         return rows
+
+    def _ask(self, question):
+        """Offsets only pace the check. librdkafka's admin client crashes when a broker dies."""
+
+        async def ask():
+            async with Cluster(self._settings, patience=60) as cluster:
+                return await question(cluster)
+
+        return asyncio.run(ask())
+
+    async def _positions(self, cluster):
+        inputs = await cluster.partitions(topics.input for topics in self.topics.values())
+        found = await group_offsets(cluster, self._settings.prefix, inputs)
+        return {each: found[each].offset if each in found else 0 for each in inputs}
 
     def _follow(self, detector, message, partitions):
         headers, value = dict(message.headers() or ()), message.value() or b""

@@ -9,5 +9,5 @@ def wait_until(condition, timeout=30, what="the condition"):
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"Waited {timeout:g} s in vain for {what}")
-        time.sleep(0.02)
+        time.sleep(0.05)
     return value

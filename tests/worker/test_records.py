@@ -66,6 +66,7 @@ def test_a_moved_records_alert_has_cloudevents_headers_and_its_first_position(de
         "content-type": "application/json",
         "cause_partition": str(elsewhere),
         "cause_offset": "1",
+        "judged_offset": "1",
     }
 
 

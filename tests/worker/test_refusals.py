@@ -5,6 +5,11 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from crosswire.console.servers.ports import free_port
+from crosswire.schemas.errors import CannotRun
+from crosswire.streams.cluster import Cluster
+from crosswire.streams.records import Partition
+from crosswire.streams.settings import Settings
+from crosswire.streams.taking import settled_end
 from tests.support.audit import Audit
 from tests.support.waiting import wait_until
 from tests.worker.support import HOME, person, start_worker, values
@@ -78,6 +83,21 @@ def test_a_deleted_changelog_is_refused_since_every_alert_would_be_repeated(used
     foreign.admin.delete_topics([changelog])[changelog].result()
     wait_until(lambda: changelog not in foreign.topics())
     assert "a second time" in refusal(used)
+
+
+async def test_a_transaction_that_hangs_in_the_changelog_is_named(deployment, foreign):
+    changelog = Partition(deployment.topic("finance.changelog"), 0)
+    foreign.create_topic(changelog.topic)
+    producer = foreign.producer({"transactional.id": deployment.prefix})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(changelog.topic, b"row")
+    producer.flush()
+    async with Cluster(Settings(deployment.broker)) as cluster:
+        with pytest.raises(CannotRun, match=r"at offset 0 .* find-hanging"):
+            await settled_end(cluster, changelog, patience=0.2)
+        producer.abort_transaction()
+        assert await settled_end(cluster, changelog) >= 1
 
 
 def test_missing_topics_are_named_where_creating_them_is_forbidden(deployment):
