@@ -63,7 +63,7 @@ async def settled_end(
         if time.monotonic() > deadline:
             raise CannotRun(
                 f"{changelog} has a transaction at offset {stable} that Kafka does not end, so the "
-                "state cannot be restored. Kafka 4.3.0 to 4.4.0 can lose a transaction's markers "
+                "state cannot be restored. Kafka 4.3 and 4.4.0 can lose a transaction's markers "
                 "when a partition has no leader. See `kafka-transactions.sh find-hanging`"
             )
         await asyncio.sleep(0.1)

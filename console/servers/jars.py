@@ -16,7 +16,7 @@ from platformdirs import user_cache_path
 
 from crosswire.schemas.errors import CannotRun
 
-# From 4.3.0 to 4.4.0 a broker can drop the markers of a transaction (KAFKA-20734).
+# In 4.3 and 4.4.0 a broker can drop the markers of a transaction (KAFKA-20734).
 KAFKA_VERSION = "4.2.2"
 _SUMS = Path(__file__).with_name("kafka.sha256")
 
