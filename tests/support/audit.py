@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from aiokafka.partitioner import murmur2
@@ -116,7 +117,8 @@ class Audit:
             async with Cluster(self._settings, patience=60) as cluster:
                 return await question(cluster)
 
-        return asyncio.run(ask())
+        with ThreadPoolExecutor(1) as apart:  # the test may have a loop of its own
+            return apart.submit(asyncio.run, ask()).result()
 
     async def _positions(self, cluster):
         inputs = await cluster.partitions(topics.input for topics in self.topics.values())
