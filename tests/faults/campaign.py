@@ -2,9 +2,9 @@
 
 import random
 import shutil
-import time
 from collections import Counter
-from itertools import cycle, islice
+from concurrent.futures import ProcessPoolExecutor
+from itertools import chain, repeat
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -17,7 +17,7 @@ from tests.support.audit import Audit
 from tests.support.deployment import Deployment
 
 
-def run_campaign(folder, strikes, seed, nodes=1, say=lambda _: None):
+def run_campaign(folder, strikes, seed, nodes=1):
     """Run the named strikes in a seeded order, and return the audit's findings."""
     chance = random.Random(seed)
     with (
@@ -31,7 +31,6 @@ def run_campaign(folder, strikes, seed, nodes=1, say=lambda _: None):
             for name in chance.sample(strikes, len(strikes)):
                 fleet.heal()
                 fleet.pause(0.5)
-                say(name)
                 STRIKES[name](fleet)
             fleet.heal()
         findings = audit.check()
@@ -41,33 +40,30 @@ def run_campaign(folder, strikes, seed, nodes=1, say=lambda _: None):
         return findings
 
 
-@click.command(help=__doc__)
-@click.option("--faults", default=210, show_default=True, help="On one broker.")
-@click.option("--cluster-faults", default=14, show_default=True, help="On three brokers.")
-@click.option("--seed", default=1, show_default=True)
-def main(faults, cluster_faults, seed):
-    for nodes, count in ((1, faults), (3, cluster_faults)):
-        if not count:
-            continue
-        strikes, started = list(islice(cycle(STRIKES), count)), time.monotonic()
-        folder = Path(mkdtemp(prefix="crosswire-faults-"))
-        _say_with_time(f"the logs are in {folder}, which stays if the run fails")
-        findings = run_campaign(folder, strikes, seed, nodes, _say_with_time)
-        print(f"\n{nodes} broker(s), {count} faults, {time.monotonic() - started:.0f} s")
-        for name, times in Counter(strikes).items():
-            print(f"  {times:4} × {name}")
-        print(
-            f"  {findings.events:,} events, {findings.moved:,} moved, "
-            f"{findings.refused:,} refused, {findings.alerts:,} alerts\n"
-            f"  lost, repeated, invented or out of order: {dict(findings.faults) or 0}"
-        )
-        if findings.faults:
-            raise SystemExit(1)
+def run_round(seed, nodes):
+    """Every kind of fault once, on a cluster of its own, whose logs stay if it fails."""
+    folder = Path(mkdtemp(prefix=f"crosswire-faults-{seed}-"))
+    click.echo(f"seed {seed}, {nodes} broker(s): started in {folder}", err=True)
+    findings = run_campaign(folder, list(STRIKES), seed, nodes)
+    click.echo(f"seed {seed}, {nodes} broker(s): {findings}", err=True)
+    if not findings.faults:
         shutil.rmtree(folder)
+    return findings
 
 
-def _say_with_time(name):
-    click.echo(f"{time.strftime('%H:%M:%S')} {name}", err=True)
+@click.command(help=__doc__)
+@click.option("--rounds", default=15, show_default=True, help="The first has three brokers.")
+@click.option("--at-once", default=3, show_default=True, help="Rounds to run side by side.")
+@click.option("--seed", default=1, show_default=True, help="The first round's.")
+def main(rounds, at_once, seed):
+    with ProcessPoolExecutor(at_once) as pool:
+        found = list(pool.map(run_round, range(seed, seed + rounds), chain([3], repeat(1))))
+    print(f"{rounds * len(STRIKES)} faults: {rounds} each of", *STRIKES, sep="\n  ")
+    for figure in ("events", "moved", "refused", "alerts"):
+        print(f"{sum(getattr(each, figure) for each in found):,} {figure}")
+    faults = sum((each.faults for each in found), Counter())
+    print(f"lost, repeated, invented or out of order: {dict(faults) or 0}")
+    raise SystemExit(1 if faults else 0)
 
 
 if __name__ == "__main__":

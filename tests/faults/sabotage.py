@@ -19,7 +19,7 @@ from tests.support.audit import EXPLODING_ID
 
 PROGRAM = (sys.executable, "-m", "tests.faults.sabotage")
 STEPS = ("enlist", "send", "send_offset", "end")
-_COMMITS_FIRST = 40  # so that it strikes in the flow of events, not while tasks are being taken
+_COMMITS_FIRST = 25  # so that it strikes in the flow of events, not while tasks are being taken
 
 
 def die(*_):

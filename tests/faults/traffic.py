@@ -13,7 +13,7 @@ from crosswire.agents.catalog import STREAMS
 from tests.support.audit import EXPLODING_ID
 from tests.support.foreign import ForeignClient
 
-_TICK = 0.05
+_TICK = 0.15
 _PLENTY = 2_000_000
 _COMMON = {"linger.ms": 5, "message.max.bytes": 2_000_000}
 _PRODUCERS = (  # librdkafka hashes keys with CRC32 unless it is told otherwise
@@ -28,7 +28,7 @@ _PRODUCERS = (  # librdkafka hashes keys with CRC32 unless it is told otherwise
 class Traffic:
     """Flows from `with` to its end. `acknowledged` then has the place of every record sent."""
 
-    def __init__(self, deployment, seed, per_second=1_000):
+    def __init__(self, deployment, seed, per_second=600):
         self.acknowledged = set()
         self.aborted = 0
         self._prefix = deployment.prefix
@@ -82,7 +82,7 @@ class Traffic:
             with suppress(KafkaException):
                 producer = self._client.producer(options)
                 producer.init_transactions(30)
-                while not self._stop.wait(10 * _TICK):
+                while not self._stop.wait(4 * _TICK):
                     self._run_transaction(producer)
                 return
         self._client.producer(options).init_transactions(120)
