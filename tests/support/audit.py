@@ -12,6 +12,7 @@ from crosswire.agents import Engine, Refusal
 from crosswire.agents.catalog import STREAMS
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.offsets import end_offsets, group_offsets
+from crosswire.streams.rows import Rows
 from crosswire.streams.settings import Settings
 from tests.support.foreign import ForeignClient
 from tests.support.waiting import wait_until
@@ -139,6 +140,9 @@ class Audit:
                 self._to_move[detector, origin[0], home].append((origin, value))
                 self._findings.moved += 1
             elif event.id == EXPLODING_ID:
+                copy = Rows()  # the detector may refuse it before it can raise
+                copy.by_key[event.key] = {**self.engine.rows[detector].by_key.get(event.key, {})}
+                self.engine.runner(detector).judge(event, copy)
                 raise Refusal("record", "", "")
             else:
                 self.expect(alert for alert, _ in self.engine.judge(detector, event))
