@@ -27,9 +27,9 @@ from crosswire.console.commands._broker import run
 from crosswire.console.servers.kafka import LocalKafka
 from crosswire.console.servers.redis import LocalRedis
 from crosswire.streams.cluster import Cluster
-from crosswire.streams.headers import alert_headers
+from crosswire.streams.headers import alert_headers, place_headers
 from crosswire.streams.producer import Producer
-from crosswire.streams.records import Partition, Position, home_of
+from crosswire.streams.records import Partition, home_of
 from crosswire.streams.settings import Settings
 from crosswire.streams.topics import ensure_topics
 from tests.support.deployment import Deployment
@@ -166,7 +166,9 @@ def alert_outboxes(settings: Settings, size: int) -> Iterator[dict[Partition, li
         topic = settings.topics(STREAMS[alert["detector"]]).alerts[alert["kind"]]
         home = Partition(topic, home_of(key.encode(), PARTITIONS))
         encoded = json.dumps(alert, separators=(",", ":")).encode()
-        templates.append((home, key.encode(), encoded, alert_headers(alert, Position(0, number))))
+        templates.append(
+            (home, key.encode(), encoded, alert_headers(alert, place_headers(0, number)))
+        )
     numbered = zip(count(), cycle(templates))
     while True:
         outbox = defaultdict(list)

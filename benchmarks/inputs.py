@@ -13,9 +13,9 @@ import msgspec
 from xxhash import xxh3_64_intdigest
 
 from benchmarks.small import logic_of
-from crosswire.streams.headers import alert_headers
+from crosswire.streams.headers import alert_headers, place_headers
 from crosswire.streams.logic import Logic
-from crosswire.streams.records import Headers, Position, home_of
+from crosswire.streams.records import Headers, home_of
 from crosswire.streams.rows import Rows
 from crosswire.streams.settings import Settings
 
@@ -133,7 +133,7 @@ class _LogicAlone:
         seconds = time.process_time() - started
         for offset, alerts in enumerate(results, self._offsets[partition]):
             for alert, encoded in alerts:
-                headers = alert_headers(alert, Position(partition, offset))
+                headers = alert_headers(alert, place_headers(partition, offset))
                 key = alert["key"].encode()
                 self.fingerprint = self.fingerprint.plus(alert["kind"], key, encoded, headers)
         self._offsets[partition] += len(batch)

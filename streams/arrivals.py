@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import inf
 
-from crosswire.streams.rows import RowChange, Rows
+from crosswire.streams.rows import Changes, Rows
 
 _SCANS_PER_PERIOD = 1_000
 
@@ -18,13 +18,14 @@ class Arrivals:
         self.idle: list[str] = []
         self._oldest = self._scanned = self._cutoff = 0.0
 
-    def stamp(self, rows: Rows, changes: list[RowChange], now: float) -> None:
+    def stamp(self, rows: Rows, changes: Changes, now: float) -> None:
         """Record the arrivals. A key whose rows did not change has one added to `changes`."""
-        written = {key for key, _, data in changes if data is not None}
+        written = {key for (key, _), data in changes.items() if data is not None}
         self.times.update(dict.fromkeys(written, now))
         for key in self.reached - written:
             if own := rows.by_key.get(key):
-                changes.append((key, *next(iter(own.items()))))
+                name = next(iter(own))
+                changes[key, name] = own[name]
                 self.times[key] = now
             else:
                 self.times.pop(key, None)

@@ -12,7 +12,7 @@ import msgspec
 
 from crosswire.schemas.errors import CannotRun
 from crosswire.streams.records import Outgoing, Partition, Record
-from crosswire.streams.rows import RowChange
+from crosswire.streams.rows import Changes
 
 _POSITION_KEY, _POSITION_ROW = "", "position"
 
@@ -27,8 +27,8 @@ class Bookmark(NamedTuple):
     partitions: int
     """How many the input had, since that decides which keys are here."""
 
-    def as_change(self) -> RowChange:
-        return _POSITION_KEY, _POSITION_ROW, msgspec.msgpack.encode(self)
+    def as_change(self) -> Changes:
+        return {(_POSITION_KEY, _POSITION_ROW): msgspec.msgpack.encode(self)}
 
     @staticmethod
     def take_from(by_key: dict[str, dict[str, bytes]]) -> "Bookmark | None":
@@ -37,12 +37,10 @@ class Bookmark(NamedTuple):
         return msgspec.msgpack.decode(own[_POSITION_ROW], type=Bookmark) if own else None
 
 
-def encode_rows(changes: Iterable[RowChange], row_format: int) -> list[Outgoing]:
+def encode_rows(changes: Changes, row_format: int) -> Iterator[Outgoing]:
     version, no_headers = bytes([row_format]), list[tuple[str, bytes]]()
-    return [
-        (_encode_name((key, name)), None if data is None else version + data, no_headers)
-        for key, name, data in changes
-    ]
+    for row, data in changes.items():
+        yield _encode_name(row), None if data is None else version + data, no_headers
 
 
 def decode_rows(

@@ -5,22 +5,24 @@ Nothing here awaits, so whenever other code runs, the three are of one instant.
 
 import time
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import islice
 
 import structlog
 
 from crosswire.schemas.events import LONGEST_NAME, Event
 from crosswire.schemas.refusal import Refusal
 from crosswire.streams.arrivals import Arrivals
+from crosswire.streams.backlog import Backlog
 from crosswire.streams.changelog import Bookmark, decode_rows, encode_rows
 from crosswire.streams.headers import moved_key
 from crosswire.streams.logic import Logic
-from crosswire.streams.output import Layout, Output
-from crosswire.streams.records import Record
+from crosswire.streams.output import Layout, Output, Raised
+from crosswire.streams.records import Record, home_of
 from crosswire.streams.rows import Rows
 
 _MOST_UNSENT_BYTES = 8 << 20
-_BYTES_DECODED_AT_ONCE = 20_000
+_RECORDS_AT_ONCE, _BYTES_AT_ONCE = 200, 20_000
 
 log = structlog.get_logger()
 
@@ -41,7 +43,7 @@ class Ledger:
 
     @property
     def has_output(self) -> bool:
-        return bool(self._output.records)
+        return bool(self._output.parcels)
 
     def load(self, records: Iterable[Record], logic: Logic) -> None:
         """Restore from changelog records."""
@@ -57,38 +59,44 @@ class Ledger:
             del self.arrivals.times[key]
         return bookmark
 
-    def take(self, records: Sequence[Record], logic: Logic, rows: Rows, until: float) -> int:
-        """Judge one or more input records, move the position past them, and say how many."""
-        self._torn, taken, clock = True, 0, time.monotonic
+    def take(self, backlog: Backlog, logic: Logic, rows: Rows, until: float) -> None:
+        """Judge a few records, at least one, and move the position past them.
+
+        To decode them all, judge them all and pack all their alerts is a tenth faster than to take
+        each through the three steps, since each step's code stays in the processor's cache.
+        """
+        self._torn, clock = True, time.monotonic
         judge, known, output = logic.judge, rows.by_key, self._output
         reached = self.arrivals.reached if logic.idle_seconds else None
-        for record, event in zip(records, self._decode(records, logic), strict=False):
+        decoded = self._decode(backlog, logic)
+        raised: list[Raised] = []
+        for record, event in (remaining := iter(decoded)):
             if isinstance(event, Refusal):
                 output.add_dead_letter(record, event)
             elif event.key in known or not self._moves_away(event, record):
                 try:
                     if alerts := judge(event, rows):
-                        output.add_alerts(alerts, record)
+                        raised.append((alerts, record))
                     if reached is not None:
                         reached.add(event.key)
                 except Refusal as refusal:
                     output.add_dead_letter(record, refusal)
                     self._log_if_fault(refusal, offset=record.offset)
-            taken += 1
             if clock() >= until:
                 break
+        backlog.put_back(left := [each for each, _ in remaining])
+        output.add_alerts(raised)
+        output.count(len(decoded) - len(left), logic.outcomes)
         rows.settle()
-        output.count(taken, logic.outcomes)
         self.position = record.offset + 1
         self._torn = False
-        return taken
 
     def expire(self, logic: Logic, until: float) -> None:
         """Expire the keys that were found idle, as many as there is time and room for."""
         self._torn = True
         for key in self.arrivals.take_idle():
             try:
-                self._output.add_alerts(logic.expire(key, self.rows), cause=None)
+                self._output.add_alerts([(logic.expire(key, self.rows), None)])
             except Refusal as refusal:
                 self._log_if_fault(refusal)
             self.rows.settle()
@@ -103,37 +111,36 @@ class Ledger:
         changes = self.rows.take_changes()
         if logic.idle_seconds:
             self.arrivals.stamp(self.rows, changes, time.time())
-        changes.append(Bookmark(self.position, self.layout.inputs).as_change())
+        changes |= Bookmark(self.position, self.layout.inputs).as_change()
         output, self._output = self._output, Output(self.layout)
-        output.records[self.layout.changelog] = encode_rows(changes, logic.row_format)
+        output.parcels[self.layout.changelog].add_all(encode_rows(changes, logic.row_format))
         return output
 
-    def _decode(self, records: Iterable[Record], logic: Logic) -> list[Event | Refusal]:
-        """To decode a few and then judge them is a tenth faster than to do each in turn."""
-        decode, events, size = logic.decode, list[Event | Refusal](), 0
-        for record in records:
+    def _decode(self, backlog: Backlog, logic: Logic) -> list[tuple[Record, Event | Refusal]]:
+        decode, size = logic.decode, 0
+        decoded: list[tuple[Record, Event | Refusal]] = []
+        for record in islice(backlog, _RECORDS_AT_ONCE):
             value = record.value or b""
             try:
-                events.append(decode(value))
+                decoded.append((record, decode(value)))
             except Refusal as refusal:
                 self._log_if_fault(refusal, offset=record.offset)
-                events.append(Refusal(*refusal.args))  # its traceback would hold the whole fetch
-            if (size := size + len(value)) > _BYTES_DECODED_AT_ONCE:
+                decoded.append((record, Refusal(*refusal.args)))  # a traceback holds the fetch
+            if (size := size + len(value)) > _BYTES_AT_ONCE:
                 break
-        return events
+        return decoded
 
     def _moves_away(self, event: Event, record: Record) -> bool:
         """Send a record on to its key's partition, unless that is this one."""
-        source, key = self.layout.source, event.key.encode()
-        home = self.layout.home(source.topic, key)
-        if home == source:
+        layout, key = self.layout, event.key.encode()
+        if home_of(key, layout.inputs) == layout.number:
             return False
         # A worker with other rules may have given it another key. That stands, or it would bounce.
         given = moved_key(record)
-        if given and self.layout.home(source.topic, given) == source:
+        if given and home_of(given, layout.inputs) == layout.number:
             event.key = given.decode(errors="replace")[:LONGEST_NAME]
             return False
-        self._output.add_moved(record, key, home)
+        self._output.add_moved(record, key)
         return True
 
     def _log_if_fault(self, refusal: Refusal, **place: int) -> None:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -10,9 +10,13 @@ from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.dead_letters import KEPT_BYTES, KEPT_CHARACTERS, DeadLetter
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import format_time
-from crosswire.streams.headers import JUDGED_OFFSET, alert_headers, moved_headers, origin_of
-from crosswire.streams.records import Outgoing, Partition, Record, home_of
+from crosswire.streams.headers import alert_headers, cause_headers, moved_headers, origin_of
+from crosswire.streams.parcels import Parcel
+from crosswire.streams.records import Headers, Partition, Record, home_of
 from crosswire.streams.settings import Topics
+
+Raised = tuple[Sequence[EncodedAlert], Record | None]
+"""Alerts and their cause, which an expiry lacks."""
 
 
 class Layout:
@@ -37,7 +41,7 @@ class Layout:
 
 class Output:
     def __init__(self, layout: Layout) -> None:
-        self.records: defaultdict[Partition, list[Outgoing]] = defaultdict(list)
+        self.parcels: defaultdict[Partition, Parcel] = defaultdict(Parcel)
         self.size = 0
         self.tally: Counter[str] = Counter()
         self.causes_published: list[int] = []
@@ -52,20 +56,20 @@ class Output:
                 self.tally[outcome] += count
                 outcomes[outcome] = 0
 
-    def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Record | None) -> None:
-        layout, origin = self._layout, None
-        if cause is not None:
-            origin = origin_of(cause, layout.number)
-            self.causes_published.append(cause.timestamp)
-        for alert, encoded in alerts:
-            key = alert["key"].encode()
-            partition = layout.home(layout.topics.alerts[alert["kind"]], key)
-            headers = alert_headers(alert, origin)
-            if cause is not None and origin and origin.partition != layout.number:  # it was moved
-                headers = [*headers, (JUDGED_OFFSET, b"%d" % cause.offset)]
-            self.records[partition].append((key, encoded, headers))
-            self.size += len(encoded)
-        self.tally["alerts"] += len(alerts)
+    def add_alerts(self, raised: Iterable[Raised]) -> None:
+        layout, count = self._layout, 0
+        for alerts, cause in raised:
+            place: Headers = []
+            if cause is not None:
+                place = cause_headers(cause, layout.number)
+                self.causes_published.append(cause.timestamp)
+            for alert, encoded in alerts:
+                key = alert["key"].encode()
+                parcel = self.parcels[layout.home(layout.topics.alerts[alert["kind"]], key)]
+                parcel.add(key, encoded, alert_headers(alert, place))
+                self.size += len(encoded)
+            count += len(alerts)
+        self.tally["alerts"] += count
 
     def add_dead_letter(self, record: Record, refusal: Refusal) -> None:
         layout, value = self._layout, record.value or b""
@@ -86,7 +90,8 @@ class Output:
         )
         self._add(layout.dead_letters, None, msgspec.json.encode(letter), "refused")
 
-    def add_moved(self, record: Record, key: bytes, home: Partition) -> None:
+    def add_moved(self, record: Record, key: bytes) -> None:
+        home = self._layout.home(self._layout.source.topic, key)
         headers = moved_headers(key, origin_of(record, self._layout.number))
         self._add(home, key, record.value or b"", "moved", *headers)
         self.tally["read"] -= 1  # it is counted where it is judged
@@ -99,7 +104,7 @@ class Output:
         counted_as: str,
         *headers: tuple[str, bytes],
     ) -> None:
-        self.records[partition].append((key, value, list(headers)))
+        self.parcels[partition].add(key, value, list(headers))
         self.size += len(value)
         self.tally[counted_as] += 1
 

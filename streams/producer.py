@@ -1,25 +1,22 @@
 """Sends records in batches, each written once and in order."""
 
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import InitProducerIdRequest
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
 
 from crosswire.streams.cluster import ANSWER_SECONDS, TRANSACTION, Cluster
 from crosswire.streams.failures import check
+from crosswire.streams.parcels import Parcel
 from crosswire.streams.records import Outgoing, Partition, by_topic
 
 TRANSACTION_SECONDS = 10
-_BATCH_BYTES = 900_000
 _ALL_REPLICAS = -1
 _SEQUENCES = 2**31
 
-Outbox = Mapping[Partition, Sequence[Outgoing]]
+Outbox = Mapping[Partition, Iterable[Outgoing]]
 
 
 class Producer:
@@ -51,7 +48,16 @@ class Producer:
 
     async def send(self, outbox: Outbox) -> dict[Partition, list[range]]:
         """Returns the records' offsets, a range for each batch, once all replicas have them."""
-        queues = {each: self._batches(each, records) for each, records in outbox.items()}
+        parcels = {each: Parcel(transactional=bool(self.transactional_id)) for each in outbox}
+        for each, records in outbox.items():
+            parcels[each].add_all(records)
+        return await self.send_parcels(parcels)
+
+    async def send_parcels(
+        self, parcels: Mapping[Partition, Parcel]
+    ) -> dict[Partition, list[range]]:
+        """As `send`, for records that are already packed."""
+        queues = {each: self._batches(each, parcel) for each, parcel in parcels.items()}
         offsets = defaultdict(list)
         while batches := {each: batch for each in queues if (batch := next(queues[each], None))}:
             for partition, first in (await self._produce(batches)).items():
@@ -71,27 +77,10 @@ class Producer:
         )
         return {partition: offset for partition, (offset, *_) in answers.items()}
 
-    def _batches(
-        self, partition: Partition, records: Sequence[Outgoing]
-    ) -> Iterator[tuple[int, bytes]]:
+    def _batches(self, partition: Partition, parcel: Parcel) -> Iterator[tuple[int, bytes]]:
         """Each batch with its count of records."""
-        now, sent = int(time.time() * 1000), 0
-        while sent < len(records):
+        for count, batch in parcel.batches():
             sequence = self._sequences[partition]
-            batch = DefaultRecordBatchBuilder(
-                magic=2,
-                compression_type=0,
-                is_transactional=bool(self.transactional_id),
-                producer_id=self.producer_id,
-                producer_epoch=self.epoch,
-                base_sequence=sequence,
-                batch_size=_BATCH_BYTES,
-            )
-            count, append = 0, batch.append
-            for key, value, headers in islice(records, sent, None):
-                if append(count, now, key, value, headers) is None:
-                    break
-                count += 1
-            sent += count
+            batch.set_producer_state(self.producer_id, self.epoch, sequence)
             self._sequences[partition] = (sequence + count) % _SEQUENCES
             yield count, bytes(batch.build())

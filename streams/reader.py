@@ -10,7 +10,7 @@ from crosswire.streams.cluster import Address, Cluster
 from crosswire.streams.failures import OutOfRange, check
 from crosswire.streams.offsets import start_offsets
 from crosswire.streams.records import Partition, Record, by_topic
-from crosswire.streams.unpacking import unpack
+from crosswire.streams.unpacking import Packed
 
 LONGEST_WAIT = 5.0
 _READ_COMMITTED = 1
@@ -27,6 +27,15 @@ class Fetched(NamedTuple):
     """Where the partition's committed records ended."""
     written: int
     """Where all its records ended, with those of open transactions."""
+
+
+class Received(NamedTuple):
+    """What was fetched, before it is unpacked."""
+
+    partition: Partition
+    packed: Packed
+    end: int
+    written: int
 
 
 class Reader:
@@ -51,18 +60,26 @@ class Reader:
 
     async def fetch(self, wait: float = LONGEST_WAIT) -> list[Fetched]:
         """What one or more leaders have, as soon as there is any or `wait` seconds have passed."""
+        fetched = []
+        for partition, packed, end, written in await self.receive(wait):
+            records, self.positions[partition] = packed.unpack()
+            fetched.append(Fetched(partition, records, self.positions[partition], end, written))
+        return fetched
+
+    async def receive(self, wait: float) -> list[Received]:
+        """As `fetch`, for a caller that takes the records one after another and keeps none."""
         while True:
             try:
-                fetched = await self._cluster.persist(lambda: self._fetch(wait))
+                received = await self._cluster.persist(lambda: self._receive(wait))
             except OutOfRange:
                 if not self._skip_lost or not await self._skip_to_starts():
                     raise
                 continue
-            for each in fetched:
-                if each.records:  # to the back, so that a full answer starves no partition
-                    del self.positions[each.partition]
-                self.positions[each.partition] = each.position
-            return fetched
+            for partition, packed, _, _ in received:
+                if packed.position > self.positions[partition]:
+                    del self.positions[partition]  # to the back, so a full answer starves none
+                    self.positions[partition] = packed.position
+            return received
 
     async def read_to(self, ends: Mapping[Partition, int]) -> AsyncIterator[Fetched]:
         """Everything before `ends`, waiting for any open transaction there to end."""
@@ -97,21 +114,21 @@ class Reader:
                 request.add_done_callback(lambda done: done.cancelled() or done.exception())
                 self._in_flight[leader] = asked, request
 
-    async def _fetch(self, wait: float) -> list[Fetched]:
+    async def _receive(self, wait: float) -> list[Received]:
         await self._ask(wait)
         requests = [request for _, request in self._in_flight.values()]
         await asyncio.wait(requests, return_when=asyncio.FIRST_COMPLETED)
         leader = next(each for each, (_, request) in self._in_flight.items() if request.done())
         asked, request = self._in_flight.pop(leader)
-        fetched = []
+        received = []
         for topic, parts in request.result().topics:
             for number, code, written, end, _, aborted, *_, data in parts:
                 partition = Partition(topic, number)
                 if asked[partition] == self.positions.get(partition):
                     check(code, partition)
-                    records, position = unpack(data or b"", asked[partition], aborted or ())
-                    fetched.append(Fetched(partition, records, position, end, written))
-        return fetched
+                    packed = Packed(data or b"", asked[partition], aborted or ())
+                    received.append(Received(partition, packed, end, written))
+        return received
 
     async def _skip_to_starts(self) -> bool:
         starts = await start_offsets(self._cluster, self.positions)

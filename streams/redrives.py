@@ -91,7 +91,7 @@ class Redriver:
         for letter, key, value in resends:
             outbox[Partition(self._source, letter.partition)].append((key, value, []))
         async with asyncio.timeout(TRANSACTION_SECONDS):
-            await self._producer.enlist({**outbox, self._receipts: []})
+            await self._producer.enlist([*outbox, self._receipts])
             offsets = await self._producer.send(outbox)
             await self._producer.send({self._receipts: _receipts_for(resends, offsets)})
             await self._producer.end()

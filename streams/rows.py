@@ -16,8 +16,8 @@ LARGEST_ROW = 500_000
 _RECORD_BYTES = 64  # what a row costs beside its data, roughly
 
 T = TypeVar("T")
-RowChange = tuple[str, str, bytes | None]
-"""A key, the name of one of its rows, and that row's data or None."""
+Changes = dict[tuple[str, str], bytes | None]
+"""By a key and the name of one of its rows: that row's data, or None if it was deleted."""
 
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -43,7 +43,7 @@ class Rows:
         """Each write that can still be undone: its key, its row's name, its old and new data."""
         self.changed_bytes = 0
         """Written since `take_changes`, up to the last `settle`."""
-        self._changes: dict[tuple[str, str], bytes | None] = {}
+        self._changes: Changes = {}
         self.key = ""
         self._own: dict[str, bytes] = {}
         self._derived: dict[str, Any] = {}
@@ -141,8 +141,8 @@ class Rows:
         self.changed_bytes = size
         self.journal.clear()
 
-    def take_changes(self) -> list[RowChange]:
+    def take_changes(self) -> Changes:
         """Each row that has been written since the last call, once."""
         self.settle()
         changes, self._changes, self.changed_bytes = self._changes, {}, 0
-        return [(key, name, data) for (key, name), data in changes.items()]
+        return changes

@@ -2,18 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, MutableMapping, Sequence
+from collections.abc import Iterator, MutableMapping
 from typing import Any
 
 import faust
 
+from crosswire.streams.backlog import Backlog
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.logic import Logic
 from crosswire.streams.pacing import TURN_SECONDS
-from crosswire.streams.records import Record
+from crosswire.streams.records import home_of
 from crosswire.streams.rows import Rows
-
-_RECORDS_AT_ONCE = 200
 
 KeyRows = dict[str, bytes]
 
@@ -44,7 +43,7 @@ class TaskStore(MutableMapping[str, KeyRows]):
 
     def _turn_to(self, key: str) -> Rows:
         for ledger in self.ledgers.values():
-            if ledger.layout.home(ledger.layout.source.topic, key.encode()) == ledger.layout.source:
+            if home_of(key.encode(), ledger.layout.inputs) == ledger.layout.number:
                 ledger.rows.turn_to(key)
                 return ledger.rows
         raise KeyError(key)
@@ -71,26 +70,24 @@ class TaskTable(faust.Table[str, KeyRows]):
 
 
 class Batch:
-    """Fetched records, from `start` on. `done` gives how far the agent came in its turn."""
+    """A task's backlog, lent to the agent for one turn, at whose end `done` is set."""
 
-    def __init__(self, ledger: Ledger, records: Sequence[Record], start: int) -> None:
+    def __init__(self, ledger: Ledger, backlog: Backlog) -> None:
         self.partition = ledger.layout.number
-        self.done: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._ledger = ledger
-        self._records = records
-        self._start = start
+        self._backlog = backlog
 
     def run(self, logic: Logic, table: TaskTable) -> None:
         """Judge records for one turn, which is short so that other tasks' commits go on."""
         if self.done.cancelled():  # its task was released while it waited for the agent
             return
-        records, taken, until = self._records, self._start, time.monotonic() + TURN_SECONDS
+        ledger, backlog, until = self._ledger, self._backlog, time.monotonic() + TURN_SECONDS
         try:
             rows = table.rows(self.partition)
-            while taken < len(records) and time.monotonic() < until and not self._ledger.is_full:
-                some = records[taken : taken + _RECORDS_AT_ONCE]
-                taken += self._ledger.take(some, logic, rows, until)
+            while backlog and time.monotonic() < until and not ledger.is_full:
+                ledger.take(backlog, logic, rows, until)
         except Exception as error:
             self.done.set_exception(error)
         else:
-            self.done.set_result(taken)
+            self.done.set_result(None)

@@ -5,6 +5,7 @@ import math
 import time
 from contextlib import closing
 
+from crosswire.streams.backlog import Backlog
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.expiry import ExpiryGate
 from crosswire.streams.failures import BrokerTrouble, Fenced
@@ -13,11 +14,12 @@ from crosswire.streams.ledger import Ledger
 from crosswire.streams.offsets import GroupOffset, WorkerNote
 from crosswire.streams.output import Layout
 from crosswire.streams.pacing import COMMIT_INTERVAL, TURN_SECONDS
-from crosswire.streams.reader import LONGEST_WAIT, Fetched, Reader
+from crosswire.streams.reader import LONGEST_WAIT, Reader
 from crosswire.streams.table import Batch
 from crosswire.streams.taking import check_position, find_layout, restore
 from crosswire.streams.topics import check_configuration
 from crosswire.streams.transaction import TransactionalProducer
+from crosswire.streams.unpacking import Packed
 
 _LONGEST_UNCOMMITTED = 1.0
 _SHORTEST_WAIT = 0.05
@@ -146,7 +148,7 @@ class Task:
         note = WorkerNote(self._shop.name, logic.rules_version)
         offset = GroupOffset(position, note.encode())
         with self._shop.pacer.committing(self.commit_soon):
-            await producer.commit(output.records, ledger.layout.source, offset)
+            await producer.commit(output.parcels, ledger.layout.source, offset)
         self.committed = position
         self._note_progress()
         self._shop.activity.committed(
@@ -158,34 +160,34 @@ class Task:
         reader, gate = Reader(cluster, {source: ledger.position}), ExpiryGate(cluster, source.topic)
         while True:
             asked_at = time.time()
-            for fetched in await reader.fetch(self._wait(ledger, asked_at)):
-                self.end, before = fetched.end, ledger.position
-                is_drained = fetched.position >= fetched.end
+            for _, packed, end, written in await reader.receive(self._wait(ledger, asked_at)):
+                self.end, before = end, ledger.position
+                is_drained = packed.position >= end
                 if not is_drained:
                     await reader.fetch_ahead()
-                await self._judge(ledger, fetched)
+                await self._judge(ledger, packed)
                 if is_drained and ledger.has_output:
                     self.commit_soon()
                 elif is_drained and ledger.position > before:
                     self._shop.pacer.when_quiet(self.commit_soon)
-                if fetched.position >= fetched.written:
+                if packed.position >= written:
                     await self._expire(ledger, gate, asked_at)
                 if not self.lag:
                     self._note_progress()
 
-    async def _judge(self, ledger: Ledger, fetched: Fetched) -> None:
-        taken = 0
-        while taken < len(fetched.records):
+    async def _judge(self, ledger: Ledger, packed: Packed) -> None:
+        backlog = Backlog(packed)
+        while backlog:
             async with self._shop.pacer.turn():
-                batch, began = Batch(ledger, fetched.records, taken), time.monotonic()
+                batch, began = Batch(ledger, backlog), time.monotonic()
                 try:
-                    await self._shop.deliver(fetched.partition, batch)
-                    taken = await batch.done
+                    await self._shop.deliver(ledger.layout.source, batch)
+                    await batch.done
                 finally:
                     batch.done.cancel()
                 self._worked += time.monotonic() - began
             await self._keep_up(ledger)
-        ledger.position = fetched.position
+        ledger.position = packed.position
 
     async def _expire(self, ledger: Ledger, gate: ExpiryGate, now: float) -> None:
         logic, arrivals = self.job.logic, ledger.arrivals

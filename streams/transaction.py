@@ -1,7 +1,7 @@
 """The commit protocol: a task's rows, output and position are written together or not at all."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from aiokafka.protocol.transaction import (
@@ -13,7 +13,8 @@ from aiokafka.protocol.transaction import (
 
 from crosswire.streams.cluster import GROUP, TRANSACTION, Cluster
 from crosswire.streams.offsets import GroupOffset
-from crosswire.streams.producer import TRANSACTION_SECONDS, Outbox, Producer
+from crosswire.streams.parcels import Parcel
+from crosswire.streams.producer import TRANSACTION_SECONDS, Producer
 from crosswire.streams.records import Partition, by_topic
 
 
@@ -25,7 +26,9 @@ class TransactionalProducer(Producer):
         self._id = transactional_id
         self._group = group
 
-    async def commit(self, outbox: Outbox, source: Partition, position: GroupOffset) -> None:
+    async def commit(
+        self, parcels: Mapping[Partition, Parcel], source: Partition, position: GroupOffset
+    ) -> None:
         """Run one transaction.
 
         A crash before step 4 reaches the coordinator leaves it open. The next owner's fence aborts
@@ -34,14 +37,14 @@ class TransactionalProducer(Producer):
         so a failure here always leads to a restore.
         """
         async with asyncio.timeout(TRANSACTION_SECONDS):
-            await self.enlist(outbox)  # 1. Name the partitions, which opens the transaction.
-            await self.send(outbox)  # 2. Write the rows and the output, and await every batch.
+            await self.enlist(parcels)  # 1. Name the partitions, which opens the transaction.
+            await self.send_parcels(parcels)  # 2. Write rows and output, and await every batch.
             await self.send_offset(source, position)  # 3. The group's offset, which shows lag.
             await self.end()  # 4. Commit.
 
-    async def enlist(self, outbox: Outbox) -> None:
+    async def enlist(self, partitions: Iterable[Partition]) -> None:
         request = AddPartitionsToTxnRequest(
-            self._id, self.producer_id, self.epoch, by_topic(outbox)
+            self._id, self.producer_id, self.epoch, by_topic(partitions)
         )
         await self.cluster.ask_coordinator(TRANSACTION, self._id, request, _partition_codes)
 

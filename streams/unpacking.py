@@ -1,46 +1,80 @@
 """From the bytes of a fetch to its committed records."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
-from aiokafka.record.default_records import _DefaultRecordBatchPy
+from aiokafka.record.default_records import DefaultRecordBatch, _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
 
 from crosswire.streams.failures import NotYet
 from crosswire.streams.records import Record
 
 _MOST_INFLATED = 8 << 20
+_RECORDS_AT_ONCE = 100
 _OFFSET_END, _LENGTH_END = 8, 12  # a batch starts with its first offset and its length
 
 
-def unpack(
-    data: bytes, position: int, aborted: Iterable[tuple[int, int]]
-) -> tuple[list[Record], int]:
-    """The committed records from `position` on, and the position after them."""
-    upcoming = sorted(((first, producer) for producer, first in aborted), reverse=True)
-    aborting: set[int] = set()
-    records: list[Record] = []
-    batches, start, inflated = MemoryRecords(data), position, 0
-    while batches.has_next() and inflated < _MOST_INFLATED:
-        batch = batches.next_batch()
-        if not batch.validate_crc():
-            raise NotYet(f"the batch at offset {position} arrived damaged")
-        position = batch.next_offset
-        while upcoming and upcoming[-1][0] < position:
-            aborting.add(upcoming.pop()[1])
-        if batch.is_control_batch:  # any marker ends its producer's transaction
-            aborting.discard(batch.producer_id)
-        elif not (batch.is_transactional and batch.producer_id in aborting):
+class Packed:
+    """The committed records of a fetch from `start` on, still in their batches. Read it once."""
+
+    def __init__(self, data: bytes, start: int, aborted: Iterable[tuple[int, int]]) -> None:
+        self.position = start
+        """Past the records, and past any markers and aborted records that follow them."""
+        self._data = data
+        self._start = start
+        self._batches: deque[DefaultRecordBatch] = deque()
+        upcoming = sorted(((first, producer) for producer, first in aborted), reverse=True)
+        aborting: set[int] = set()
+        batches = MemoryRecords(data)
+        while batches.has_next():
+            batch = batches.next_batch()
+            if not batch.validate_crc():
+                raise NotYet(f"the batch at offset {self.position} arrived damaged")
+            self.position = batch.next_offset
+            while upcoming and upcoming[-1][0] < self.position:
+                aborting.add(upcoming.pop()[1])
+            if batch.is_control_batch:  # any marker ends its producer's transaction
+                aborting.discard(batch.producer_id)
+            elif not (batch.is_transactional and batch.producer_id in aborting):
+                self._batches.append(batch)
+
+    def __iter__(self) -> Iterator[Record]:
+        """Records are made as they are needed, so each is in the processor's cache when used."""
+        return chain.from_iterable(self._groups())
+
+    def unpack(self) -> tuple[list[Record], int]:
+        """As many whole batches as inflate to a few megabytes, and the position after them."""
+        records: list[Record] = []
+        inflated = 0
+        while self._batches and inflated < _MOST_INFLATED:
+            batch = self._batches.popleft()
+            for group in self._groups_in(batch):
+                records += group
+                if batch.compression_type:
+                    inflated += sum([len(record.value or b"") for record in group])
+        return records, self._batches[0].base_offset if self._batches else self.position
+
+    def _groups(self) -> Iterator[list[Record]]:
+        while self._batches:  # each is let go in turn, with all that it has inflated
+            yield from self._groups_in(self._batches.popleft())
+
+    def _groups_in(self, batch: DefaultRecordBatch) -> Iterator[list[Record]]:
+        records, wanted = chain(batch), self._start  # a batch itself cannot be taken up again
+        while True:
             try:
-                own = list(batch)
+                group = list(islice(records, _RECORDS_AT_ONCE))
             except UnicodeDecodeError:
-                own = list(_LenientBatch(_batch_at(data, batch.base_offset)))
-            if batch.compression_type:
-                inflated += sum([len(record.value or b"") for record in own])
-            records += own
-    if records and records[0].offset < start:  # the broker sends whole batches
-        records = [record for record in records if record.offset >= start]
-    return records, position
+                records = chain(_LenientBatch(_batch_at(self._data, batch.base_offset)))
+                continue
+            if not group:
+                return
+            if group[0].offset < wanted:  # the broker sends whole batches
+                group = [record for record in group if record.offset >= wanted]
+            if group:
+                wanted = group[-1].offset + 1
+                yield group
 
 
 class _LenientBatch(_DefaultRecordBatchPy):  # type: ignore[misc]

@@ -7,8 +7,8 @@ import msgspec
 from benchmarks.peers.plan import Plan
 from benchmarks.small import logic_of
 from crosswire.schemas.alerts import EncodedAlert
-from crosswire.streams.headers import alert_headers
-from crosswire.streams.records import Headers, Position
+from crosswire.streams.headers import alert_headers, place_headers
+from crosswire.streams.records import Headers
 from crosswire.streams.rows import Rows
 
 LIBRDKAFKA_CONSUMER = {
@@ -45,9 +45,9 @@ class Judge:
     def sendable(
         self, alerts: Sequence[EncodedAlert], partition: int, offset: int
     ) -> list[Sendable]:
-        cause, topics = Position(partition, offset), self._topics
+        place, topics = place_headers(partition, offset), self._topics
         return [
-            (topics[alert["kind"]], alert["key"].encode(), encoded, alert_headers(alert, cause))
+            (topics[alert["kind"]], alert["key"].encode(), encoded, alert_headers(alert, place))
             for alert, encoded in alerts
         ]
 

@@ -20,8 +20,8 @@ from crosswire.agents import Engine
 from crosswire.console.commands._broker import run
 from crosswire.console.servers.redis import LocalRedis
 from crosswire.schemas.errors import CannotRun
-from crosswire.streams.headers import alert_headers
-from crosswire.streams.records import Partition, Position
+from crosswire.streams.headers import alert_headers, place_headers
+from crosswire.streams.records import Partition
 
 # The cheapest detector hides the least of what an interface adds.
 _EVENTS = Workload("finance", 1_000_000, 10_000, warm_up=1_000)
@@ -80,7 +80,9 @@ def _tail(stage: Stage, events: Sequence[bytes], _: int | None) -> float:
     engine, samples = Engine(), []
     for _key, raw in Workload("finance", 2_000, 10, 0, every_event_alerts=True).records(seed=0):
         for alert, encoded in engine.judge(*engine.decode(raw)):
-            samples.append((alert["key"].encode(), encoded, alert_headers(alert, Position(0, 0))))
+            samples.append(
+                (alert["key"].encode(), encoded, alert_headers(alert, place_headers(0, 0)))
+            )
     records, topic = list(islice(cycle(samples), len(events))), stage.topics.alerts["conflict"]
     stage.send({Partition(topic, n): records[n::PARTITIONS] for n in range(PARTITIONS)})
     command = [*CROSSWIRE, "tail", "--json", "--from-start", "--exit-at-end"]

@@ -19,6 +19,7 @@ from crosswire.console.servers.child import Child
 from crosswire.schemas.errors import CannotRun
 from crosswire.streams.changelog import encode_rows
 from crosswire.streams.records import Partition, home_of
+from crosswire.streams.rows import Changes
 
 _SESSION_SECONDS = 10  # the default
 _IDLE_SECONDS = 5
@@ -114,6 +115,7 @@ def _fill_changelog(stage: Stage, count_of_rows: int, seed: int) -> None:
         engine.feed(raw)
     samples = [next(iter(own.items())) for own in engine.rows["finance"].by_key.values()]
     names = (name for n in count() if home_of((name := f"person-{n}").encode(), PARTITIONS) == 0)
-    rows = ((key, *row) for key, row in zip(islice(names, count_of_rows), cycle(samples)))
+    people = zip(islice(names, count_of_rows), cycle(samples))
+    rows: Changes = {(key, name): data for key, (name, data) in people}
     records = encode_rows(rows, engine.runner("finance").row_format)
     stage.send({Partition(stage.topics.changelog, 0): records})

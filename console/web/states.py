@@ -17,7 +17,7 @@ from crosswire.streams.cluster import Cluster
 from crosswire.streams.offsets import end_offsets
 from crosswire.streams.reader import Reader
 from crosswire.streams.records import Partition, home_of
-from crosswire.streams.rows import RowChange, Rows
+from crosswire.streams.rows import Rows
 from crosswire.streams.settings import Settings
 
 IDLE_SECONDS = 300
@@ -88,7 +88,7 @@ class _Copy:
         self._partition = partition
         self._row_format = row_format
         self._position = 0
-        self._unfinished: list[RowChange] = []
+        self._unfinished: list[tuple[str, str, bytes | None]] = []
 
     async def catch_up(self, patience: float) -> None:
         """It waits that long for an open commit, which may already show on other topics."""

@@ -8,8 +8,7 @@ from jsonschema import Draft202012Validator
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.engine import Engine
 from crosswire.schemas.dead_letters import DeadLetter
-from crosswire.streams.headers import alert_headers
-from crosswire.streams.records import Position
+from crosswire.streams.headers import alert_headers, place_headers
 from crosswire.streams.settings import Settings
 from tests.files.support import EXAMPLES, crosswire, parsed
 
@@ -72,7 +71,7 @@ def test_asyncapi_has_every_public_topic_and_real_records_fit_it():
         check(messages[names.input]["payload"], events[0])
         message = messages[names.alerts[alerts[0]["kind"]]]
         check(message["payload"], alerts[0])
-        headers = dict(alert_headers(alerts[0], Position(0, 0)))
+        headers = dict(alert_headers(alerts[0], place_headers(0, 0)))
         assert headers.keys() == message["headers"]["properties"].keys()
     for path in re.findall(r'"\$ref": "#/(.*?)"', json.dumps(document)):
         *outer, name = path.split("/")

@@ -18,7 +18,7 @@ from crosswire.streams.transaction import TransactionalProducer
 from tests.support.audit import EXPLODING_ID
 
 PROGRAM = (sys.executable, "-m", "tests.faults.sabotage")
-STEPS = ("enlist", "send", "send_offset", "end")
+STEPS = ("enlist", "send_parcels", "send_offset", "end")
 _COMMITS_FIRST = 25  # so that it strikes in the flow of events, not while tasks are being taken
 
 

@@ -41,13 +41,13 @@ def test_changes_are_each_rows_last_value(rows):
     rows.put(TEXTS, "x", "brief")
     rows.delete(TEXTS, "brief")
     rows.delete(TEXTS, "deleted")
-    assert rows.take_changes() == [
-        ("k", "lists/restored", b"\xa3old"),
-        ("k", "lists/a", b"\xa12"),
-        ("k", "lists/brief", None),
-        ("k", "lists/deleted", None),
-    ]
-    assert rows.take_changes() == []
+    assert rows.take_changes() == {
+        ("k", "lists/restored"): b"\xa3old",
+        ("k", "lists/a"): b"\xa12",
+        ("k", "lists/brief"): None,
+        ("k", "lists/deleted"): None,
+    }
+    assert rows.take_changes() == {}
 
 
 def test_a_row_past_the_limit_is_refused_and_not_stored(rows):
@@ -91,6 +91,6 @@ def test_rows_follow_a_plain_model_and_their_changes_rebuild_them(seed):
             model = before
         assert set(rows.by_key) == {key for key in model if model[key]}
         if chance.random() < 0.3:
-            for change in rows.take_changes():
-                replica.load(*change)
+            for (key, name), data in rows.take_changes().items():
+                replica.load(key, name, data)
             assert replica.by_key == rows.by_key

@@ -15,16 +15,17 @@ def record(folder, detector):
     engine = Engine()
     runner, rows = engine.runner(detector), engine.rows[detector]
     earlier = (folder / "earlier.jsonl").read_bytes().splitlines()
-    changes = []
+    commits = []
     for position, raw in enumerate(earlier, 1):
         runner.judge(runner.decode(raw), rows)
         if position in (len(earlier) // 2, len(earlier)):  # two commits, so rows are replaced
-            changes += [*rows.take_changes(), Bookmark(position, partitions=1).as_change()]
+            commits.append(rows.take_changes() | Bookmark(position, partitions=1).as_change())
     left = {prefix_of(name) for own in rows.by_key.values() for name in own}
     if missing := row_kinds(detector).keys() - left:
         sys.exit(f"{folder}/earlier.jsonl leaves no row of {', '.join(sorted(missing))}")
     records = [
         {"key": key.decode(), "value": value and b64encode(value).decode()}
+        for changes in commits
         for key, value, _ in encode_rows(changes, runner.row_format)
     ]
     later = lines(folder / "later.jsonl")

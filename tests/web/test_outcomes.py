@@ -9,7 +9,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from crosswire.agents import Engine
 from crosswire.agents.catalog import STREAMS
 from crosswire.streams.cluster import Cluster
-from crosswire.streams.headers import alert_headers
+from crosswire.streams.headers import alert_headers, place_headers
 from crosswire.streams.outcomes import Outcome, Outcomes
 from crosswire.streams.producer import Producer
 from crosswire.streams.publisher import Publisher
@@ -38,7 +38,7 @@ async def pass_the_event(cluster, foreign, note):
 
 
 def alert_records(cluster):
-    record = b"u", json.dumps(ALERT).encode(), alert_headers(ALERT, Position(0, 0))
+    record = b"u", json.dumps(ALERT).encode(), alert_headers(ALERT, place_headers(0, 0))
     return {Partition(cluster.settings.topics(FINANCE).alerts["conflict"], 0): [record]}
 
 
