@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
-import orjson
 from xxhash import xxh3_128_hexdigest
 
 from crosswire.schemas.alerts import (
@@ -23,6 +22,8 @@ from crosswire.schemas.times import format_time
 from crosswire.streams.rows import RowKind, Rows
 
 Detail = Mapping[str, Any]
+
+_to_json = msgspec.json.Encoder().encode
 
 _SERIAL = RowKind("#alerts", tuple[float, int])
 """The latest event time at which the key had an alert, and how many it has had since."""
@@ -140,7 +141,7 @@ class Report:
             "rules_version": self._rules_version,
             "detail": {**detail},
         }
-        encoded = orjson.dumps(alert)
+        encoded = _to_json(alert)
         if len(encoded) > LARGEST_ALERT:
             expected = f"an event whose alerts are each within {LARGEST_ALERT:,} bytes"
             raise Refusal("record", expected, f"one that makes an alert of {len(encoded):,}")

@@ -35,6 +35,8 @@ class Project:
         self.arrivals = 0
         self.in_force: dict[str, Parsed] = {}
         self.index = ClauseIndex()
+        self._last_out: dict[str, Parsed] = {}
+        """By digest, the rule that last left force, which is shown as its conflicts end."""
         self.duplicates: dict[str, set[str]] = {}
         """For a rule, those that have merged into it."""
         self.opponents: dict[str, set[str]] = {}
@@ -88,8 +90,7 @@ class Project:
         return rule
 
     def parsed(self, rule: Rule) -> Parsed:
-        known = self.in_force.get(rule.id)
-        return self.parse(rule) if known is None else known
+        return self.in_force.get(rule.id) or self._last_out.get(rule.digest) or self.parse(rule)
 
     def parse(self, rule: Rule) -> Parsed:
         return self.language.parse(rule.text, rule.scope, rule.anti_pattern)
@@ -106,7 +107,7 @@ class Project:
 
     def take_out_of_force(self, rule: Rule) -> None:
         self.save(rule)
-        del self.in_force[rule.id]
+        self._last_out = {rule.digest: self.in_force.pop(rule.id)}
         self.index.remove(rule.id)
 
     def conflict(self, member: str) -> Conflict:

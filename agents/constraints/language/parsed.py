@@ -33,9 +33,6 @@ class Parsed(msgspec.Struct, gc=False):
     """Its clauses like "keep tests in `spec/`", each with what it places."""
     meaning: Hashable = None
     """Equal for two wordings of one rule."""
-    wanted: list[str] = []
-    banned: list[str] = []
-    """The heads of its wishes, and the terms of its bans."""
     labels: list[Hashable] = []
     """Its meaning, and what each amount, tool and home is for. Rules that share one can relate."""
     only_names: bool = False
@@ -60,12 +57,7 @@ class Parser:
         rule = Parsed(tuple(clauses), read_scope(scope) if scope else None)
         rule.only_names = only_names
         for clause in clauses + implied:
-            if clause.positive:
-                rule.wishes.append(clause)
-                rule.wanted += clause.heads
-            else:
-                rule.bans.append(clause)
-                rule.banned += clause.terms
+            (rule.wishes if clause.positive else rule.bans).append(clause)
         choices = self.jobs.choices(rule.wishes, rule.bans) + self._stances.choices(words, clauses)
         rule.choices = choices[:MOST_CLAUSES]
         exact = [word for word in words if word.exact]
