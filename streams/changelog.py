@@ -6,6 +6,7 @@ same way, under the empty key, which no event can have.
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import msgspec
@@ -39,8 +40,8 @@ class Bookmark(NamedTuple):
 
 def encode_rows(changes: Changes, row_format: int) -> Iterator[Outgoing]:
     version, no_headers = bytes([row_format]), list[tuple[str, bytes]]()
-    for row, data in changes.items():
-        yield _encode_name(row), None if data is None else version + data, no_headers
+    values = [None if data is None else version + data for data in changes.values()]
+    return zip(map(_encode_name, changes), values, repeat(no_headers))
 
 
 def decode_rows(

@@ -5,8 +5,7 @@ Nothing here awaits, so whenever other code runs, the three are of one instant.
 
 import time
 import traceback
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Sequence
 
 import structlog
 
@@ -22,7 +21,6 @@ from crosswire.streams.records import Record, home_of
 from crosswire.streams.rows import Rows
 
 _MOST_UNSENT_BYTES = 8 << 20
-_RECORDS_AT_ONCE, _BYTES_AT_ONCE = 200, 20_000
 
 log = structlog.get_logger()
 
@@ -65,12 +63,12 @@ class Ledger:
         To decode them all, judge them all and pack all their alerts is a tenth faster than to take
         each through the three steps, since each step's code stays in the processor's cache.
         """
-        self._torn, clock = True, time.monotonic
+        self._torn, taken, clock = True, 0, time.monotonic
         judge, known, output = logic.judge, rows.by_key, self._output
         reached = self.arrivals.reached if logic.idle_seconds else None
-        decoded = self._decode(backlog, logic)
+        records, values = backlog.peek()
         raised: list[Raised] = []
-        for record, event in (remaining := iter(decoded)):
+        for record, event in zip(records, self._decode(records, values, logic), strict=True):
             if isinstance(event, Refusal):
                 output.add_dead_letter(record, event)
             elif event.key in known or not self._moves_away(event, record):
@@ -82,11 +80,12 @@ class Ledger:
                 except Refusal as refusal:
                     output.add_dead_letter(record, refusal)
                     self._log_if_fault(refusal, offset=record.offset)
+            taken += 1
             if clock() >= until:
                 break
-        backlog.put_back(left := [each for each, _ in remaining])
+        backlog.drop(taken)
         output.add_alerts(raised)
-        output.count(len(decoded) - len(left), logic.outcomes)
+        output.count(taken, logic.outcomes)
         rows.settle()
         self.position = record.offset + 1
         self._torn = False
@@ -116,19 +115,20 @@ class Ledger:
         output.parcels[self.layout.changelog].add_all(encode_rows(changes, logic.row_format))
         return output
 
-    def _decode(self, backlog: Backlog, logic: Logic) -> list[tuple[Record, Event | Refusal]]:
-        decode, size = logic.decode, 0
-        decoded: list[tuple[Record, Event | Refusal]] = []
-        for record in islice(backlog, _RECORDS_AT_ONCE):
-            value = record.value or b""
-            try:
-                decoded.append((record, decode(value)))
-            except Refusal as refusal:
-                self._log_if_fault(refusal, offset=record.offset)
-                decoded.append((record, Refusal(*refusal.args)))  # a traceback holds the fetch
-            if (size := size + len(value)) > _BYTES_AT_ONCE:
-                break
-        return decoded
+    def _decode(
+        self, records: list[Record], values: list[bytes], logic: Logic
+    ) -> Sequence[Event | Refusal]:
+        try:
+            return list(map(logic.decode, values))
+        except Refusal:
+            return [self._decode_or_refuse(record, logic) for record in records]
+
+    def _decode_or_refuse(self, record: Record, logic: Logic) -> Event | Refusal:
+        try:
+            return logic.decode(record.value or b"")
+        except Refusal as refusal:
+            self._log_if_fault(refusal, offset=record.offset)
+            return Refusal(*refusal.args)  # its traceback would hold the whole fetch
 
     def _moves_away(self, event: Event, record: Record) -> bool:
         """Send a record on to its key's partition, unless that is this one."""

@@ -176,7 +176,7 @@ class Task:
                     self._note_progress()
 
     async def _judge(self, ledger: Ledger, packed: Packed) -> None:
-        backlog = Backlog(packed)
+        backlog = Backlog(packed.groups())
         while backlog:
             async with self._shop.pacer.turn():
                 batch, began = Batch(ledger, backlog), time.monotonic()

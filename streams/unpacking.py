@@ -12,7 +12,7 @@ from crosswire.streams.failures import NotYet
 from crosswire.streams.records import Record
 
 _MOST_INFLATED = 8 << 20
-_RECORDS_AT_ONCE = 100
+_RECORDS_AT_ONCE = 200
 _OFFSET_END, _LENGTH_END = 8, 12  # a batch starts with its first offset and its length
 
 
@@ -40,9 +40,10 @@ class Packed:
             elif not (batch.is_transactional and batch.producer_id in aborting):
                 self._batches.append(batch)
 
-    def __iter__(self) -> Iterator[Record]:
-        """Records are made as they are needed, so each is in the processor's cache when used."""
-        return chain.from_iterable(self._groups())
+    def groups(self) -> Iterator[list[Record]]:
+        """A few at a time, so that each is still in the processor's cache when it is used."""
+        while self._batches:  # each is let go in turn, with all that it has inflated
+            yield from self._groups_in(self._batches.popleft())
 
     def unpack(self) -> tuple[list[Record], int]:
         """As many whole batches as inflate to a few megabytes, and the position after them."""
@@ -55,10 +56,6 @@ class Packed:
                 if batch.compression_type:
                     inflated += sum([len(record.value or b"") for record in group])
         return records, self._batches[0].base_offset if self._batches else self.position
-
-    def _groups(self) -> Iterator[list[Record]]:
-        while self._batches:  # each is let go in turn, with all that it has inflated
-            yield from self._groups_in(self._batches.popleft())
 
     def _groups_in(self, batch: DefaultRecordBatch) -> Iterator[list[Record]]:
         records, wanted = chain(batch), self._start  # a batch itself cannot be taken up again

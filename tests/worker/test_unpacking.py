@@ -1,5 +1,5 @@
 import random
-from itertools import islice
+from itertools import chain
 
 import pytest
 from aiokafka.record.default_records import DefaultRecordBatchBuilder
@@ -34,7 +34,8 @@ def test_a_small_fetch_is_not_inflated_without_bound():
 def test_records_taken_one_by_one_are_not_bounded_by_what_they_inflate_to():
     data = b"".join(batch(offset, [bytes(1_000_000)], GZIP) for offset in range(30))
     packed = Packed(data, 0, [])
-    assert ([record.offset for record in packed], packed.position) == ([*range(30)], 30)
+    offsets = [record.offset for record in chain(*packed.groups())]
+    assert (offsets, packed.position) == ([*range(30)], 30)
 
 
 @pytest.mark.parametrize("start", [0, 130, 260])
@@ -44,18 +45,27 @@ def test_a_header_that_is_not_text_deep_in_a_batch_loses_and_repeats_no_record(s
         builder.append(offset, 0, None, b"%d" % offset, [("spoilt", b"")] * (offset == 250))
     data = builder.build().replace(b"spoilt", b"\xffpoilt")
     data[17:21] = calc_crc32c(bytes(data[21:])).to_bytes(4)
-    assert [int(record.value) for record in Packed(bytes(data), start, [])] == [*range(start, 300)]
+    records = chain(*Packed(bytes(data), start, []).groups())
+    assert [int(record.value) for record in records] == [*range(start, 300)]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_backlog_gives_each_record_once_however_it_is_taken_and_put_back(seed):
-    chance, judged = random.Random(seed), []
-    backlog = Backlog(range(2_000))
+def test_a_backlog_gives_each_record_once_and_never_many_large_ones_together(seed):
+    chance, judged, data = random.Random(seed), [], b""
+    sizes = chance.choices([0, 100, 30_000, 200_000], [10, 200, 2, 1], k=2_000)
+    offset = 0
+    while offset < len(sizes):
+        some = sizes[offset : offset + chance.choice([1, 7, 450])]
+        data += batch(offset, [bytes(size) or None for size in some], GZIP)
+        offset += len(some)
+    backlog = Backlog(Packed(data, 0, []).groups())
     while backlog:
-        taken = list(islice(backlog, chance.randint(1, 50)))
-        kept = chance.randint(0, len(taken))
-        judged += taken[:kept]
-        backlog.put_back(taken[kept:])
+        records, values = backlog.peek()
+        assert values == [record.value or b"" for record in records]
+        assert len(values) == 1 or sum(map(len, values)) <= 64_000
+        taken = chance.randint(1, len(records))
+        judged += [record.offset for record in records[:taken]]
+        backlog.drop(taken)
     assert judged == [*range(2_000)]
 
 
