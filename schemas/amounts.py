@@ -5,7 +5,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec.structs import replace
 
 from crosswire.schemas.finance_rules import AmountRules
 from crosswire.schemas.user_states import Amount, Number
@@ -17,6 +20,7 @@ WITHIN_LIMITS = f"a finite amount of at most {LARGEST_AMOUNT:,}"
 Exact = int | Fraction
 T = TypeVar("T")
 
+_FINEST: int = 10**MOST_DECIMALS
 _LONGEST_NUMERAL = 40
 _MOST_NUMBER_WORDS = 24
 _TOKEN = re.compile(
@@ -37,7 +41,7 @@ class NotAnAmount(ValueError):
     """Its message is what was expected, or empty if the text looks nothing like an amount."""
 
 
-class Quantity(NamedTuple):
+class Quantity(msgspec.Struct, frozen=True, gc=False):
     number: Exact
     currency: str = ""
     period: str = ""
@@ -49,16 +53,24 @@ class Phrases(Generic[T]):
     """Finds the longest known run of tokens that starts at a place."""
 
     def __init__(self, meanings: Iterable[tuple[Sequence[str], T]]) -> None:
-        self._meanings = {tuple(tokens): meaning for tokens, meaning in meanings if tokens}
-        self._longest = {tokens[0]: len(tokens) for tokens in sorted(self._meanings, key=len)}
+        self._tree: dict[str | None, Any] = {}
+        """Under each token, those that can follow it; and under None, the meaning so far."""
+        for tokens, meaning in meanings:
+            branch = self._tree
+            for token in tokens:
+                branch = branch.setdefault(token, {})
+            if tokens:
+                branch[None] = meaning
 
     def at(self, tokens: Sequence[str], start: int) -> tuple[T | None, int]:
         """Its meaning, and where it ends."""
-        longest = self._longest.get(tokens[start], 0) if start < len(tokens) else 0
-        for end in range(min(start + longest, len(tokens)), start, -1):
-            if (meaning := self._meanings.get(tuple(tokens[start:end]))) is not None:
-                return meaning, end
-        return None, start
+        meaning, end, place, branch = None, start, start, self._tree
+        while place < len(tokens) and tokens[place] in branch:
+            branch = branch[tokens[place]]
+            place += 1
+            if None in branch:
+                meaning, end = branch[None], place
+        return meaning, end
 
 
 class AmountReader:
@@ -74,6 +86,8 @@ class AmountReader:
             (split(word), name) for name, period in rules.periods.items() for word in period.words
         )
         self.shorthands = {short: split(full) for short, full in rules.shorthands.items()}
+        self._openers = {*rules.numbers, *(words[0] for words, _ in _SHARES_OF_A_SCALE)}
+        """The words that a number can start with."""
 
     def read(self, text: str) -> Quantity:
         """Text that is an amount and nothing else."""
@@ -81,24 +95,28 @@ class AmountReader:
         negative = tokens[:1] == ["("] and tokens[-1] == ")"
         tokens = tokens[1:-1] if negative else tokens
         start = self._after_fillers(tokens, 0)
-        for place in (start, self._currencies.at(tokens, start)[1]):
-            if tokens[place : place + 1] == ["-"]:
-                negative = True
-                del tokens[place]
+        if "-" in tokens:
+            for place in (start, self._currencies.at(tokens, start)[1]):
+                if tokens[place : place + 1] == ["-"]:
+                    negative = True
+                    del tokens[place]
         quantity, end = self.scan(tokens, start)
         if quantity is None:
             raise NotAnAmount
         end = self._after_fillers(tokens, end)
-        if not quantity.period:
+        if not quantity.period and end < len(tokens):
             period, end = self._periods.at(tokens, end)
-            quantity = quantity._replace(period=period or "")
+            quantity = replace(quantity, period=period or "")
         if self._after_fillers(tokens, end) < len(tokens):
             raise NotAnAmount
-        return quantity._replace(number=-quantity.number) if negative else quantity
+        return replace(quantity, number=-quantity.number) if negative else quantity
 
     def scan(self, tokens: Sequence[str], start: int) -> tuple[Quantity | None, int]:
         """The amount that starts at a token, if one does, and where it ends."""
         before, first = self._currencies.at(tokens, start)
+        opener = tokens[first] if first < len(tokens) else ""
+        if not (opener in self._openers or opener[-1:].isdecimal()):
+            return None, start
         number, scaled, end = self._number(tokens, first)
         if number is None:
             return None, start
@@ -106,9 +124,9 @@ class AmountReader:
         if before and after and last - end == 1 and not tokens[end].isalpha():
             after, last = None, end  # a second sign belongs to the next amount
         currency = after or before or ""
-        if not scaled and _POINT_OR_THOUSANDS.fullmatch(tokens[first]):
+        if not scaled and _POINT_OR_THOUSANDS.fullmatch(opener):
             if currency != "EUR":
-                whole, decimal = tokens[first].replace(".", ""), tokens[first] + "0"
+                whole, decimal = opener.replace(".", ""), opener + "0"
                 raise NotAnAmount(f"an amount that reads one way only ({whole} or {decimal})")
             number *= 1000
         period, last = self._periods.at(tokens, last)
@@ -147,19 +165,21 @@ class AmountReader:
                 follows = scale > 1 and tokens[end] != "and" and len(tokens[place]) > 1
                 if group * scale >= last_scale or not (follows or (spelled and group >= 10)):
                     break
-            total, last_scale, end = total + group * scale, scale, place + (scale > 1)
+            worth = group * scale if scale > 1 else group  # fractions are slow to calculate with
+            total, last_scale, end = total + worth if end else worth, scale, place + (scale > 1)
             if scale == 1:
                 break
         if not end:
             return None, False, start
-        return total, any(token in self.rules.scales for token in tokens[:end]), start + end
+        return total, not self.rules.scales.keys().isdisjoint(tokens[:end]), start + end
 
     def _group(self, tokens: Sequence[str], start: int) -> tuple[Exact | None, int]:
         """What a scale can follow: "1.2", "three hundred and six", "half a", "two and a half"."""
-        for words, share in _SHARES_OF_A_SCALE:
-            end = start + len(words)
-            if tokens[start:end] == words and tokens[end] in self.rules.scales:
-                return share, end
+        if tokens[start] in self._openers:
+            for words, share in _SHARES_OF_A_SCALE:
+                end = start + len(words)
+                if tokens[start:end] == words and tokens[end] in self.rules.scales:
+                    return share, end
         number, end = self._below_a_hundred(tokens, start)
         if tokens[start] == "a" and tokens[start + 1] == "hundred":
             number, end = 1, start + 1
@@ -215,35 +235,43 @@ def _numeral(token: str) -> Exact:
     if token.isdecimal():
         return int(token)
     if _PLAIN.fullmatch(token):
-        return Fraction(token)
+        return _fraction(token)
     if grouped := _GROUPED.fullmatch(token):
         whole = grouped["whole"].replace(grouped["mark"], "")
-        return Fraction(f"{whole}.{grouped['decimals']}") if grouped["decimals"] else int(whole)
+        return _fraction(f"{whole}.{grouped['decimals']}") if grouped["decimals"] else int(whole)
     if _DECIMAL_COMMA.fullmatch(token):
-        return Fraction(token.replace(",", "."))
+        return _fraction(token.replace(",", "."))
     raise NotAnAmount("an amount whose digits are grouped in thousands, such as 80,000")
+
+
+def _fraction(decimal: str) -> Fraction:
+    return Fraction(*Decimal(decimal).as_integer_ratio())  # twice as quick as its own parser
 
 
 def as_exact(number: Number | float) -> Exact:
     """A number to calculate with. A float is taken as it is written."""
     if isinstance(number, int):
         return number
-    return int(number) if number == int(number) else Fraction(str(number))
+    return int(number) if number == int(number) else _fraction(str(number))
 
 
 def as_number(number: Exact) -> Number:
     """A number to store, in its shortest form."""
     if number.denominator == 1:
         return number.numerator
-    digits, decimals = round(number * 10**MOST_DECIMALS), MOST_DECIMALS
-    while decimals and digits % 10 == 0:
-        digits, decimals = digits // 10, decimals - 1
-    return Decimal(f"{digits}e-{decimals}") if decimals else digits
+    digits, inexact = divmod(number.numerator * _FINEST, number.denominator)
+    if inexact:
+        digits = round(number * _FINEST)
+    if digits % _FINEST == 0:
+        return digits // _FINEST
+    written = str(digits)
+    short = written.rstrip("0")
+    return Decimal(f"{short}e{len(written) - len(short) - MOST_DECIMALS}")
 
 
 def as_value(number: Exact, currency: str = "") -> int | Amount:
     """A number in normal form. Nothing is nothing in any currency."""
-    if not -LARGEST_AMOUNT <= number <= LARGEST_AMOUNT:
+    if abs(number.numerator) > LARGEST_AMOUNT * number.denominator:
         raise NotAnAmount(WITHIN_LIMITS)
     stored = as_number(number)
     if isinstance(stored, int) and not (currency and stored):

@@ -52,7 +52,8 @@ def name_of(value: str | float | None) -> str:
 
 def fold(word: str) -> str:
     """An enumerated value in normal form: case is ignored, and space, `-` and `_` are alike."""
-    return _SEPARATORS.sub("_", word.strip().casefold())
+    folded = word.strip().casefold()
+    return folded if folded.isalnum() else _SEPARATORS.sub("_", folded)
 
 
 class Choices(Generic[T]):

@@ -30,6 +30,7 @@ _ISO = re.compile(
     r"([T _]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?( ?[+-][\d:]+|Z)?)?)(?P<utc> (UTC|GMT))?",
     re.ASCII,
 )
+_TO_THE_SECOND = re.compile(r".{10}[T ]..:..:..(?:\.[0-9]{1,9})?")
 _LONGEST_SPELLING = 64
 
 
@@ -50,7 +51,7 @@ class TimeReader:
         try:
             if not isinstance(value, str):
                 seconds = _from_epoch(value)
-            elif (moment := _zoned_iso(value)) is not None:
+            elif (moment := _usual_iso(value, self.zone)) is not None:
                 seconds = moment.timestamp()
             else:
                 seconds, leeway = _from_other_text(value.strip(), self.zone)
@@ -69,6 +70,7 @@ class TimeReader:
             raise Refusal.of(field, f"a time at most {ahead} ahead of the clock", value)
 
 
+@lru_cache(maxsize=256)  # one alert can show a time more than once
 def format_time(seconds: float) -> str:
     """ISO 8601 in UTC, as alerts carry it."""
     text: str = msgspec.to_builtins(datetime.fromtimestamp(seconds, UTC))
@@ -81,12 +83,14 @@ def _from_epoch(number: float) -> float:
     return number / 1000 if number >= _LEAST_MILLISECONDS else float(number)
 
 
-def _zoned_iso(text: str) -> datetime | None:
+def _usual_iso(text: str, zone: tzinfo) -> datetime | None:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return moment if moment.tzinfo else None
+    if moment.tzinfo:
+        return moment
+    return datetime.combine(moment, moment.time(), zone) if _TO_THE_SECOND.fullmatch(text) else None
 
 
 @lru_cache(maxsize=4096)

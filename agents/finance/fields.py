@@ -98,7 +98,7 @@ class Field:
             return None
         if sent is True or sent == 0:
             return self.words.get("true", SOME) if sent else self.words.get("none", 0)
-        if not isinstance(sent, int | Decimal):
+        if not isinstance(sent, (int, Decimal)):
             raise NotAnAmount
         if not -LARGEST_AMOUNT <= sent <= LARGEST_AMOUNT:
             if self.kind == "any":
@@ -194,6 +194,7 @@ class Fields:
         }
         self._other = Field("", FieldRules(), answers, reader)
         self._by_name: dict[str, Field] = {}
+        self.find = lru_cache(maxsize=1024)(self._find)
         for name, each in rules.fields.items():
             if each.per is not None and each.per not in rules.amounts.periods:
                 setting = f"finance.fields.{name}.per"
@@ -205,11 +206,6 @@ class Fields:
                     fault = f"{quote(alias)} is already a name of {owner.name}"
                     raise RulesError(f"finance.fields.{name}: {fault}")
                 self._by_name[alias] = field
-
-    def find(self, name: str) -> tuple[str, Field]:
-        """A field's own name, and its reader."""
-        field = self._by_name.get(name) or self._by_name.get(squash(name))
-        return (field.name, field) if field else (_name(name), self._other)
 
     def find_for(self, setting: str, name: str) -> tuple[str, Field]:
         """The same for a name in the rules, where one that is nearly a known field is a slip."""
@@ -243,6 +239,11 @@ class Fields:
             if not isinstance(value, str) or value.strip():  # an empty cell says nothing
                 self._add(facts, name, value)
         return facts
+
+    def _find(self, name: str) -> tuple[str, Field]:
+        """A field's own name, and its reader."""
+        field = self._by_name.get(name) or self._by_name.get(squash(name))
+        return (field.name, field) if field else (_name(name), self._other)
 
     def _add(self, facts: dict[str, Value | None], sent_name: str, sent: object) -> None:
         name, field = self.find(sent_name)

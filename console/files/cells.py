@@ -51,6 +51,10 @@ class Cells:
             return None
         if word in _TRUTHS:
             return _TRUTHS[word]
+        if word.isalpha():
+            return text
+        if self.decimal.style == "point" and _JSON_NUMBER.fullmatch(text):
+            return msgspec.Raw(text)
         if _SPREADSHEET_ERROR.fullmatch(word):
             raise Refusal.of(field, "a value, not a spreadsheet's error", text)
         if amount := _AMOUNT.fullmatch(text):
@@ -59,6 +63,8 @@ class Cells:
 
     def _number(self, field: str, text: str) -> str:
         """Without thousands marks, and with a decimal point."""
+        if text.isdecimal():
+            return text
         readings = {
             style: (re.sub(r"\D", "", parts[1]) or "0") + (f".{parts[2]}" if parts[2] else "")
             for style, pattern in _STYLES.items()

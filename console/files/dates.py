@@ -16,11 +16,11 @@ from crosswire.schemas.times import SPELLINGS
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
-_EPOCH = r"\d{9,}(\.\d+)?"
-_ISO_DAY, _ISO_CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
-_ISO_ZONE = r"(Z|[+-]\d\d:?\d\d)"
+_EPOCH = r"\d{9,}+(?:\.\d++)?+"
+_ISO_DAY, _ISO_CLOCK = r"\d\d\d\d-\d\d-\d\d", r"[T ]\d\d:\d\d(?::\d\d(?:\.\d++)?+)?+"
+_ISO_ZONE = r"(?:Z|[+-]\d\d:?\d\d)"
 _PLACED = f"{_ISO_DAY}{_ISO_CLOCK}{_ISO_ZONE}|{_EPOCH}"
-_PLAIN = f"{_ISO_DAY}({_ISO_CLOCK}{_ISO_ZONE}?)?|{_EPOCH}"
+_PLAIN = f"{_ISO_DAY}(?:{_ISO_CLOCK}{_ISO_ZONE}?+)?+|{_EPOCH}"
 
 _LONGEST = 80
 _CLOCK = re.compile(
@@ -58,7 +58,7 @@ class Dates:
         self._zone = zone
         plain = _PLAIN if zone is None else _PLACED
         self._is_plain = re.compile(plain, re.ASCII).fullmatch
-        self.is_plain_json = re.compile(f'"({plain})"|[\\d.]+'.encode()).fullmatch
+        self.is_plain_json = re.compile(f'"(?:{plain})"|[\\d.]+'.encode()).fullmatch
         """Whether a time, still in JSON, needs no rewriting."""
 
     def rewrite(self, text: str) -> str:

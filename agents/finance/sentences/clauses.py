@@ -59,7 +59,7 @@ def clauses(terms: list[Term]) -> list[Clause]:
     before = Clause([], "stop")
     for clause in found:
         mark_descriptions(clause.terms)
-        clause.tags = frozenset().union(*(term.tags for term in clause.terms))
+        clause.tags = frozenset().union(*[term.tags for term in clause.terms])
         clause.other = _is_about_another(clause, before)
         clause.mood = clause.mood or _mood(clause, before)
         clause.past = _is_past(clause, before)
@@ -85,7 +85,7 @@ def clauses(terms: list[Term]) -> list[Clause]:
 def _split(terms: list[Term]) -> Iterator[Clause]:
     clause, quoted, asked = Clause([], "stop"), False, False
     for place, term in enumerate(terms):
-        joint = min(term.tags & _JOINTS, default="")
+        joint = "" if term.tags.isdisjoint(_JOINTS) else min(term.tags & _JOINTS)
         if joint and _is_a_range(terms, place):
             terms[place - 1].tags = terms[place + 1].tags = UNKNOWN | {"unclear"}
         if joint == "and" and _is_we(clause.terms, terms[place + 1 : place + 2]):
@@ -144,9 +144,11 @@ def _is_we(before: list[Term], after: list[Term]) -> bool:
 def _starts_a_clause(terms: list[Term], place: int) -> bool:
     """Where nothing joins it to the last one: "i earn 40k my rent is 900"."""
     tags, before = terms[place].tags, terms[place - 1].tags
-    ahead = [term.tags for term in terms[place + 1 : place + 3]]
     if tags & _OPENERS:
         return True
+    if tags.isdisjoint(("not", "it", "there", "my", "now")):
+        return False
+    ahead = [term.tags for term in terms[place + 1 : place + 3]]
     if "not" in tags:  # "88k not 80k"
         return bool(before & {"amount", "status", "child"})
     if tags & {"it", "there"}:

@@ -24,9 +24,8 @@ def mark_descriptions(terms: list[Term]) -> None:
     for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
         if term.text == "one" and "noun" in after.tags:
             term.tags = frozenset({"a"})
-        is_placed = before.tags & {"have", "got", "a", "amount", "modifier"} and after.tags & {
-            "thing",
-            "child",
-        }
-        if term.tags == UNKNOWN and is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
+        if term.tags != UNKNOWN or after.tags.isdisjoint(("thing", "child")):
+            continue
+        is_placed = before.tags & {"have", "got", "a", "amount", "modifier"}
+        if is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
             term.tags = frozenset({"modifier"})  # "I have pancreatic cancer", "two amazing kids"

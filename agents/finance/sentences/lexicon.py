@@ -49,6 +49,7 @@ _AMOUNT = _tags("amount")
 _PERCENT = _tags("share")
 _PAST = _tags("past")
 _IGNORED = _tags("filler")
+_UNKNOWN_WORD = Term("", UNKNOWN)
 
 
 class Lexicon:
@@ -92,10 +93,11 @@ class Lexicon:
 
     def _standard_words(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
         """Words with contractions written out and slips mended, and where each was typed."""
-        matches = [match for match in _TOKEN.finditer(text) if not self._is_decoration(match[0])]
+        matches = [*_TOKEN.finditer(text)]
+        if not text.isascii():
+            matches = [match for match in matches if not self._is_decoration(match[0])]
         typed = [plain(match[0]) for match in matches]
-        typed = [".." if word.startswith("..") else word for word in typed]
-        typed = [self._slips.get(word, word) for word in typed]
+        typed = [self._slips.get(word, ".." if word[:2] == ".." else word) for word in typed]
         words: list[str] = []
         spans: list[tuple[int, int]] = []
         place = 0
@@ -120,9 +122,8 @@ class Lexicon:
         return word.endswith("ly") and word not in self._vocabulary
 
     def _term_at(self, words: list[str], place: int) -> tuple[Term, int]:
-        if words[place + 1 : place + 2] == ["birthday"] and (
-            nth := _ORDINAL.fullmatch(words[place])
-        ):
+        is_birthday = place + 1 < len(words) and words[place + 1] == "birthday"
+        if is_birthday and (nth := _ORDINAL.fullmatch(words[place])):
             return Term("", _tags("amount", "birthday"), quantity=Quantity(int(nth[1]))), place + 2
         known, known_end = self._terms.at(words, place)
         try:
@@ -130,7 +131,7 @@ class Lexicon:
         except NotAnAmount:
             return Term("", _tags("unknown", "unclear")), place + 1
         if quantity is None or (known and known_end >= end):
-            return (known, known_end) if known else (Term("", UNKNOWN), place + 1)
+            return (known, known_end) if known else (_UNKNOWN_WORD, place + 1)
         if end == place + 1 and place and _YEAR.fullmatch(words[place]):
             if words[place - 1] in ("in", "during", "until", "till"):
                 return Term("", _PAST), end

@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+from msgspec.structs import replace
+
 from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.phrase import Phrase, phrase_at
@@ -54,7 +56,7 @@ class MoneyReader:
             return self._ledger.state(field, phrase.noun, SOME, place, reading)
         if is_paid and not rules.is_paid:
             raise NoFact("it is a payment")
-        number = self._number(field, quantity._replace(period=period))
+        number = self._number(field, replace(quantity, period=period))
         if number and not period and not phrase.tags & {"up", "down", "fall"}:
             self._check_size(field, number, quantity, phrase, reading)
         is_qualified = "unknown" in phrase.follower or "besides" in phrase.tags
@@ -93,7 +95,7 @@ class MoneyReader:
             raise NoFact("it may be in thousands, or a percentage")
         else:
             period = quantity.period or phrase.period
-            number = base.value + sign * self._number(field, quantity._replace(period=period))
+            number = base.value + sign * self._number(field, replace(quantity, period=period))
         if number < 0:
             raise NoFact(f"it is more than the known {field}")
         value = as_value(round(Fraction(number), 2), base.currency or quantity.currency)

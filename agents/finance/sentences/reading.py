@@ -58,8 +58,10 @@ class Place(msgspec.Struct, gc=False):
         return self.clause.terms[index].tags if 0 <= index < len(self.clause.terms) else frozenset()
 
     def require_real(self) -> None:
-        if mood := self.clause.mood or min(self.lead & _DOUBTS.keys(), default=""):
-            raise NoFact(_DOUBTS[mood])
+        if self.clause.mood:
+            raise NoFact(_DOUBTS[self.clause.mood])
+        if doubts := self.lead.intersection(_DOUBTS):
+            raise NoFact(_DOUBTS[min(doubts)])
 
     def require_own(self) -> None:
         """It is stated as true, of the speaker, and in words that are all understood."""
