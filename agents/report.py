@@ -23,7 +23,8 @@ from crosswire.streams.rows import RowKind, Rows
 
 Detail = Mapping[str, Any]
 
-_to_json = msgspec.json.Encoder().encode
+_pack = msgspec.msgpack.Encoder().encode
+_to_json = msgspec.json.Encoder().encode  # orjson's results each hold on to 8 KB
 
 _SERIAL = RowKind("#alerts", tuple[float, int])
 """The latest event time at which the key had an alert, and how many it has had since."""
@@ -104,9 +105,8 @@ class Report:
         return serial[0], serial[1] + 1
 
     def _id(self, serial: tuple[float, int]) -> str:
-        return xxh3_128_hexdigest(
-            msgspec.msgpack.encode((self._detector, self.event.key, self.event.digest, serial))
-        )
+        event = self.event
+        return xxh3_128_hexdigest(_pack((self._detector, event.key, event.digest, serial)))
 
     def _add(
         self,

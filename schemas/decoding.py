@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -142,6 +142,7 @@ def _value_at(value: Any, field: str) -> object:
 _schema_of = cache(msgspec.json.schema)
 
 
+@lru_cache(maxsize=256)  # a broken producer sends the same fault again and again
 def _description(shape: object, field: str) -> str | None:
     """The description nearest to `field` in the record's JSON Schema."""
     root = _schema_of(shape)

@@ -63,7 +63,7 @@ class Rows:
     def members(self, kind: RowKind[Any]) -> list[str]:
         """Sorted. This looks at every row of the key, so it is not for each event."""
         prefix = kind.prefix
-        return sorted(name[len(prefix) :] for name in self._own if name.startswith(prefix))
+        return sorted([name[len(prefix) :] for name in self._own if name.startswith(prefix)])
 
     def put(self, kind: RowKind[T], value: T, member: str = "") -> None:
         data = _encode(value)

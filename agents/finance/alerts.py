@@ -1,6 +1,6 @@
 """The alerts: their reasons and details."""
 
-from typing import NamedTuple
+import msgspec
 
 from crosswire.agents.finance.changes import Change, Total, json_number, percent
 from crosswire.agents.finance.decline import Decline
@@ -22,7 +22,7 @@ _SEVERITIES: dict[Level, Severity] = {
 }
 
 
-class Conflict(NamedTuple):
+class Conflict(msgspec.Struct, gc=False):
     change: Change
     row: Row
     replaced: str
@@ -31,7 +31,7 @@ class Conflict(NamedTuple):
 
 
 def note_conflict(report: Report, conflict: Conflict) -> None:
-    change, row, replaced, quote = conflict
+    change, row = conflict.change, conflict.row
     numbers = change.numbers()
     change_pct = percent(*numbers) if numbers else None
     detail: ConflictDetail = {
@@ -50,11 +50,11 @@ def note_conflict(report: Report, conflict: Conflict) -> None:
         detail["currency"] = change.current.currency
     if change.new_parts:
         detail["new_parts"] = change.new_parts
-    if quote:
-        detail["quote"] = quote
+    if conflict.quote:
+        detail["quote"] = conflict.quote
     said = _what_changed(change, change_pct)
     reason = f"{said[0].upper()}{said[1:]}{_advice(row.priority_shift)}."
-    report.note("conflict", row.type, _SEVERITIES[row.level], reason, (replaced,), detail)
+    report.note("conflict", row.type, _SEVERITIES[row.level], reason, [conflict.replaced], detail)
 
 
 def note_emergency(report: Report, conflicts: list[Conflict], first: str) -> None:

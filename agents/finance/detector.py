@@ -79,7 +79,7 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
 
     def judge(self, event: Statement | Forget, rows: Rows, report: Report) -> Outcome:
         person = rows.get(PERSON) or Person({})
-        if isinstance(event, Forget):
+        if not isinstance(event, Statement):
             return forget(event, person, rows, report)
         if person.forgotten and person.forgotten.covers(event):
             if report.why:
@@ -198,9 +198,9 @@ class FinanceDetector(Detector[Statement | Forget, FinanceRules]):
         if (watch := self._declines) is None:
             return
         for conflict in conflicts:
-            change, row, replaced, _ = conflict
+            change, replaced = conflict.change, conflict.replaced
             if change.field in watch.fields:
-                severe = row.type == "severity_conflict"
+                severe = conflict.row.type == "severity_conflict"
                 if decline := watch.follow(change, severe, replaced, time, rows, report.why):
                     note_decline(report, conflict, decline, watch.days)
 

@@ -17,7 +17,7 @@ NO_ID = 0
 Mark = tuple[float, int]
 
 _MARK = Struct("<dI")
-_FULL = MOST_MARKS * _MARK.size
+_LAST_MARK, _LAST_MARKS = -_MARK.size, slice(-MOST_MARKS * _MARK.size, None)
 
 
 def mark_of(event: Event) -> bytes:
@@ -37,8 +37,8 @@ def trail_of(marks: Iterable[Mark]) -> bytes:
 
 def with_event(trail: bytes, event: Event) -> bytes:
     mark = mark_of(event)
-    if not trail or event.time > _MARK.unpack_from(trail, -_MARK.size)[0]:
-        return (trail + mark)[-_FULL:]
+    if not trail or event.time > _MARK.unpack_from(trail, _LAST_MARK)[0]:
+        return (trail + mark)[_LAST_MARKS]
     if mark in trail:
         return trail
     # First among its equals, so that one that has dropped off does not get back in.

@@ -1,7 +1,9 @@
 """The table of conflicts. The first row that fits a change decides."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, get_args
+from typing import get_args
+
+import msgspec
 
 from crosswire.agents.finance.changes import Change, Total, percent, total
 from crosswire.agents.finance.fields import Field, Fields
@@ -19,13 +21,13 @@ _LEVELS: dict[ConflictType, Level] = {
 }
 
 
-class Condition(NamedTuple):
+class Condition(msgspec.Struct, frozen=True):
     holds: Callable[[Change], bool]
     needs: str
     """What it asks for, in words."""
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, frozen=True):
     name: str
     type: ConflictType
     level: Level
@@ -114,7 +116,8 @@ def _moved(limit: Exact, sign: int, ends_included: bool) -> Callable[[Change], b
         if (numbers := change.numbers()) is None:
             return False
         previous, current = numbers
-        excess = sign * (current - previous) * 100 - limit * max(previous, -previous)
+        size = previous if previous > 0 else -previous
+        excess = sign * (current - previous) * 100 - limit * size
         return excess >= 0 if ends_included else excess > 0
 
     return holds

@@ -28,7 +28,7 @@ class Announcer:
         """All that is due: the hunts, and then the evidence from the oldest on."""
         for name in sorted(match.due_hunts):
             self._announce_hunt(name, match.hunts[name], rows, report)
-        for _, id in sorted(zip(match.due_items.values(), match.due_items, strict=True)):
+        for _, id in sorted([(time, id) for id, time in match.due_items.items()]):
             if item := rows.get(ITEMS, id):
                 self._announce_item(id, item, match, rows, report)
         match.due_hunts.clear()

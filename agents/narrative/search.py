@@ -34,11 +34,10 @@ class Lexicon:
 
     def hits(self, words: bytes) -> list[tuple[int, int, int]]:
         """The start, end and flags of each spelling in a text, from left to right."""
-        flags = self._flags
-        hits = [
-            (start + (words[start] == _SPACE), end - (words[end - 1] == _SPACE), flags[index])
-            for index, start, end in self._find(words, True)
-        ]
+        flags, hits = self._flags, []
+        for index, start, end in self._find(words, True):
+            start, end = start + (words[start] == _SPACE), end - (words[end - 1] == _SPACE)
+            hits.append((start, end, flags[index]))
         hits.sort()
         return hits
 

@@ -249,7 +249,7 @@ def spell(words: Iterable[Word]) -> str:
     kept = list(words)
     meant = [at for at, word in enumerate(kept) if word.term]
     kept = kept[meant[0] : meant[-1] + 1] if meant else kept
-    return " ".join(word.text for word in kept).replace(" ,", ",").replace(" / ", "/")
+    return " ".join([word.text for word in kept]).replace(" ,", ",").replace(" / ", "/")
 
 
 def dice(first: Terms, second: Terms) -> float:
