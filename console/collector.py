@@ -3,7 +3,7 @@
 import gc
 
 
-def calm_the_collector() -> None:
+def calm_the_collector(threshold: int = 200_000) -> None:
     """Judging makes no cycles, so frequent collections would only walk the buffers."""
     gc.freeze()
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(threshold, 20, 50)

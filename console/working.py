@@ -4,6 +4,7 @@ import asyncio
 import signal
 from collections import Counter
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -14,8 +15,8 @@ from crosswire.agents.rulebook import Rulebook
 from crosswire.console.collector import calm_the_collector
 from crosswire.console.logs import start_logging
 from crosswire.console.probes import serving_probes
+from crosswire.console.reloading import reload_rules
 from crosswire.console.terminal.summary import Summary
-from crosswire.schemas.rules import RulesError
 from crosswire.streams.job import Activity
 from crosswire.streams.metrics import TimedActivity
 from crosswire.streams.settings import Settings
@@ -43,7 +44,7 @@ async def work(
     loop = asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGINT, worker.stop)
     loop.add_signal_handler(signal.SIGTERM, worker.stop)
-    loop.add_signal_handler(signal.SIGHUP, _reload, worker, rules)
+    loop.add_signal_handler(signal.SIGHUP, reload_rules, rules, partial(_adopt, worker))
     calm_the_collector()
     log.info(
         "starting",
@@ -61,11 +62,5 @@ async def work(
     summary.show({name: totals[name] for name in _SUMMED_UP})
 
 
-def _reload(worker: Worker, rules: Path | None) -> None:
-    try:
-        rulebook = Rulebook.load(rules)
-    except RulesError as error:
-        log.error("rules refused; the old ones stay", faults="; ".join(error.faults))
-        return
+def _adopt(worker: Worker, rulebook: Rulebook) -> None:
     worker.change_logic({detector: rulebook.runner(detector) for detector in worker.jobs})
-    log.info("rules reloaded", rules_version=rulebook.version)

@@ -1,7 +1,6 @@
 """The console as a process: its checks at the start, its background work and its signals."""
 
 import asyncio
-import gc
 import logging
 import signal
 from contextlib import AsyncExitStack
@@ -15,9 +14,11 @@ from redis.exceptions import RedisError
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.engine import Engine
+from crosswire.console.collector import calm_the_collector
 from crosswire.console.listening import listening
 from crosswire.console.logs import start_logging
 from crosswire.console.racing import until_one_ends
+from crosswire.console.reloading import reload_rules
 from crosswire.console.web.app import make_app
 from crosswire.console.web.filing import Filer
 from crosswire.console.web.forgets import Forgets
@@ -29,7 +30,6 @@ from crosswire.console.web.states import States
 from crosswire.console.web.streaming import Streaming
 from crosswire.console.web.watching import Watcher
 from crosswire.schemas.errors import CannotRun
-from crosswire.schemas.rules import RulesError
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.outcomes import Outcomes
 from crosswire.streams.publisher import Publisher
@@ -60,11 +60,10 @@ async def serve(settings: Settings, options: Options) -> None:
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGINT, stopping.set)
         loop.add_signal_handler(signal.SIGTERM, stopping.set)
-        loop.add_signal_handler(signal.SIGHUP, _reload, engine, options.rules)
+        loop.add_signal_handler(signal.SIGHUP, reload_rules, options.rules, engine.change_rules)
         for detector in STREAMS:
             engine.runner(detector)  # now, and not within the first request
-        gc.freeze()
-        gc.set_threshold(20_000, 20, 50)  # a batch's records would set off collections all the time
+        calm_the_collector(threshold=20_000)  # a pause is felt here, so each must be short
         host = f"[{options.host}]" if ":" in options.host else options.host
         log.info("ready", address=f"http://{host}:{options.port}/")
         await until_one_ends(  # a chore that fails must not leave stale data being served
@@ -109,12 +108,3 @@ async def _assemble(
     posting = Posting(engine, publisher, await stack.enter_async_context(Outcomes(settings)))
     reading = Reading(model, filers, States(settings, engine), Watcher(settings, model))
     return make_app(guard, posting, reading, Streaming(settings, forgets)), reading
-
-
-def _reload(engine: Engine, rules: Path | None) -> None:
-    try:
-        engine.change_rules(rules)
-    except RulesError as error:
-        log.error("rules refused; the old ones stay", faults="; ".join(error.faults))
-    else:
-        log.info("rules reloaded", rules_version=engine.rulebook.version)
