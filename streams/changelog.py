@@ -15,27 +15,44 @@ from crosswire.schemas.errors import CannotRun
 from crosswire.streams.records import Outgoing, Partition, Record
 from crosswire.streams.rows import Changes
 
-_POSITION_KEY, _POSITION_ROW = "", "position"
+_POSITION_KEY, _POSITION_ROW, _LANDMARK_ROW = "", "position", "landmark"
 
 _encode_name = msgspec.json.Encoder().encode
 _decode_name = msgspec.json.Decoder(tuple[str, str]).decode
 
 
+class Landmark(NamedTuple):
+    """The last record taken, by which an input is told from another of the same name."""
+
+    offset: int
+    timestamp: int
+
+
 class Bookmark(NamedTuple):
-    """The position row."""
+    """How far a task has come. The landmark has a row of its own, which may be absent."""
 
     position: int
     partitions: int
     """How many the input had, since that decides which keys are here."""
+    landmark: Landmark | None = None
 
-    def as_change(self) -> Changes:
-        return {(_POSITION_KEY, _POSITION_ROW): msgspec.msgpack.encode(self)}
+    def as_changes(self) -> Changes:
+        return {
+            (_POSITION_KEY, _LANDMARK_ROW): msgspec.msgpack.encode(self.landmark),
+            (_POSITION_KEY, _POSITION_ROW): msgspec.msgpack.encode(self[:2]),
+        }
 
     @staticmethod
     def take_from(by_key: dict[str, dict[str, bytes]]) -> "Bookmark | None":
-        """Remove the position from restored rows, and return it."""
-        own = by_key.pop(_POSITION_KEY, None)
-        return msgspec.msgpack.decode(own[_POSITION_ROW], type=Bookmark) if own else None
+        """Remove it from restored rows, and return it."""
+        if not (own := by_key.pop(_POSITION_KEY, None)):
+            return None
+        position, partitions = msgspec.msgpack.decode(own[_POSITION_ROW], type=tuple[int, int])
+        marked = own.get(_LANDMARK_ROW)
+        return Bookmark(position, partitions, _decode_landmark(marked) if marked else None)
+
+
+_decode_landmark = msgspec.msgpack.Decoder(Landmark | None).decode
 
 
 def encode_rows(changes: Changes, row_format: int) -> Iterator[Outgoing]:

@@ -46,6 +46,8 @@ class Cluster:
         self.on_wait: Callable[[BrokerAway], None] | None = None
         """Told once of each request that has gone unanswered for two seconds."""
         self.nodes: dict[int, Address] = {}
+        self.upheavals = 0
+        """How often a node has been lost, or a partition was not where it had been."""
         self._resend = resend
         self._leaders: dict[Partition, Address] = {}
         self._coordinators: dict[tuple[int, str], Address] = {}
@@ -142,6 +144,7 @@ class Cluster:
                     self.on_wait(BrokerAway(self.settings, error))
                     told = True
                 if not isinstance(error, NotYet) or error.may_have_moved:
+                    self.upheavals += 1
                     self._leaders.clear()
                     self._coordinators.clear()
             await asyncio.sleep(pause)

@@ -13,7 +13,7 @@ from crosswire.schemas.events import LONGEST_NAME, Event
 from crosswire.schemas.refusal import Refusal
 from crosswire.streams.arrivals import Arrivals
 from crosswire.streams.backlog import Backlog
-from crosswire.streams.changelog import Bookmark, decode_rows, encode_rows
+from crosswire.streams.changelog import Bookmark, Landmark, decode_rows, encode_rows
 from crosswire.streams.headers import moved_key
 from crosswire.streams.logic import Logic
 from crosswire.streams.output import Layout, Output, Raised
@@ -31,6 +31,7 @@ class Ledger:
         self.rows = Rows()
         self.arrivals = Arrivals()
         self.position = 0
+        self.landmark: Landmark | None = None
         self._output = Output(layout)
         self._torn = False
 
@@ -87,7 +88,7 @@ class Ledger:
         output.add_alerts(raised)
         output.count(taken, logic.outcomes)
         rows.settle()
-        self.position = record.offset + 1
+        self.position, self.landmark = record.offset + 1, Landmark(record.offset, record.timestamp)
         self._torn = False
 
     def expire(self, logic: Logic, until: float) -> None:
@@ -110,7 +111,7 @@ class Ledger:
         changes = self.rows.take_changes()
         if logic.idle_seconds:
             self.arrivals.stamp(self.rows, changes, time.time())
-        changes |= Bookmark(self.position, self.layout.inputs).as_change()
+        changes |= Bookmark(self.position, self.layout.inputs, self.landmark).as_changes()
         output, self._output = self._output, Output(self.layout)
         output.parcels[self.layout.changelog].add_all(encode_rows(changes, logic.row_format))
         return output

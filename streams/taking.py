@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import structlog
 
 from crosswire.schemas.errors import CannotRun
 from crosswire.streams.cluster import Cluster
+from crosswire.streams.failures import OutOfRange
 from crosswire.streams.job import Job, Shop
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.offsets import end_offsets, group_offsets, start_offsets
@@ -16,6 +18,8 @@ from crosswire.streams.producer import TRANSACTION_SECONDS
 from crosswire.streams.reader import Reader
 from crosswire.streams.records import Partition
 from crosswire.streams.topics import check_partitions
+
+_ANEW = "so it has been made anew or cut short, and may hold events that have been judged already"
 
 log = structlog.get_logger()
 
@@ -34,9 +38,9 @@ async def restore(
 ) -> Ledger:
     """Read the changelog to its end, which is final once its one writer has been fenced."""
     started, ledger, rows = time.monotonic(), Ledger(layout), 0
-    starts = await start_offsets(cluster, [layout.changelog, layout.source])
+    starts = await start_offsets(cluster, [layout.changelog])
     ends = {layout.changelog: await settled_end(cluster, layout.changelog)}
-    async for fetched in Reader(cluster, {each: starts[each] for each in ends}).read_to(ends):
+    async for fetched in Reader(cluster, starts).read_to(ends):
         async with shop.pacer.turn():
             ledger.load(fetched.records, job.logic)
         rows += len(fetched.records)
@@ -44,9 +48,10 @@ async def restore(
             on_progress()
     if bookmark := ledger.finish_loading():
         check_partitions(layout.topics, layout.inputs, bookmark.partitions)
+        ledger.position, ledger.landmark = bookmark.position, bookmark.landmark
     else:
         await _check_is_new(cluster, layout)
-    ledger.position = bookmark.position if bookmark else starts[layout.source]
+        ledger.position = (await start_offsets(cluster, [layout.source]))[layout.source]
     shop.activity.restored(layout.detector, rows, time.monotonic() - started)
     return ledger
 
@@ -87,21 +92,36 @@ async def check_position(cluster: Cluster, ledger: Ledger, skip_lost_events: boo
     source = ledger.layout.source
     start = (await start_offsets(cluster, [source]))[source]
     end = (await end_offsets(cluster, [source]))[source]
-    if start <= ledger.position <= end:
-        return
     if ledger.position < start:
         cause = (
             f"retention deleted at most {start - ledger.position:,} events from {source} before "
             f"they were judged (it starts at offset {start}; the position is {ledger.position})"
         )
+    elif ledger.position > end:
+        cause = f"{source} ends at offset {end}, before the position {ledger.position}, {_ANEW}"
+    elif await is_replaced(cluster, ledger):
+        cause = f"{source} has another record in place of the last one judged, {_ANEW}"
     else:
-        cause = (
-            f"{source} ends at offset {end}, before the position {ledger.position}, so it has been "
-            "made anew or cut short, and may hold events that have been judged already"
-        )
+        return
     if not skip_lost_events:
         raise CannotRun(
             f"{cause}. To go on from what it holds now, run the worker once with --skip-lost-events"
         )
     log.warning("skipping lost events", cause=cause)
-    ledger.position = start
+    ledger.position, ledger.landmark = start, None
+
+
+async def is_replaced(cluster: Cluster, ledger: Ledger) -> bool:
+    """Whether the input has another record at the landmark. Retention may have left none there.
+
+    A topic's id would not do, since a copy on another cluster has a new one and the same records.
+    """
+    source, landmark = ledger.layout.source, ledger.landmark
+    if landmark is None:
+        return False
+    reader = Reader(cluster, {source: landmark.offset}, partition_bytes=1)  # which gives one batch
+    with suppress(OutOfRange):
+        for received in await reader.receive(wait=0):
+            for first, *_ in received.packed.groups():
+                return first.offset == landmark.offset and first.timestamp != landmark.timestamp
+    return False

@@ -8,7 +8,7 @@ from contextlib import closing
 from crosswire.streams.backlog import Backlog
 from crosswire.streams.cluster import Cluster
 from crosswire.streams.expiry import ExpiryGate
-from crosswire.streams.failures import BrokerTrouble, Fenced
+from crosswire.streams.failures import BrokerTrouble, Fenced, OutOfRange
 from crosswire.streams.job import Job, Shop
 from crosswire.streams.ledger import Ledger
 from crosswire.streams.offsets import GroupOffset, WorkerNote
@@ -16,7 +16,7 @@ from crosswire.streams.output import Layout
 from crosswire.streams.pacing import COMMIT_INTERVAL, TURN_SECONDS
 from crosswire.streams.reader import LONGEST_WAIT, Reader
 from crosswire.streams.table import Batch
-from crosswire.streams.taking import check_position, find_layout, restore
+from crosswire.streams.taking import check_position, find_layout, is_replaced, restore
 from crosswire.streams.topics import check_configuration
 from crosswire.streams.transaction import TransactionalProducer
 from crosswire.streams.unpacking import Packed
@@ -158,9 +158,15 @@ class Task:
     async def _read(self, ledger: Ledger, cluster: Cluster) -> None:
         source = ledger.layout.source
         reader, gate = Reader(cluster, {source: ledger.position}), ExpiryGate(cluster, source.topic)
+        upheavals = cluster.upheavals
         while True:
             asked_at = time.time()
-            for _, packed, end, written in await reader.receive(self._wait(ledger, asked_at)):
+            received = await reader.receive(self._wait(ledger, asked_at))
+            if cluster.upheavals > upheavals:
+                upheavals = cluster.upheavals
+                if await is_replaced(cluster, ledger):
+                    raise OutOfRange(f"{source} has been made anew")
+            for _, packed, end, written in received:
                 self.end, before = end, ledger.position
                 is_drained = packed.position >= end
                 if not is_drained:

@@ -19,7 +19,7 @@ def record(folder, detector):
     for position, raw in enumerate(earlier, 1):
         runner.judge(runner.decode(raw), rows)
         if position in (len(earlier) // 2, len(earlier)):  # two commits, so rows are replaced
-            commits.append(rows.take_changes() | Bookmark(position, partitions=1).as_change())
+            commits.append(rows.take_changes() | Bookmark(position, partitions=1).as_changes())
     left = {prefix_of(name) for own in rows.by_key.values() for name in own}
     if missing := row_kinds(detector).keys() - left:
         sys.exit(f"{folder}/earlier.jsonl leaves no row of {', '.join(sorted(missing))}")

@@ -30,7 +30,7 @@ def test_the_format_that_is_written_today_has_a_folder(detector):
 @each_stored
 def test_every_row_opens_and_every_key_is_described(folder, detector):
     engine, bookmark = restore(folder, detector)
-    assert bookmark == (len(lines(folder / detector / "earlier.jsonl")), 1)
+    assert bookmark == (len(lines(folder / detector / "earlier.jsonl")), 1, None)
     kinds, by_key = row_kinds(detector), engine.rows[detector].by_key
     assert by_key
     for key, rows in by_key.items():

@@ -108,7 +108,8 @@ class Audit:
         """The latest row under each key and name in the changelog."""
         latest = {m.key(): m.value() for m in self.client.read(self.topics[detector].changelog)}
         rows = {tuple(json.loads(name)): value[1:] for name, value in latest.items() if value}
-        rows.pop(("", "position"), None)
+        for bookmark in ("position", "landmark"):
+            rows.pop(("", bookmark), None)
         return rows
 
     def _ask(self, question):

@@ -1,5 +1,7 @@
 """Where going on would give wrong results, a worker stops with the cause and the cure."""
 
+import signal
+
 import pytest
 from confluent_kafka import TopicPartition
 from confluent_kafka.admin import NewPartitions
@@ -76,6 +78,38 @@ def test_a_position_that_retention_has_passed_is_refused_until_told_to_go_on(use
     Audit(used, ["finance"]).wait_drained()
     [alert] = values(foreign.read(used.topic("finance.conflicts")))
     assert (alert["detail"]["previous"], alert["detail"]["current"]) == (100, 104)
+
+
+def make_anew_and_longer(deployment, foreign):
+    topic = deployment.topic("user-states")
+    foreign.admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: topic not in foreign.topics())
+    foreign.create_topic(topic)
+    foreign.produce(topic, [person("u1", n, income=100 + n) for n in range(1, 4)], HOME)
+
+
+def test_an_input_that_was_made_anew_is_refused_even_if_it_reaches_the_position(used, foreign):
+    make_anew_and_longer(used, foreign)
+    message = refusal(used)
+    assert "another record in place of the last one judged" in message
+    assert "--skip-lost-events" in message
+
+    start_worker(used, "finance", "--skip-lost-events")
+    Audit(used, ["finance"]).wait_drained()
+    alerts = values(foreign.read(used.topic("finance.conflicts")))
+    assert [alert["detail"]["current"] for alert in alerts] == [101, 102, 103]
+
+
+def test_an_input_that_is_made_anew_under_a_running_worker_stops_it(used, foreign):
+    worker = start_worker(used, "finance")
+    foreign.produce(used.topic("user-states"), [person("u2", 0, income=100)], HOME)
+    Audit(used, ["finance"]).wait_drained()
+    worker.send_signal(signal.SIGSTOP)  # so that it never sees the new topic while that is shorter
+    make_anew_and_longer(used, foreign)
+    worker.send_signal(signal.SIGCONT)
+    worker.wait_for("another record in place of the last one judged")
+    assert worker.wait() == 2
+    assert foreign.read(used.topic("finance.conflicts")) == []
 
 
 def test_a_deleted_changelog_is_refused_since_every_alert_would_be_repeated(used, foreign):
