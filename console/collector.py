@@ -1,9 +1,12 @@
-"""The garbage collector's settings for a long run."""
+"""The garbage collector's settings."""
 
 import gc
 
 
 def calm_the_collector(threshold: int = 200_000) -> None:
-    """Judging makes no cycles, so frequent collections would only walk the buffers."""
+    """Records make no cycles, so frequent collections would only walk the buffers.
+
+    All that exists by now is taken to last, and is not looked at again.
+    """
     gc.freeze()
     gc.set_threshold(threshold, 20, 50)

@@ -8,6 +8,7 @@ from pkgutil import iter_modules
 
 import click
 
+from crosswire.console.collector import calm_the_collector
 from crosswire.console.terminal.text import warn
 from crosswire.schemas.errors import CannotRun
 
@@ -49,3 +50,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="crosswire")
 def main() -> None:
     """Notice when an event contradicts what came before, or when things are escalating."""
+    calm_the_collector()

@@ -1,6 +1,5 @@
 """Records from anywhere as decoded events, in the order in which they are to be judged."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 
@@ -48,7 +47,7 @@ class History:
         )
         if self._as_given:
             return iter(entries)
-        in_order = _sorted(entries)
+        in_order = sorted(entries, key=itemgetter(0))
         return iter(with_progress(in_order, "running", lambda done: done / len(in_order)))
 
     def alerts(self) -> Iterator[tuple[Entry, Sequence[EncodedAlert]]]:
@@ -88,13 +87,3 @@ class History:
                     self.refuse(name, line, refusal)
                     continue
                 yield event.time, detector, event, raw, name, line
-
-
-def _sorted(entries: Iterable[Entry]) -> list[Entry]:
-    # The collector would walk the growing list again and again, and find nothing.
-    gc.disable()
-    try:
-        return sorted(entries, key=itemgetter(0))
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -35,11 +35,13 @@ class AlertWriter:
     def write(self, alerts: Iterable[EncodedAlert]) -> None:
         if self._live:
             erase_progress()
-        for alert, encoded in alerts:
-            self.count += 1
-            if self._as_json:
-                write_json_line(encoded)
-            else:
+        if self._as_json:
+            lines = [printable_json(encoded) for _, encoded in alerts]
+            self._out.buffer.write(b"\n".join([*lines, b""]))
+            self.count += len(lines)
+        else:
+            for alert, _ in alerts:
+                self.count += 1
                 self._out.write(alert_line(alert, self._colour) + "\n")
         if self._live:
             self.flush()
