@@ -37,6 +37,8 @@ class Workload:
     every_event_alerts: bool = False
     share: float = 1
     """Of the warm-up and of the rest, for an engine that is too slow for all."""
+    source: str = ""
+    """Its module in `workloads`, if that is not named for the detector."""
 
     def scaled(self, scale: float) -> Self:
         """Keys shrink too, so that a key's history and the share of alerts stay the same."""
@@ -45,7 +47,7 @@ class Workload:
         return replace(self, events=events, keys=math.ceil(self.keys * scale), warm_up=warm_up)
 
     def records(self, seed: int) -> Iterator[tuple[str, bytes]]:
-        source = import_module(f"benchmarks.workloads.{self.detector}")
+        source = import_module(f"benchmarks.workloads.{self.source or self.detector}")
         return source.events(
             self.events, self.keys, seed, every_event_alerts=self.every_event_alerts
         )

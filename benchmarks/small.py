@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-import orjson
 
 from crosswire.agents.catalog import STREAMS
 from crosswire.agents.rulebook import Rulebook
@@ -16,6 +15,8 @@ from crosswire.streams.logic import Logic
 from crosswire.streams.rows import RowKind, Rows
 
 SMALL = Stream("small", "readings", key_field="key")
+
+_to_json = msgspec.json.Encoder().encode
 
 _JUMP = 50
 _LAST = RowKind("last", int)
@@ -56,7 +57,7 @@ class SmallLogic:
             "last": last,
             "value": event.value,
         }
-        return ((alert, orjson.dumps(alert)),)
+        return ((alert, _to_json(alert)),)
 
     def expire(self, key: str, rows: Rows) -> Sequence[Any]:
         return ()

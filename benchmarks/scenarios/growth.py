@@ -20,6 +20,8 @@ _DETECTORS = ("narrative", "finance", "hunts")
 _EVENTS, _KEYS, _WARM_UP = 33_000, 300, 3_000
 _BASE, _HISTORY, _MORE_KEYS = "the base", "10× the events and history", "10× the events and keys"
 _SIZES = {_BASE: (1, 1), _HISTORY: (10, 1), _MORE_KEYS: (10, 10)}
+# The base has four days of a topic's articles, and 35 are kept. These have 44 and 440.
+_FULL, _FULLER = "narrative, past the days kept", "narrative, past the days kept, 10× the history"
 _AGED = {"finance": "person", "hunts": "match"}
 
 
@@ -28,6 +30,9 @@ def trials() -> Iterator[Trial]:
         for size, (events, keys) in _SIZES.items():
             workload = Workload(detector, _EVENTS * events, _KEYS * keys, _WARM_UP * events)
             yield Trial(f"{detector}, {size}", OURS, partial(time_backlog, OURS, workload))
+    for case, times in (_FULL, 1), (_FULLER, 10):
+        workload = Workload("narrative", _EVENTS * times, _KEYS // 10, _WARM_UP * times)
+        yield Trial(case, OURS, partial(time_backlog, OURS, workload))
     for detector in _AGED:
         yield Trial(f"{detector}, one old key", OURS, partial(_ageing, detector))
 
@@ -40,14 +45,18 @@ def targets(results: Results) -> Iterator[Target]:
     )
     for detector in _DETECTORS:
         for size, figure, what, unit in compared:
-            grown, base = (results.median(f"{detector}, {s}", OURS, figure) for s in (size, _BASE))
-            basis = f"{number(grown)} against {number(base)} {unit}"
-            yield Target(
-                f"{detector}, {size}: {what}", "at most", 1.5, "×", ratio(grown, base), basis
-            )
+            cases = f"{detector}, {size}", f"{detector}, {_BASE}"
+            yield _grown(results, cases, figure, what, unit)
+    yield _grown(results, (_FULLER, _FULL), "megabytes", "memory", "MB")
     for detector, owner in _AGED.items():
         what = f"A {owner}'s ten-thousandth event against its tenth"
         yield own_figure(results, what, (f"{detector}, one old key", "ratio"), "at most", 1, "×")
+
+
+def _grown(results: Results, cases: tuple[str, str], figure: str, what: str, unit: str) -> Target:
+    grown, base = (results.median(case, OURS, figure) for case in cases)
+    basis = f"{number(grown)} against {number(base)} {unit}"
+    return Target(f"{cases[0]}: {what}", "at most", 1.5, "×", ratio(grown, base), basis)
 
 
 def _ageing(detector: str, bench: Bench) -> Figures:

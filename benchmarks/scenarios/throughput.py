@@ -55,6 +55,8 @@ def _cases() -> Iterator[Case]:
             bars,
             cut_short=(QUIX,),
         )
+    messages = Workload("finance", 22_000, 2_000, 2_000, source="messages")
+    yield Case("finance, chat messages", messages, {})
     yield Case("constraints, 100 rules", _projects_of(100), {(QUIX,): 2.0})
     yield Case("constraints, 1,000 rules", _projects_of(1_000), {})
     yield Case(
