@@ -1,8 +1,8 @@
 """How a task's rows and position are stored, and reading them back.
 
 A row's record has the key `["KEY","ROW"]`, and a value of one byte for the format's version and
-then MessagePack. Its timestamp is when an event last reached the key. The position is stored the
-same way, under the empty key, which no event can have.
+then MessagePack. Its timestamp is when an event last reached the key. The bookmark is stored the
+same way, under the empty key, which no event can have, and its rows end each commit.
 """
 
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,10 @@ class Landmark(NamedTuple):
 
 
 class Bookmark(NamedTuple):
-    """How far a task has come. The landmark has a row of its own, which may be absent."""
+    """How far a task has come.
+
+    Release 0.1.0 writes the position's row alone, so the landmark's says which position it is for.
+    """
 
     position: int
     partitions: int
@@ -38,7 +41,7 @@ class Bookmark(NamedTuple):
 
     def as_changes(self) -> Changes:
         return {
-            (_POSITION_KEY, _LANDMARK_ROW): msgspec.msgpack.encode(self.landmark),
+            (_POSITION_KEY, _LANDMARK_ROW): msgspec.msgpack.encode((self.position, self.landmark)),
             (_POSITION_KEY, _POSITION_ROW): msgspec.msgpack.encode(self[:2]),
         }
 
@@ -48,11 +51,14 @@ class Bookmark(NamedTuple):
         if not (own := by_key.pop(_POSITION_KEY, None)):
             return None
         position, partitions = msgspec.msgpack.decode(own[_POSITION_ROW], type=tuple[int, int])
-        marked = own.get(_LANDMARK_ROW)
-        return Bookmark(position, partitions, _decode_landmark(marked) if marked else None)
+        if _LANDMARK_ROW in own:
+            marked_at, landmark = _decode_landmark(own[_LANDMARK_ROW])
+            if marked_at == position:
+                return Bookmark(position, partitions, landmark)
+        return Bookmark(position, partitions)
 
 
-_decode_landmark = msgspec.msgpack.Decoder(Landmark | None).decode
+_decode_landmark = msgspec.msgpack.Decoder(tuple[int, Landmark | None]).decode
 
 
 def encode_rows(changes: Changes, row_format: int) -> Iterator[Outgoing]:

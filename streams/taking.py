@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 
 import structlog
 
@@ -121,7 +122,12 @@ async def is_replaced(cluster: Cluster, ledger: Ledger) -> bool:
         return False
     reader = Reader(cluster, {source: landmark.offset}, partition_bytes=1)  # which gives one batch
     with suppress(OutOfRange):
-        for received in await reader.receive(wait=0):
-            for first, *_ in received.packed.groups():
-                return first.offset == landmark.offset and first.timestamp != landmark.timestamp
+        while True:
+            for _, packed, end, written in await reader.receive(wait=0.1):
+                if end <= landmark.offset < written:
+                    continue  # an open transaction hides it for now
+                first = next(chain.from_iterable(packed.groups()), None)
+                if first is not None and first.offset == landmark.offset:
+                    return first.timestamp != landmark.timestamp
+                return packed.starts_uncommitted
     return False

@@ -22,6 +22,8 @@ class Packed:
     def __init__(self, data: bytes, start: int, aborted: Iterable[tuple[int, int]]) -> None:
         self.position = start
         """Past the records, and past any markers and aborted records that follow them."""
+        self.starts_uncommitted = False
+        """At `start` lies a marker or an aborted record."""
         self._data = data
         self._start = start
         self._batches: deque[DefaultRecordBatch] = deque()
@@ -39,6 +41,8 @@ class Packed:
                 aborting.discard(batch.producer_id)
             elif not (batch.is_transactional and batch.producer_id in aborting):
                 self._batches.append(batch)
+                continue
+            self.starts_uncommitted |= batch.base_offset <= start
 
     def groups(self) -> Iterator[list[Record]]:
         """A few at a time, so that each is still in the processor's cache when it is used."""

@@ -269,7 +269,6 @@ def _refusal(path: str, field: Field, expected: Any, sent: object) -> Refusal:
     return Refusal(f"facts.{path}", expected, got)
 
 
-@lru_cache(maxsize=1024)
 def _name(sent: str) -> str:
     name = fold(sent)
     if not 0 < len(name) <= LONGEST_FACT_NAME:

@@ -109,7 +109,7 @@ class _Copy:
             for key, name, data, _ in decode_rows(fetched.records, self._row_format, partition):
                 if key:
                     self._unfinished.append((key, name, data))
-                else:  # the position row, with which each commit ends
+                else:  # the bookmark, with which each commit ends
                     for change in self._unfinished:
                         self.rows.load(*change)
                     self._unfinished.clear()

@@ -7,6 +7,7 @@ import pytest
 
 from crosswire.agents.catalog import STREAMS, detector_class
 from crosswire.agents.rulebook import Rulebook, default_section
+from crosswire.streams.changelog import Bookmark, Landmark
 from tests.stored.support import lines, outline, prefix_of, restore, row_kinds
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
@@ -50,3 +51,11 @@ def test_later_events_give_the_alerts_that_they_gave_then(folder, detector):
 @each_stored
 def test_the_rules_file_loads_and_changes_the_detector(folder, detector):
     assert Rulebook.load(folder / "rules.toml").section(detector) != default_section(detector)
+
+
+def test_a_landmark_opens_and_counts_only_at_the_position_that_it_was_written_for():
+    rows = {"position": bytes.fromhex("926408"), "landmark": bytes.fromhex("92649263cd03e8")}
+    bookmark = Bookmark(position=100, partitions=8, landmark=Landmark(offset=99, timestamp=1000))
+    assert {name: data for (_, name), data in bookmark.as_changes().items()} == rows
+    assert Bookmark.take_from({"": rows}) == bookmark
+    assert Bookmark.take_from({"": rows | {"position": bytes.fromhex("926508")}}) == (101, 8, None)

@@ -80,11 +80,14 @@ def test_a_position_that_retention_has_passed_is_refused_until_told_to_go_on(use
     assert (alert["detail"]["previous"], alert["detail"]["current"]) == (100, 104)
 
 
-def make_anew_and_longer(deployment, foreign):
-    topic = deployment.topic("user-states")
+def make_anew(topic, foreign):
     foreign.admin.delete_topics([topic])[topic].result()
     wait_until(lambda: topic not in foreign.topics())
     foreign.create_topic(topic)
+
+
+def make_anew_and_longer(deployment, foreign):
+    make_anew(topic := deployment.topic("user-states"), foreign)
     foreign.produce(topic, [person("u1", n, income=100 + n) for n in range(1, 4)], HOME)
 
 
@@ -98,6 +101,19 @@ def test_an_input_that_was_made_anew_is_refused_even_if_it_reaches_the_position(
     Audit(used, ["finance"]).wait_drained()
     alerts = values(foreign.read(used.topic("finance.conflicts")))
     assert [alert["detail"]["current"] for alert in alerts] == [101, 102, 103]
+
+
+@pytest.mark.parametrize("abort", [False, True], ids=["a marker", "an aborted record"])
+def test_an_input_is_refused_that_has_no_event_where_the_last_one_was(used, foreign, abort):
+    topic, worker = used.topic("user-states"), start_worker(used, "finance")
+    foreign.produce(topic, [person("u2", 0, income=100)], HOME)
+    Audit(used, ["finance"]).wait_drained()
+    assert worker.stop() == 0
+    make_anew(topic, foreign)
+    events = [person("u1", n, income=100 + n) for n in range(1, 2 + abort)]
+    foreign.produce(topic, events, {"transactional.id": used.prefix}, abort=abort)
+    foreign.produce(topic, [person("u3", 0, income=100)], HOME)
+    assert "another record in place of the last one judged" in refusal(used)
 
 
 def test_an_input_that_is_made_anew_under_a_running_worker_stops_it(used, foreign):
