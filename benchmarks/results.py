@@ -39,7 +39,7 @@ class Results(msgspec.Struct):
 
     def sample(self, case: str, engine: str, figure: str) -> Sample | None:
         """None if it was not measured, or if any of its repeats failed."""
-        runs = self.figures.get(case, {}).get(engine)
+        runs = [run for run in self.figures.get(case, {}).get(engine, ()) if figure in run]
         if not runs or any(failure[:2] == (case, engine) for failure in self.failures):
             return None
         values = [run[figure] for run in runs]

@@ -1,19 +1,14 @@
 """Times an engine on a backlog. It is the same for every engine, and sees only the broker."""
 
-import shutil
 import signal
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks.engines import OURS, STREAMS, cpu_seconds, megabytes, settle, start_engine
 from benchmarks.inputs import Workload
-from benchmarks.stage import Stage
+from benchmarks.profiling import logic_share, sampled
 from benchmarks.trials import Bench, Figures
-from crosswire.console.servers.child import Child
-from crosswire.schemas.errors import CannotRun
 
 
 def time_backlog(
@@ -25,16 +20,17 @@ def time_backlog(
     """
     events = bench.input(workload)
     warm_up, timed = events.load()
+    profile = _profile_file(bench, name, workload)
     with bench.stage(workload.detector) as stage:
         stage.publish(warm_up)
         engine = start_engine(name, stage, events, value_per_row=value_per_row)
         stage.drain(engine)
         settle(engine)
-        with _profiled(bench, stage, engine, name, workload):
-            engine.send_signal(signal.SIGSTOP)
-            stage.publish(timed)
-            written, cpu, started = stage.changelog_bytes(), cpu_seconds(engine), time.monotonic()
-            engine.send_signal(signal.SIGCONT)
+        engine.send_signal(signal.SIGSTOP)
+        stage.publish(timed)
+        written, cpu, started = stage.changelog_bytes(), cpu_seconds(engine), time.monotonic()
+        engine.send_signal(signal.SIGCONT)
+        with sampled(stage, engine, profile) if profile else nullcontext():
             stage.drain(engine)
             seconds = time.monotonic() - started
         figures = {
@@ -48,6 +44,8 @@ def time_backlog(
             "keys": events.keys,
             "alert_share": events.expected.alerts / (events.warm_up + events.timed),
         }
+        if profile:
+            figures["logic_share"] = logic_share(profile.read_text().splitlines())
         stage.check_alerts(events.expected, engine.name)
     return figures
 
@@ -57,20 +55,9 @@ def warm_the_broker(bench: Bench) -> None:
     time_backlog(OURS, Workload("small", 1_000_000, 10_000, 50_000), bench)
 
 
-@contextmanager
-def _profiled(
-    bench: Bench, stage: Stage, engine: Child, name: str, workload: Workload
-) -> Iterator[None]:
+def _profile_file(bench: Bench, name: str, workload: Workload) -> Path | None:
     if bench.profiles is None or name == STREAMS:
-        yield
-        return
-    if not (spy := shutil.which("py-spy", path=Path(sys.executable).parent)):
-        raise CannotRun("--profile needs py-spy: .venv/bin/pip install py-spy")
+        return None
     alerting = "-alerting" * workload.every_event_alerts
-    file = bench.profiles / f"{name}-{workload.detector}-{workload.keys}{alerting}.txt"
-    options = ["--format=raw", "--nonblocking", "--rate=250", f"--output={file}"]
-    sampler = stage.spawn("py-spy", [spy, "record", f"--pid={engine.pid}", *options])
-    sampler.wait_ready(lambda: "Sampling" in sampler.logged())
-    yield
-    sampler.send_signal(signal.SIGINT)
-    sampler.wait()
+    source = workload.source or workload.detector
+    return bench.profiles / f"{name}-{source}-{workload.keys}{alerting}.txt"

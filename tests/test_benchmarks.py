@@ -12,6 +12,7 @@ from benchmarks.engines import BYTEWAX, ENGINES, FAUST, OURS, QUIX
 from benchmarks.inputs import Fingerprint, Input, Workload, keys_to_touch
 from benchmarks.peers.common import StoringJudge
 from benchmarks.peers.plan import Plan
+from benchmarks.profiling import logic_share
 from benchmarks.report import markdown
 from benchmarks.results import Results, Sample
 from benchmarks.scenarios import SCENARIOS
@@ -129,6 +130,16 @@ def test_rounds_interleave_are_saved_and_go_on_past_a_failure(tmp_path):
     assert order == [OURS, FAUST, QUIX, QUIX, OURS, OURS, QUIX]
     assert saved.sample(CASE, OURS, "rate") == Sample(median=5, spread=1, runs=3)
     assert saved.failures == [(CASE, FAUST, "other alerts")]
+
+
+def test_the_logics_share_counts_the_samples_under_decode_and_judge():
+    stacks = [
+        "Ledger.take (ledger.py:76);Runner.judge (runner.py:50);Rows.put (rows.py:69) 6",
+        "Ledger.take (ledger.py:71);Ledger._decode (ledger.py:122) 1",
+        "Ledger.take (ledger.py:87);Rows.settle (rows.py:139) 2",
+        "Runner.run (runners.py:118) 1",
+    ]
+    assert logic_share(stacks) == 0.7
 
 
 def test_a_target_is_judged_against_the_fastest_peer():

@@ -101,7 +101,7 @@ def targets(results: Results) -> Iterator[Target]:
 
 def tables(results: Results) -> Iterator[Table]:
     header = ["Case", "Engine", "Events/s", "Repeats", "µs an event", "Logic", "Runtime", "MB"]
-    header += ["Timed events", "Keys", "Alerts an event"]
+    header += ["Timed events", "Keys", "Alerts an event", "Logic's share of a profile"]
     rows = [
         _row(results, case.name, engine)
         for case in CASES
@@ -123,7 +123,7 @@ def _against(results: Results, case: str, peers: tuple[str, ...], times: float) 
     if absent := [ENGINES[peer].title for peer in peers if peer not in rates]:
         basis += f"; without {', '.join(absent)}"
     runtimes = ratio(_runtime_us(results, case, best), _runtime_us(results, case, OURS))
-    if runtimes and runtimes > 0:
+    if runtimes:
         basis += f"; {number(runtimes)}× without the logic"
     return Target(what, "at least", times, "×", ours / rates[best], basis)
 
@@ -146,9 +146,11 @@ def _is_cut_short(results: Results, case: str, engine: str) -> bool:
 
 
 def _runtime_us(results: Results, case: str, engine: str) -> float | None:
-    """Unknown for Java, whose logic is not the one that was timed alone."""
+    """Unknown for Java, whose logic is another, and where the machine's speed has changed much."""
     whole, logic = (results.median(case, engine, name) for name in ("whole_us", "logic_us"))
-    return None if engine == STREAMS or whole is None or logic is None else whole - logic
+    if engine == STREAMS or whole is None or logic is None or whole <= logic:
+        return None
+    return whole - logic
 
 
 def _row(results: Results, case: str, engine: str) -> list[str]:
@@ -169,4 +171,5 @@ def _row(results: Results, case: str, engine: str) -> list[str]:
         shown("events") + " (cut short)" * _is_cut_short(results, case, engine),
         shown("keys"),
         shown("alert_share"),
+        shown("logic_share"),
     ]
