@@ -21,6 +21,9 @@ settings.load_profile("repeatable")
 
 # A run in the background ignores Ctrl-C, and so would every command that a test sends it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# So it is with SIGHUP under nohup. A handler keeps the run safe from it, and is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
