@@ -2,7 +2,6 @@
 
 import functools
 import re
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
@@ -12,22 +11,10 @@ import click
 
 from crosswire.cli.commands._broker import broker_options, run
 from crosswire.cli.commands._options import NameList, json_option
-from crosswire.schemas.refusal import Refusal
-from crosswire.schemas.times import DAY, HOUR, read_any_time
+from crosswire.schemas.moments import time_or_age
 from crosswire.streams.client.dead_letter_filter import STATES, DeadLetterFilter
 from crosswire.streams.kafka.records import Position
 from crosswire.streams.settings import Settings
-
-_UNITS = {"s": 1, "m": 60, "h": HOUR, "d": DAY}
-
-
-def _moment(text: str) -> float:
-    if ago := re.fullmatch(r"(\d{1,9}) ?([smhd])", text.strip().lower()):
-        return time.time() - int(ago[1]) * _UNITS[ago[2]]
-    try:
-        return read_any_time(text)
-    except Refusal:
-        raise ValueError(f"expected a time, or an age such as 2h, got {text!r}") from None
 
 
 def _position(text: str) -> Position:
@@ -44,8 +31,8 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--field", multiple=True, help="Only those refused for this field.")
     @click.option("--reason", default="", help="Only those whose reason has this text.")
     @click.option("--at", type=_position, multiple=True, metavar="PARTITION:OFFSET")
-    @click.option("--since", type=_moment, metavar="TIME", help="A time, or an age such as 2h.")
-    @click.option("--until", type=_moment, metavar="TIME")
+    @click.option("--since", type=time_or_age, metavar="TIME", help="A time, or an age such as 2h.")
+    @click.option("--until", type=time_or_age, metavar="TIME")
     @functools.wraps(command)
     def with_filter(**given: Any) -> None:
         names = list(dict.fromkeys(chain(*given.pop("detector"))))

@@ -1,9 +1,7 @@
 """Parses query parameters. An unknown one is an error, since an ignored filter would mislead."""
 
 import math
-import time
 from collections.abc import Collection
-from contextlib import suppress
 from typing import cast, get_args
 
 from aiohttp import web
@@ -15,10 +13,9 @@ from crosswire.console.read_model.entries import ENTRY_BYTES
 from crosswire.console.read_model.query import AlertQuery
 from crosswire.console.read_model.search import words_in
 from crosswire.schemas.alerts import KINDS, SEVERITIES, Severity, Status
-from crosswire.schemas.durations import seconds_in
 from crosswire.schemas.events import fold
-from crosswire.schemas.refusal import Refusal, quote
-from crosswire.schemas.times import read_any_time
+from crosswire.schemas.moments import time_or_age
+from crosswire.schemas.refusal import quote
 
 FILTERS = (
     *("detector", "kind", "type", "status", "audience", "min_severity"),
@@ -81,12 +78,9 @@ class Parameters:
         if not (value := (self.text(name) or "").strip()):
             return default
         try:
-            if value[0].isdigit() and value[-1].lower() in "smhd":
-                with suppress(ValueError):
-                    return time.time() - seconds_in(value)
-            return read_any_time(value)
-        except Refusal:
-            raise bad_parameter(name, "a time, or an age such as 2h", value) from None
+            return time_or_age(value)
+        except ValueError as error:
+            raise ApiError(400, f"{name}: {error}") from None
 
     def names(self, name: str, known: Collection[str] = ()) -> list[str]:
         """Read a parameter that may be repeated, or hold several values separated by commas."""
