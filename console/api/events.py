@@ -175,10 +175,18 @@ def _results_response(
         status = 504
         message = (
             f"{len(unprocessed):,} {of_all} were accepted but not yet processed after "
-            f"{seconds:g} s. Their alerts will follow in /v1/alerts; /v1/status shows whether a "
-            "worker is running"
+            f"{seconds:g} s. Their alerts will follow in /v1/alerts. {_why_unprocessed(results)}"
         )
     raise ApiError(status, message, accepted=len(results), **{k: v for k, v in fields.items() if v})
+
+
+def _why_unprocessed(results: Sequence[EventResult]) -> str:
+    for partition, offset in filter(None, (each.blocked_at for each in results)):
+        return (
+            f"Another producer has a transaction open on {partition}, from offset {offset}. Kafka "
+            "shows workers no later record there until it commits, aborts or times out"
+        )
+    return "/v1/status shows whether a worker is running"
 
 
 def _cause(index: int, reason: str, refusal: Refusal | DeadLetter) -> dict[str, object]:

@@ -9,7 +9,8 @@ An event must never be reported as having no alerts too early, so each poll keep
    which must then be committed there too.
 4. Read the committed records up to the ends of those partitions that the event's task writes.
 
-No step waits for a transaction elsewhere, so another producer's open one delays nothing.
+No step waits for a transaction elsewhere. One that is open on the event's own partition does delay
+it, since no `read_committed` consumer can read past that.
 """
 
 import asyncio
@@ -38,6 +39,7 @@ from crosswire.streams.settings import Settings
 from crosswire.streams.state.progress import WorkerNote
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.003, 0.02
+_DIAGNOSIS_SECONDS = 0.5
 _FRESH_SECONDS = 0.1  # after a longer pause, seeking to the ends costs less than reading to them
 
 
@@ -49,6 +51,8 @@ class EventResult:
     alerts: list[EncodedAlert] = field(default_factory=list)
     """The conflicts come first, then the escalations, then the notices."""
     refusal: DeadLetter | None = None
+    blocked_at: tuple[Partition, int] | None = None
+    """If it waits behind an open transaction: the partition, and the transaction's first offset."""
 
 
 class ResultWaiter:
@@ -103,6 +107,11 @@ class ResultWaiter:
                     for stream, wait in waits.items():
                         await wait.ended.wait()
                         await wait.answer_retries(self._watchers[stream].cluster)
+            if unfinished := [each for each, wait in waits.items() if wait.pending]:
+                with suppress(TimeoutError, TransientError):
+                    async with asyncio.timeout(_DIAGNOSIS_SECONDS):
+                        for stream in unfinished:
+                            await waits[stream].find_blocked(self._watchers[stream].cluster)
         return [waits[stream].result(event) for stream, event in zip(streams, events, strict=True)]
 
 
@@ -126,6 +135,7 @@ class _Event:
     outputs: Mapping[Partition, int] | None = None
     """Once it is committed, the offsets before which all of its output lies."""
     may_be_duplicate: bool = False
+    blocked_at: tuple[Partition, int] | None = None
 
     @property
     def needs_search(self) -> bool:
@@ -186,9 +196,18 @@ class _Wait:
         for event in self._events.values():
             event.may_be_duplicate = False
 
+    async def find_blocked(self, cluster: Cluster) -> None:
+        """Mark the pending events that were published behind a transaction which is still open."""
+        topic = cluster.settings.topics(self._stream).input
+        homes = {origin: Partition(topic, origin.partition) for origin in self.pending}
+        stable = await end_offsets(cluster, set(homes.values()), committed=True)
+        for origin, home in homes.items():
+            if stable[home] < origin.offset:
+                self._events[origin].blocked_at = home, stable[home]
+
     def result(self, event: _Event) -> EventResult:
         if event.places[0] in self.pending or event.needs_search:
-            return EventResult()
+            return EventResult(blocked_at=event.blocked_at)
         shown = (
             each for each in event.alerts if judged_offset(each) >= self._erased.get(each.key, 0)
         )

@@ -97,6 +97,22 @@ def test_another_producers_open_transaction_delays_no_verdict(console, rdkafka):
     assert by_id(first) == by_id(retry) == by_id(replayed(emergency(user))) != []
 
 
+def test_an_open_transaction_on_the_events_own_partition_is_named_as_the_cause(console, rdkafka):
+    user, topic = fresh("user"), console.deployment.topic("user-states")
+    bystander, home = rdkafka.producer({"transactional.id": user}), partition_for(user.encode(), 2)
+    bystander.init_transactions()
+    bystander.begin_transaction()
+    bystander.produce(topic, b"{}", partition=home)
+    bystander.flush()
+    try:
+        answer = console.post(emergency(user), wait="true", timeout=0.1)
+    finally:
+        bystander.abort_transaction()
+    assert answer.status == 504
+    assert f"a transaction open on {topic}[{home}]" in answer.json["error"]
+    assert by_id(console.alerts_for(emergency(user))) == by_id(replayed(emergency(user))) != []
+
+
 def test_a_batch_that_ends_in_a_forget_gives_only_the_notice(console):
     user = fresh("user")
     alerts = console.alerts_for([*emergency(user), forget(user, 3)])
