@@ -13,7 +13,7 @@ from crosswire.streams.settings import Settings
 @click.command("status")
 @json_option
 @click.option("--watch", is_flag=True, help="Show it again every second.")
-@click.option("--check", is_flag=True, help="Exit 1 unless all is ok and there is no warning.")
+@click.option("--check", is_flag=True, help="Exit 1 if alerts may be late, wrong or missing.")
 @click.option("--detector", metavar="NAMES", multiple=True, help="Only these.")
 @broker_options()
 def command(

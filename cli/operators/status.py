@@ -14,8 +14,8 @@ from crosswire.agents.registry import STREAMS
 from crosswire.cli.terminal.alerts import write_json_line
 from crosswire.cli.terminal.text import say, warn
 from crosswire.schemas.streams import Stream
-from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.monitoring.inputs import find_monitored
 from crosswire.streams.monitoring.lag import LagMonitor
 from crosswire.streams.monitoring.status import Status, StreamStatus, WorkerStatus
 from crosswire.streams.settings import Settings
@@ -35,7 +35,7 @@ Choice = Callable[[Mapping[str, Stream]], Collection[Stream]]
 
 async def show_status(settings: Settings, choose: Choice, as_json: bool) -> Status:
     async with Cluster(settings) as cluster:
-        monitor = LagMonitor(cluster, choose(await find_streams(cluster, STREAMS)))
+        monitor = LagMonitor(cluster, choose(await find_monitored(cluster, STREAMS)))
         deadline = time.monotonic() + _LONGEST_SAMPLING_SECONDS
         status = await monitor.sample()
         while status.streams:
@@ -53,7 +53,7 @@ async def watch_status(settings: Settings, choose: Choice, as_json: bool) -> Non
         monitor = LagMonitor(cluster, ())
         for number in count():
             if number % _SAMPLES_PER_DISCOVERY == 0:
-                monitor.streams = choose(await find_streams(cluster, STREAMS))
+                monitor.streams = choose(await find_monitored(cluster, STREAMS))
             status = await monitor.sample()
             if not as_json:
                 click.clear()

@@ -144,6 +144,8 @@ class Member(NamedTuple):
     host: str
     topics: frozenset[str]
     partitions: frozenset[Partition]
+    user_data: bytes
+    """What it told the group's leader when it joined."""
 
 
 class Group(NamedTuple):
@@ -162,8 +164,8 @@ async def describe_group(cluster: Cluster, group: str) -> Group:
 
 
 def _member(name: str, host: str, wanted: bytes, given: bytes) -> Member:
-    topics = ConsumerProtocol.METADATA.decode(wanted).subscription if wanted else ()
+    joined = ConsumerProtocol.METADATA.decode(wanted) if wanted else None
+    topics, data = (joined.subscription, joined.user_data or b"") if joined else ((), b"")
     held = ConsumerProtocol.ASSIGNMENT.decode(given).partitions() if given else ()
-    return Member(
-        name, host.lstrip("/"), frozenset(topics), frozenset(Partition(*each) for each in held)
-    )
+    partitions = frozenset(Partition(*each) for each in held)
+    return Member(name, host.lstrip("/"), frozenset(topics), partitions, data)

@@ -31,6 +31,8 @@ class PartitionSample(NamedTuple):
     """The group is rebalancing, or the partition's new worker has not yet restored it."""
     name: str = ""
     """What to call a partition that is not one of the detector's own input."""
+    is_blocked: bool = False
+    """Whether its unprocessed events all lie in or behind an open transaction."""
 
 
 class LagSample(NamedTuple):
@@ -67,9 +69,11 @@ def assess(samples: Sequence[LagSample], thresholds: HealthThresholds) -> Assess
     overdue = [
         n for n, partition in enumerate(now.partitions) if _has_waited(samples, n, thresholds.wait)
     ]
-    stuck = [now.partitions[n].name or str(n) for n in overdue if _is_stuck(samples, n, thresholds)]
-    if stuck:
-        return Assessment("stalled", f"no progress on partition {', '.join(stuck)}")
+    if stuck := [n for n in overdue if _is_stuck(samples, n, thresholds)]:
+        names = ", ".join(now.partitions[n].name or str(n) for n in stuck)
+        is_blocked = all(now.partitions[n].is_blocked for n in stuck)
+        cause = ", where a producer has left a transaction open" * is_blocked
+        return Assessment("stalled", f"no progress on partition {names}{cause}")
     running = [n for n in overdue if not now.partitions[n].in_handover]
     suspect = any(now.partitions[n].position == samples[0].partitions[n].position for n in running)
     if not now.is_running:

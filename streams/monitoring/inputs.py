@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crosswire.schemas.streams import Stream
+from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.kafka.admin import Group, Member, describe_group
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import AuthError
 from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.settings import Topics
-from crosswire.streams.state.progress import WorkerNote, source_group
+from crosswire.streams.state.progress import MemberNote, WorkerNote, source_group
 
 
 class Inputs(NamedTuple):
@@ -37,6 +38,11 @@ class Inputs(NamedTuple):
         group, topic = self.group, self.topics.input
         return [each for each in group.members if group.is_rebalancing or topic in each.topics]
 
+    @property
+    def setup_fault(self) -> str | None:
+        """Why a worker can neither find nor create the detector's topics."""
+        return _setup_faults(self.group).get(self.stream.detector)
+
     def of(self, topic: str | None) -> list[Partition]:
         return sorted(each for each in self.retained if each.topic == topic)
 
@@ -61,15 +67,21 @@ class Inputs(NamedTuple):
         return Partition(self.topics.input, source.number % tasks if tasks else source.number)
 
 
+async def find_monitored(cluster: Cluster, known: Mapping[str, Stream]) -> dict[str, Stream]:
+    """Like `find_streams`, and add the detectors for which a worker can create no topics."""
+    streams = await find_streams(cluster, known)
+    with suppress(AuthError):
+        for name in _setup_faults(await describe_group(cluster, cluster.settings.prefix)):
+            streams.setdefault(name, Stream(name, name, key_field=""))
+    return streams
+
+
 async def read_inputs(cluster: Cluster, streams: Collection[Stream]) -> list[Inputs]:
-    """Return nothing if none of the detectors' topics exists."""
     prefix = cluster.settings.prefix
     # Only its topics show whether a detector that was found by them forwards events.
     topics = [cluster.settings.topics(each._replace(forwards=True)) for each in streams]
     own = {name for each in topics for name in (each.input, each.forwarded) if name}
     partitions = await cluster.partitions({*own, *(each.dead_letters for each in topics)})
-    if not partitions:
-        return []
     group = await describe_group(cluster, prefix)
     # Positions before ends, and the ends of uncommitted records too. So a lag of 0 is never
     # seen between the commit that repartitions a record and the one that processes it.
@@ -95,3 +107,8 @@ async def read_inputs(cluster: Cluster, streams: Collection[Stream]) -> list[Inp
     ends = await end_offsets(cluster, set(partitions))
     retained.update((each, range(starts[each], ends[each])) for each in ends)
     return found
+
+
+def _setup_faults(group: Group) -> dict[str, str]:
+    notes = (MemberNote.decode(member.user_data) for member in group.members)
+    return {detector: fault for note in notes for detector, fault in note.faults.items()}

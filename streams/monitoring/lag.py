@@ -26,7 +26,7 @@ from crosswire.streams.monitoring.sampling import (
     sample_range,
 )
 from crosswire.streams.monitoring.status import Status, StreamStatus, WorkerStatus
-from crosswire.streams.monitoring.warnings import find_warnings
+from crosswire.streams.monitoring.warnings import find_advice, find_warnings
 
 _RATE_SECONDS = 5
 
@@ -54,7 +54,11 @@ class LagMonitor:
     async def sample(self) -> Status:
         cluster, prefix = self._cluster, self._cluster.settings.prefix
         detectors = await read_inputs(cluster, list(self.streams))
-        present = {each.stream.detector: each for each in detectors if each.of(each.topics.input)}
+        present = {
+            each.stream.detector: each
+            for each in detectors
+            if each.of(each.topics.input) or each.setup_fault
+        }
         monitors = self._monitors = {
             name: self._monitors.get(name) or _StreamMonitor(cluster, self._thresholds)
             for name in present
@@ -66,15 +70,18 @@ class LagMonitor:
         streams = [monitors[name].status(each, dead_letters) for name, each in present.items()]
         members = detectors[0].group.members if detectors else []
         warnings = [] if streams else [f"there are no topics under the prefix {prefix!r}"]
+        warnings += find_warnings(detectors)
+        verdict = max((s.verdict for s in streams), key=VERDICTS.index, default="no worker")
         return Status(
             time=format_time(time.time()),
             prefix=prefix,
-            verdict=max((s.verdict for s in streams), key=VERDICTS.index, default="no worker"),
+            verdict=verdict,
             is_settled=all(monitor.assessment.is_settled for monitor in monitors.values()),
             lag=sum(stream.lag for stream in streams),
             streams=streams,
             workers=[_worker_status(member, detectors) for member in members],
-            warnings=[*warnings, *find_warnings(detectors)],
+            warnings=[*warnings, *find_advice(detectors)],
+            is_well=verdict == "ok" and not warnings,
         )
 
 
@@ -149,12 +156,10 @@ class _StreamMonitor:
     ) -> PartitionSample:
         source = self._sources[index]
         unprocessed = inputs.unprocessed(source)
-        if source not in self._backlogs or self._backlogs[source][0] != unprocessed:
-            self._backlogs[source] = (
-                unprocessed,
-                await sample_range(self._cluster, source, unprocessed),
-            )
-        found = self._backlogs[source][1]
+        sampled, found = self._backlogs.get(source, (None, RangeSample(0)))
+        if sampled != unprocessed or found.is_blocked:
+            found = await sample_range(self._cluster, source, unprocessed)
+            self._backlogs[source] = unprocessed, found
         waited = found.first_at and time.time() - found.first_at
         if waited:  # a producer can give any timestamp, but we know when the record was not there
             for sample in reversed(self._samples):
@@ -171,6 +176,7 @@ class _StreamMonitor:
             waited,
             not is_running,
             name,
+            found.is_blocked,
         )
 
     def _rates(self, part: slice) -> tuple[float, float] | tuple[None, None]:
@@ -191,7 +197,9 @@ def _rounded(figure: float | None) -> float | None:
 
 
 def _fault(inputs: Inputs) -> Assessment | None:
-    """Assess a detector by the fault that one of its tasks has reported, if one has."""
+    """Assess a detector by the fault that a worker has reported, if one has."""
+    if inputs.setup_fault and not inputs.workers:
+        return Assessment("stalled", inputs.setup_fault)
     notes = inputs.current_notes() if inputs.workers else inputs.notes
     if not (
         fault := next((notes[each].fault for each in sorted(notes) if notes[each].fault), None)

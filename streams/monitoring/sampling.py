@@ -27,6 +27,8 @@ class RangeSample(NamedTuple):
     first_at: float | None = None
     last_at: float | None = None
     """The timestamps of the first and the last record seen, in epoch seconds."""
+    is_blocked: bool = False
+    """Whether an open transaction hides all of the records."""
 
 
 async def sample_range(cluster: Cluster, partition: Partition, offsets: range) -> RangeSample:
@@ -43,7 +45,7 @@ async def sample_range(cluster: Cluster, partition: Partition, offsets: range) -
                 unseen = offsets.stop - position
                 return RangeSample(len(stamps) + unseen, stamps[0] / 1000, stamps[-1] / 1000)
             if position >= fetched.end:  # an open transaction hides the rest
-                break
+                return RangeSample(offsets.stop - position, is_blocked=position < offsets.stop)
     return RangeSample(offsets.stop - position)
 
 

@@ -60,7 +60,7 @@ class Lag(NamedTuple):
 
 
 class Status(msgspec.Struct, kw_only=True):
-    """A deployment at one moment. A stream whose topic does not exist is left out."""
+    """A deployment at one moment. A stream with no topic and no worker is left out."""
 
     time: str
     prefix: str
@@ -72,10 +72,8 @@ class Status(msgspec.Struct, kw_only=True):
     streams: list[StreamStatus]
     workers: list[WorkerStatus]
     warnings: list[str]
-
-    @property
-    def is_well(self) -> bool:
-        return self.verdict == "ok" and not self.warnings
+    is_well: bool
+    """The verdict is `ok`, and there is no warning but of what only costs time."""
 
     def lags(self) -> list[Lag]:
         """Return the lag on each partition that a detector reads."""

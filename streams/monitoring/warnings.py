@@ -3,17 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import astuple
+
 from crosswire.streams.monitoring.inputs import Inputs
+from crosswire.streams.state.progress import RecentCounts
 
 _FEWEST_RECORDS = 100
 _LATE_SHARE, _MOVED_SHARE = 0.1, 0.25
 
 
 def find_warnings(detectors: Sequence[Inputs]) -> Iterator[str]:
+    """Yield whatever can make alerts wrong or missing, or is not what an operator intended."""
     yield from _rules_that_differ(detectors)
     for inputs in detectors:
         for find in (_missing_topics, _losses, _resets, _disorder):
             yield from find(inputs)
+
+
+def find_advice(detectors: Sequence[Inputs]) -> Iterator[str]:
+    """Yield what only costs time."""
+    for inputs in detectors:
+        if _is_much_moved(recent := _recent(inputs)) and not _is_mostly_keyless(recent):
+            yield (
+                f"{_moved(inputs, recent)}: their producer does not hash keys as Kafka's Java "
+                "client does. That loses nothing, but costs time. With librdkafka, set "
+                "partitioner=murmur2_random"
+            )
 
 
 def _rules_that_differ(detectors: Sequence[Inputs]) -> Iterator[str]:
@@ -60,29 +75,39 @@ def _resets(inputs: Inputs) -> Iterator[str]:
 
 
 def _disorder(inputs: Inputs) -> Iterator[str]:
-    counts = [note.recent for note in inputs.notes.values() if note.recent]
-    read, late = sum(each.read for each in counts), sum(each.late for each in counts)
-    moved, keyless = sum(each.moved for each in counts), sum(each.keyless for each in counts)
-    if read < _FEWEST_RECORDS:
-        return
-    topic = inputs.topics.input
-    if moved >= _MOVED_SHARE * read:
-        cause = (
-            "they have no Kafka key, or another than their event's, so Kafka does not keep their "
-            "order. Give each record its event's key"
-            if 2 * keyless > moved
-            else "their producer does not hash keys as Kafka's Java client does, which costs time. "
-            "With librdkafka, set partitioner=murmur2_random"
+    recent = _recent(inputs)
+    if _is_much_moved(recent) and _is_mostly_keyless(recent):
+        yield (
+            f"{_moved(inputs, recent)}: they have no Kafka key, or another than their event's, so "
+            "Kafka does not keep their order. Give each record its event's key"
         )
-        share = min(1, moved / read)
-        yield f"{share:.0%} of the latest records in {topic} had to be repartitioned: {cause}"
-    if late >= _LATE_SHARE * read:
+    if recent.read >= _FEWEST_RECORDS and recent.late >= _LATE_SHARE * recent.read:
         cause = (
             "Give each record its event's key, so that Kafka keeps their order"
-            if keyless >= late
+            if recent.keyless >= recent.late
             else "Check that producers send each key's events in order, and that their clocks agree"
         )
         yield (
-            f"{late / read:.0%} of the latest events of {inputs.stream.detector} were late (older "
-            f"than an earlier event of their key), and may have missed alerts. {cause}"
+            f"{recent.late / recent.read:.0%} of the latest events of {inputs.stream.detector} "
+            "were late (older than an earlier event of their key), and may have missed alerts. "
+            f"{cause}"
         )
+
+
+def _recent(inputs: Inputs) -> RecentCounts:
+    """Add up the counts of a detector's tasks."""
+    tasks = [astuple(note.recent) for note in inputs.notes.values() if note.recent]
+    return RecentCounts(*map(sum, zip(*tasks, strict=True)))
+
+
+def _is_much_moved(recent: RecentCounts) -> bool:
+    return recent.read >= _FEWEST_RECORDS and recent.moved >= _MOVED_SHARE * recent.read
+
+
+def _is_mostly_keyless(recent: RecentCounts) -> bool:
+    return 2 * recent.keyless > recent.moved
+
+
+def _moved(inputs: Inputs, recent: RecentCounts) -> str:
+    share = min(1, recent.moved / recent.read)
+    return f"{share:.0%} of the latest records in {inputs.topics.input} had to be repartitioned"

@@ -29,6 +29,7 @@ from crosswire.streams.runtime.assignment import assign_tasks
 from crosswire.streams.runtime.context import DetectorBinding
 from crosswire.streams.runtime.faust_table import Batch, TaskTable
 from crosswire.streams.settings import Settings
+from crosswire.streams.state.progress import MemberNote
 
 _HEARTBEAT_MS = 500
 _REBALANCE_MS = 30_000
@@ -53,6 +54,7 @@ class App(faust.App):
 
     def __init__(self, settings: Settings, worker_name: str, session_timeout: float) -> None:
         self.settings = settings
+        self.note = MemberNote()
         self.task_counts: dict[str, int] = {}
         """How many tasks each input topic has."""
         super().__init__(
@@ -153,6 +155,11 @@ class _Assignor(PartitionAssignor):
         # The leader may not run this worker's detectors, so it is told their task counts.
         metadata.topic_groups = {f"{t} tasks": n for t, n in self.app.task_counts.items()}
         return metadata
+
+    def metadata(self, topics: set[str]) -> Any:
+        joining = super().metadata(topics)
+        joining.user_data = self.app.note.added_to(joining.user_data)
+        return joining
 
     def _perform_assignment(self, cluster: Any, member_metadata: Any) -> Any:
         clients = {name: self._get_client_metadata(each) for name, each in member_metadata.items()}

@@ -27,6 +27,7 @@ from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.runtime.scheduler import Clock
 from crosswire.streams.runtime.task import Task
 from crosswire.streams.settings import Settings
+from crosswire.streams.state.progress import MemberNote
 from crosswire.streams.topics import ensure_topics
 
 STALL_SECONDS = 20
@@ -124,7 +125,7 @@ class Worker:
                 await self._leave()
 
     async def _keep_membership(self) -> None:
-        """Join the group, and join it anew whenever the detectors that can run are others."""
+        """Join the group, and join it anew when other detectors can run, or cannot."""
         settings = self.context.settings
         while True:
             self._detectors_changed.clear()
@@ -135,11 +136,13 @@ class Worker:
                 for each in self.bindings.values()
                 if each.task_count
             }
-            if len(wanted) < len(self.bindings):
+            faults = {name: str(each.fault) for name, each in self.bindings.items() if each.fault}
+            if faults:
                 self._note_fault()
-            if wanted != self._joined and not self._ended.done():
+            has_news = wanted != self._joined or (self._app and self._app.note.faults != faults)
+            if has_news and not self._ended.done():
                 await self._leave()
-                await self._join(wanted)
+                await self._join(wanted, MemberNote(faults))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._detectors_changed.wait(), _TOPICS_RETRY_SECONDS)
 
@@ -153,14 +156,14 @@ class Worker:
         except FatalError as fault:
             binding.fault = fault
 
-    async def _join(self, bindings: dict[str, DetectorBinding]) -> None:
+    async def _join(self, bindings: dict[str, DetectorBinding], note: MemberNote) -> None:
         for home, task in list(self.tasks.items()):
             if bindings.get(home.topic) is not task.binding:
                 await self.tasks.pop(home).close()
         self._joined = bindings
         if bindings:
             app = self._app = App(self.context.settings, worker_name(), self._session_timeout)
-            app.on_assign, app.on_fatal = self._assign, self._fail
+            app.note, app.on_assign, app.on_fatal = note, self._assign, self._fail
             app.on_revoke = partial(self._suspend, keep_restoring=True)
             for binding in bindings.values():
                 app.declare(binding)

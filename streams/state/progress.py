@@ -15,6 +15,22 @@ def source_group(prefix: str, detector: str) -> str:
     return f"{prefix}.{detector}.source"
 
 
+class MemberNote(msgspec.Struct):
+    """What a worker adds to Faust's JSON when it joins the group."""
+
+    faults: dict[str, str] = {}
+    """By detector, why its topics cannot be had. Such a detector has no offset to put a note on."""
+
+    def added_to(self, data: bytes) -> bytes:
+        return msgspec.json.encode(msgspec.json.decode(data) | msgspec.structs.asdict(self))
+
+    @classmethod
+    def decode(cls, data: bytes) -> "MemberNote":
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(data, type=cls)
+        return cls()
+
+
 class RecentCounts(msgspec.Struct, array_like=True):
     """What became of a task's latest records."""
 

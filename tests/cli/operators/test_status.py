@@ -23,6 +23,7 @@ from tests.cli.operators.support import (
     status,
     wait_for_ok,
 )
+from tests.console.support import RULES
 from tests.support.waiting import wait_until
 
 
@@ -95,6 +96,16 @@ async def test_status_follows_a_worker_that_runs_freezes_and_leaves(deployment, 
         assert f"rules_version={member['rules_version']}" in worker.stderr
         check_the_port(port, deployment.prefix, member["rules_version"])
 
+        producer = rdkafka.producer(transactional)
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.produce(topic, b"{}")
+        producer.flush()
+        [blocked] = (await sample_until(monitor, lambda s: s.verdict == "stalled")).streams
+        assert "a producer has left a transaction open" in blocked.note
+        producer.abort_transaction()
+        await sample_until(monitor, lambda s: s.lag == 0)
+
         worker.send_signal(signal.SIGSTOP)
         rdkafka.produce(topic, [match("n")], HOME)
         assert (await sample_until(monitor, lambda s: s.verdict != "ok")).verdict == "stalled"
@@ -137,6 +148,30 @@ def test_workers_with_different_rules_fail_the_check_until_one_reloads(deploymen
     mended = wait_until(lambda: not (found := status(deployment))["warnings"] and found)
     first, second = (worker["rules_version"] for worker in mended["workers"])
     assert first == second is not None
+
+
+async def test_another_partitioner_gets_a_warning_and_passes_the_check(deployment, rdkafka):
+    start_worker(deployment, "hunts")
+    rdkafka.produce(deployment.topic("hunts"), [match(f"m{n}") for n in range(200)])
+    async with cluster_of(deployment) as cluster:
+        monitor = LagMonitor(cluster, STREAMS.values())
+        await sample_until(monitor, lambda s: s.lag == 0 and s.warnings)
+    assert (
+        "set partitioner=murmur2_random" in deployment.run("status", "--check", check=True).stdout
+    )
+
+
+def test_a_detector_whose_topics_cannot_be_created_fails_the_check_with_the_cause(
+    deployment, tmp_path
+):
+    (rules := tmp_path / "rules.toml").write_text(RULES)
+    deployment.run("publish", "-", stdin=match("m")[1], check=True)
+    start_worker(deployment, "hunts,cold-room", "--rules", rules, "--no-create-topics")
+    done = deployment.run("status", "--json", "--check")
+    hunts, cold_room = json.loads(done.stdout)["streams"]
+    assert (done.returncode, hunts["verdict"], cold_room["verdict"]) == (1, "ok", "stalled")
+    assert f"these topics are missing: {deployment.topic('cold-room')}" in cold_room["note"]
+    deployment.run("status", "--check", "--detector", "hunts", check=True)
 
 
 def test_a_worker_that_waits_for_kafka_is_healthy_but_not_ready(deployment):

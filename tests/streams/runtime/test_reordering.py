@@ -81,7 +81,8 @@ def test_keyless_records_give_replays_alerts_in_a_backlog_and_live_and_status_wa
     alerts = values(rdkafka.read(*audit.topics["finance"].alerts.values()))
     assert len(expected) > 1_000
     assert sorted(alerts, key=lambda a: a["id"]) == sorted(expected, key=lambda a: a["id"])
-    [warning] = status(deployment)["warnings"]
+    [warning] = (found := status(deployment))["warnings"]
+    assert not found["is_well"]
     assert "100% of the latest records" in warning
     assert "no Kafka key" in warning
     assert worker.stop() == 0
