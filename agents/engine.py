@@ -56,7 +56,7 @@ class Engine:
         """Fire every timer that is due by `time`, as if no event had come until then."""
         when = time.isoformat() if isinstance(time, datetime) else time
         now = read_any_time(when, self.rulebook.zone)
-        fired = [self._fired(name, now) for name, rows in self.rows.items() if rows.by_key]
+        fired = [self._fired(name, now) for name, rows in self.rows.items() if rows.key_count]
         return [alert for _, (alert, _) in merge(*fired, key=lambda timed: timed[0])]
 
     def state(self, detector: str, key: str) -> dict[str, Any] | None:

@@ -69,10 +69,10 @@ class Runner:
         ctx, key, time, mark = self.context, event.key, event.time, len(store.undo_log)
         if store is not self._store:
             self._store, ctx.state = store, KeyedState(store)
-        store.set_current_key(key)
+        store.key = key
         waiting = len(ctx.forwarded) if is_forwarded else 0
         try:
-            if self.has_timers and key in store.by_key:
+            if self.has_timers:
                 while (store.timers.get(key) or self._find_next(store)).due <= time:
                     self._fire_next(store, time, has_event=True)
             ctx.event, ctx.time = event, time
@@ -117,7 +117,7 @@ class Runner:
     def adopt(self, key: str, rows: dict[str, bytes], store: StateStore) -> Sequence[EncodedAlert]:
         """Take the rows that were stored under `key` into its normal key. This never raises."""
         self._select(normal := self.normal_key(key), store)
-        if normal not in store.by_key:
+        if not store.has_key(normal):
             for name, data in rows.items():
                 store.write(name, data)
             return ()
@@ -137,8 +137,9 @@ class Runner:
 
     def seconds_until_timer(self, key: str, store: StateStore) -> float:
         """Return how long after the key's last event arrived a worker fires its next timer."""
-        if key not in store.timers and TIMERS.prefix not in store.by_key.get(key, ()):
-            return (self.idle_seconds or inf) if key in store.by_key else inf  # with no decoding
+        store.key = key
+        if key not in store.timers and not store.has(TIMERS):
+            return (self.idle_seconds or inf) if store.has_key(key) else inf  # with no decoding
         upcoming = self._next(key, store)
         if upcoming.grace is not None:
             return upcoming.due - upcoming.latest + upcoming.grace
@@ -147,7 +148,7 @@ class Runner:
     def fire_timer(self, key: str, store: StateStore, now: float = inf) -> Sequence[EncodedAlert]:
         """Fire the key's next timer, if it is due by the event time `now`. This never raises."""
         self._select(key, store)
-        if key in store.by_key:
+        if store.has_key(key):
             self._fire_next(store, now, has_event=False)
         alerts, self.context.alerts = self.context.alerts, []
         return alerts
@@ -211,7 +212,7 @@ class Runner:
     def _find_next(self, store: StateStore, latest: float | None = None) -> NextTimer:
         """Work out the current key's next timer from its rows, and keep that in memory."""
         self.context.has_set_timers = False
-        if store.key not in store.by_key:
+        if not store.has_key(store.key):
             return NextTimer(inf)
         timers = store.get(TIMERS)
         if latest is None or not timers:
@@ -279,7 +280,6 @@ class Runner:
             return self._without_forwarding(call)
         except Exception as error:
             store.undo(mark)
-            store.set_current_key(store.key)
             store.drop_cached(store.key)
             del ctx.alerts[raised:]
             log.error("a timer of the %s detector failed: %s", self.name, _origin(error))

@@ -41,7 +41,7 @@ class SmallProcessor:
         self.decode: Any = msgspec.json.Decoder(Reading).decode
 
     def process(self, event: Any, rows: StateStore) -> Sequence[Any]:
-        rows.set_current_key(event.key)
+        rows.key = event.key
         last = rows.get(_LAST)
         rows.put(_LAST, event.value)
         if last is None or abs(event.value - last) < _JUMP:

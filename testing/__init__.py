@@ -7,7 +7,6 @@ from typing import Any
 
 from crosswire.agents import Alert, Detector, Engine, Rulebook
 from crosswire.agents.rulebook import RulesSource
-from crosswire.streams.state.keyed_state import StateStore
 
 __all__ = ["check", "run"]
 
@@ -73,8 +72,9 @@ def _run(
 
 def _restored(engine: Engine, name: str) -> Engine:
     """A new Engine, and so a new instance of the detector, with only what a changelog holds."""
-    fresh, store = Engine(engine.rulebook), StateStore()
-    store.by_key, fresh.rows[name] = engine.rows[name].by_key, store
+    fresh = Engine(engine.rulebook)
+    fresh.rows[name] = engine.rows[name]
+    fresh.rows[name].drop_cached()
     return fresh
 
 

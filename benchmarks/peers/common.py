@@ -63,29 +63,33 @@ class StoringProcessor(PeerProcessor):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
+        self._values: dict[str, dict[str, bytes]] = {}
         self._slots: dict[str, dict[str, bytes]] | None = {} if plan.value_per_row else None
 
     def process_record(self, raw: bytes, read: Read, write: Write) -> Sequence[EncodedAlert]:
         """`read` and `write` take the name of a value within the state of the record's key."""
         rows, event = self.rows, self.decode(raw)
         key = event.key
-        if key not in rows.by_key:
+        if (own := self._values.get(key)) is None:
+            own = self._values[key] = {}
             if self._slots is not None:
                 self._slots[key] = self._load_slots(key, read)
-            elif (stored := read(_ALL_ROWS)) and (own := _decode_rows(stored)):
-                rows.by_key[key] = own
+            elif stored := read(_ALL_ROWS):
+                rows.by_key[key] = own = self._values[key] = _decode_rows(stored)
         alerts = self.process(event, rows)
         self.forwarded.clear()
         if rows.undo_log:
-            own = rows.by_key.get(key) or {}
             if self._slots is None:
+                for _, name, _, data in rows.undo_log:
+                    if data is None:
+                        own.pop(name, None)
+                    else:
+                        own[name] = data
                 write(_ALL_ROWS, _encode(own))
             else:
                 slots = self._slots[key]
-                for _, name, _, _ in rows.undo_log:
-                    write(
-                        slots.setdefault(name, b"%d" % len(slots)), _encode((name, own.get(name)))
-                    )
+                for _, name, _, data in rows.undo_log:
+                    write(slots.setdefault(name, b"%d" % len(slots)), _encode((name, data)))
             rows.undo_log.clear()
         return alerts
 

@@ -92,10 +92,10 @@ def _key_logic(processor: PeerProcessor) -> type[op.StatefulBatchLogic]:
             rows.undo_log.clear()
             processor.forwarded.clear()
             self.key = event.key
-            return output, event.key not in rows.by_key
+            return output, not rows.has_key(event.key)
 
         def snapshot(self) -> tuple[str, dict[str, bytes]]:
-            return self.key, rows.by_key[self.key].copy()
+            return self.key, rows.by_key[self.key]
 
     return KeyLogic
 

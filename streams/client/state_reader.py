@@ -58,7 +58,7 @@ class StateReader:
         if key not in self._state.by_key:
             return None
         state = StateStore()
-        state.by_key[key] = dict(self._state.by_key[key])
+        state.by_key[key] = self._state.by_key[key]
         state.set_current_key(key)
         return state
 

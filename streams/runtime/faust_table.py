@@ -31,7 +31,7 @@ class TaskStore(MutableMapping[str, KeyRows]):
     def __getitem__(self, key: str) -> KeyRows:
         for state in self.tasks.values():
             if state.partitions.owns(key.encode()):
-                return dict(state.keyed.by_key[key])
+                return state.keyed.by_key[key]
         raise KeyError(key)
 
     def __setitem__(self, key: str, value: KeyRows) -> None:

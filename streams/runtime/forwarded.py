@@ -84,7 +84,7 @@ class Inbox:
         return self._release is not None
 
     def restore(self, event_type: Any) -> None:
-        stored = dict(self._rows.by_key.get(_KEY, {}))
+        stored = dict(self._rows.rows(_KEY))
         release = stored.pop(_RELEASE_ROW, None)
         for name, data in stored.items():
             self._batches[int(name[1:])] = _decoder(event_type).decode(data)

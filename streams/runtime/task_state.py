@@ -126,7 +126,7 @@ class TaskState:
         """Drop what was worked out under the old rules."""
         self.keyed.drop_cached()
         if processor.has_timers:  # if it had none, no arrivals were kept
-            unknown = self.keyed.by_key.keys() - self.arrivals.times.keys()
+            unknown = set(self.keyed.all_keys()).difference(self.arrivals.times)
             self.arrivals.times.update(dict.fromkeys(unknown, self._clock()))
         else:
             self.arrivals.times.clear()
@@ -158,7 +158,7 @@ class TaskState:
         self._in_batch, count, monotonic = True, len(events), time.monotonic
         rows, process, output = self.keyed, processor.process, self._output
         is_trusted = self._keys_to_check <= 0 and not self._is_added(source)
-        known: Container[str] = rows.by_key if is_trusted else ()
+        known: Container[str] = rows.most_keys() if is_trusted else ()
         active = self.arrivals.active if processor.has_timers else None
         touched = self.arrivals.touched
         raised: list[Raised] = []

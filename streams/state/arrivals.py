@@ -40,12 +40,11 @@ class Arrivals:
         If a key has no row among `changes`, one is added, so that its time is still stored.
         """
         self.active.update([key for key in self.touched if key not in self.times])
-        touched, by_key = self.active | self.touched, self._rows.by_key
+        touched = self.active | self.touched
         written = {key for (key, _), data in changes.items() if data is not None}
         for key in touched - written:
-            if own := by_key.get(key):
-                name = next(iter(own))
-                changes[key, name] = own[name]
+            if row := next(self._rows.rows(key), None):
+                changes[key, row[0]] = row[1]
             else:
                 self.times.pop(key, None)
                 self.active.discard(key)
@@ -58,7 +57,7 @@ class Arrivals:
 
     def reschedule(self) -> None:
         """Drop every deadline, after a restore or a change of rules."""
-        for key in self.times.keys() - self._rows.by_key.keys():
+        for key in self.times.keys() - self._rows.all_keys():
             del self.times[key]
         self._deadlines, self.unscheduled = DeadlineQueue(), set(self.times)
 
@@ -86,6 +85,6 @@ class Arrivals:
                 yield key
 
     def _deadline(self, key: str, wait: TimerWait) -> float:
-        if key not in self.times or key not in self._rows.by_key:
+        if key not in self.times or not self._rows.has_key(key):
             return inf
         return self.times[key] + wait(key, self._rows)

@@ -14,7 +14,7 @@ import msgspec
 
 from crosswire.schemas.errors import FatalError
 from crosswire.streams.kafka.records import Headers, Outgoing, Partition, Record
-from crosswire.streams.state.keyed_state import Changes
+from crosswire.streams.state.keyed_state import Changes, RowsByKey
 
 _POSITION_KEY, _POSITION_ROW, _LAST_RECORD_ROW = "", "position", "landmark"
 _OTHERS_ROW, _HELD_ROW, _NORMAL_KEYS_ROW = "sources", "held", "normal keys"
@@ -77,7 +77,7 @@ class Checkpoint(NamedTuple):
         }
 
     @staticmethod
-    def take_from(by_key: dict[str, dict[str, bytes]]) -> "Checkpoint | None":
+    def take_from(by_key: RowsByKey) -> "Checkpoint | None":
         """Remove the checkpoint from restored rows and return it, if there is one."""
         if not (own := by_key.pop(_POSITION_KEY, None)):
             return None
@@ -98,7 +98,7 @@ def cursors_as_changes(others: OtherCursors) -> Changes:
     return {(_POSITION_KEY, _OTHERS_ROW): msgspec.msgpack.encode(others)} if others else {}
 
 
-def cursors_in(by_key: dict[str, dict[str, bytes]]) -> OtherCursors:
+def cursors_in(by_key: RowsByKey) -> OtherCursors:
     data = by_key.get(_POSITION_KEY, {}).get(_OTHERS_ROW)
     return _decode_others(data) if data else {}
 
@@ -107,7 +107,7 @@ NORMAL_KEYS: Changes = {(_POSITION_KEY, _NORMAL_KEYS_ROW): msgspec.msgpack.encod
 """Stored by a task that has taken in the rows of its keys' other spellings."""
 
 
-def has_normal_keys(by_key: dict[str, dict[str, bytes]]) -> bool:
+def has_normal_keys(by_key: RowsByKey) -> bool:
     return _NORMAL_KEYS_ROW in by_key.get(_POSITION_KEY, {})
 
 
@@ -116,7 +116,7 @@ def held_as_changes(held: tuple[int, bytes] | None) -> Changes:
     return {(_POSITION_KEY, _HELD_ROW): held and msgspec.msgpack.encode(held)}
 
 
-def held_in(by_key: dict[str, dict[str, bytes]]) -> tuple[int, bytes] | None:
+def held_in(by_key: RowsByKey) -> tuple[int, bytes] | None:
     data = by_key.get(_POSITION_KEY, {}).get(_HELD_ROW)
     return msgspec.msgpack.decode(data, type=tuple[int, bytes]) if data else None
 

@@ -1,12 +1,14 @@
-"""A detector's state: encoded rows, grouped by key, with an undo log of what changed.
+"""A detector's state: each key's encoded rows, with an undo log of what changed.
 
 Rows are held as the bytes that the changelog stores. So a value that a detector has read is its
 own copy, restored state cannot differ from live state, and the garbage collector has nothing to
 walk.
 """
 
-from collections.abc import Callable
-from sys import intern
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, MutableMapping
+from itertools import chain
+from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -21,6 +23,7 @@ T = TypeVar("T")
 Changes = dict[tuple[str, str], bytes | None]
 """By a key and the name of one of its rows: that row's data, or None if it was deleted."""
 
+_NO_MEMBERS: Mapping[str, bytes] = MappingProxyType({})
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -65,7 +68,7 @@ class KeyedState:
 
     @property
     def is_empty(self) -> bool:
-        return self._store.key not in self._store.by_key
+        return not self._store.has_key(self._store.key)
 
     def cached(self, build: Callable[["KeyedState"], T]) -> T:
         """An object built from the key's rows, such as an index. The caller keeps it current.
@@ -81,56 +84,69 @@ class KeyedState:
 
 
 class StateStore:
-    """The rows of many keys. The methods work on the key that `set_current_key` chose."""
+    """The rows of many keys. The methods that take no key work on the current one, `key`.
+
+    Each kind of row has a table of its own, since a dict for each key would take more memory than
+    most keys' rows do. A row's name is its State's prefix, followed by its member.
+    """
 
     __slots__ = (
         "_changes",
-        "_own",
-        "by_key",
+        "_collections",
+        "_values",
         "cached",
         "changed_bytes",
         "key",
+        "key_count",
         "timers",
         "undo_log",
     )
 
     def __init__(self) -> None:
-        self.by_key: dict[str, dict[str, bytes]] = {}
+        self._values: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        """The rows that have no member, by prefix and key."""
+        self._collections: defaultdict[str, dict[str, dict[str, bytes]]] = defaultdict(dict)
+        """The other rows, by prefix, key and member."""
+        self.key = ""
+        self.key_count = 0
         self.undo_log: list[tuple[str, str, bytes | None, bytes | None]] = []
         """Each write that can still be undone: its key, its row's name, its old and new data."""
         self.changed_bytes = 0
         """Written since `drain_dirty`, up to the last `commit_writes`."""
         self._changes: Changes = {}
-        self.key = ""
-        self._own: dict[str, bytes] = {}
         self.cached: dict[str, Any] = {}
         """What each key's detector has built with `KeyedState.cached`."""
         self.timers: dict[str, Any] = {}
         """When each key's next timer is due. Like `cached`, it can be rebuilt from the rows."""
 
+    @property
+    def by_key(self) -> "RowsByKey":
+        return RowsByKey(self)
+
     def set_current_key(self, key: str) -> None:
         self.key = key
-        self._own = self.by_key.get(key) or {}
 
     def get(self, kind: State[T], member: str = "") -> T | None:
         """A fresh copy of the row. Changing it changes nothing until it is `put`."""
-        data = self._own.get(kind.prefix + member)
+        if member:
+            data = self._collections[kind.prefix].get(self.key, _NO_MEMBERS).get(member)
+        else:
+            data = self._values[kind.prefix].get(self.key)
         return None if data is None else kind.decode(data)
 
     def has(self, kind: State[Any], member: str = "") -> bool:
-        return kind.prefix + member in self._own
+        if member:
+            return member in self._collections[kind.prefix].get(self.key, _NO_MEMBERS)
+        return self.key in self._values[kind.prefix]
 
     def members(self, kind: State[Any]) -> list[str]:
-        """The members that have a row, sorted. It scans all the key's rows, so use it seldom."""
-        prefix, end = kind.prefix, len(kind.prefix)
-        return sorted([name[end:] for name in self._own if name[:end] == prefix])
+        """The members that have a row, sorted."""
+        return sorted(self._rows_of(kind))
 
     def items(self, kind: State[T]) -> list[tuple[str, T]]:
         """Each of the `members` with a fresh copy of its row."""
-        own, prefix, decode, found = self._own, kind.prefix, kind.decode, []
-        for member in self.members(kind):
-            found.append((member, decode(own[prefix + member])))
-        return found
+        decode = kind.decode
+        return [(member, decode(data)) for member, data in sorted(self._rows_of(kind).items())]
 
     def put(self, kind: State[T], value: T, member: str = "") -> None:
         data = _encode(value)
@@ -139,29 +155,74 @@ class StateStore:
             raise Refusal("record", expected, f"one that makes a row of {len(data):,}")
         if kind.is_checked:
             kind.decode(data)  # a row of the wrong type would fail every later event of its key
-        own, name = self._own, kind.prefix + member
-        if not own:
-            self.by_key[self.key] = own
-        self.undo_log.append((self.key, name, own.get(name), data))
-        own[name] = data
+        key, prefix = self.key, kind.prefix
+        if member:
+            members = self._collections[prefix].get(key) or self._new_collection(prefix, key)
+            self.undo_log.append((key, prefix + member, members.get(member), data))
+            members[member] = data
+        else:
+            table = self._values[prefix]
+            if (previous := table.get(key)) is None:
+                self.key_count += not self.has_key(key)
+            self.undo_log.append((key, prefix, previous, data))
+            table[key] = data
 
     def delete(self, kind: State[Any], member: str = "") -> None:
         self.write(kind.prefix + member, None)
 
     def delete_all(self, *kinds: State[Any]) -> None:
         """Delete every member's row of these kinds."""
-        key, own, prefixes = self.key, self._own, tuple([kind.prefix for kind in kinds])
-        names = sorted([name for name in own if name.startswith(prefixes)])
-        self.undo_log += [(key, name, own.pop(name), None) for name in names]
-        if not own:
-            self.clear()
+        self._delete([kind.prefix for kind in kinds])
 
     def clear(self) -> None:
         """Drop all that is held on the key."""
-        key = self.key
-        self.undo_log += [(key, name, old, None) for name, old in self.by_key.pop(key, {}).items()]
-        self._own = {}
-        self.drop_cached(key)
+        self._delete(sorted({*self._values, *self._collections}))
+        self.drop_cached(self.key)
+
+    def write(self, name: str, data: bytes | None) -> None:
+        """Set or delete a row by its full name."""
+        self.undo_log.append((self.key, name, self.load(self.key, name, data), data))
+
+    def load(self, key: str, name: str, data: bytes | None) -> bytes | None:
+        """Set or delete a row with no entry in the undo log, and return its previous data."""
+        cut = name.find("/") + 1
+        prefix, member = name[:cut], name[cut:]
+        if data is None:
+            return self._unload(key, prefix, member)
+        if member:
+            members = self._collections[prefix].get(key) or self._new_collection(prefix, key)
+            previous, members[member] = members.get(member), data
+            return previous
+        table = self._values[prefix]
+        if (previous := table.get(key)) is None:
+            self.key_count += not self.has_key(key)
+        table[key] = data
+        return previous
+
+    def has_key(self, key: str) -> bool:
+        for table in self._values.values():
+            if key in table:
+                return True
+        for collections in self._collections.values():  # noqa: SIM110, as `any` is slower
+            if key in collections:
+                return True
+        return False
+
+    def all_keys(self) -> Iterator[str]:
+        return iter(dict.fromkeys(chain(*self._values.values(), *self._collections.values())))
+
+    def most_keys(self) -> Collection[str]:
+        """The keys of the largest table, among which a look-up is much quicker than `has_key`."""
+        return max([{}, *self._values.values(), *self._collections.values()], key=len)
+
+    def rows(self, key: str) -> Iterator[tuple[str, bytes]]:
+        """Each of a key's rows with its name."""
+        for prefix, table in self._values.items():
+            if key in table:
+                yield prefix, table[key]
+        for prefix, collections in self._collections.items():
+            for member, data in collections.get(key, _NO_MEMBERS).items():
+                yield prefix + member, data
 
     def drop_cached(self, key: str | None = None) -> None:
         """Drop what was worked out from the rows of one key, or from those of all keys."""
@@ -172,32 +233,13 @@ class StateStore:
             self.cached.pop(key, None)
             self.timers.pop(key, None)
 
-    def write(self, name: str, data: bytes | None) -> None:
-        """Set or delete a row by its full name."""
-        self.undo_log.append((self.key, name, self._own.get(name), data))
-        self.load(self.key, name, data)
-        self.set_current_key(self.key)
-
-    def load(self, key: str, name: str, data: bytes | None) -> None:
-        """Set or delete a row as it is already stored, so with no entry in the undo log."""
-        own = self.by_key.get(key)
-        if data is not None:
-            if own is None:
-                own = self.by_key[key] = {}
-            own[intern(name) if name.endswith("/") else name] = data  # one string for all keys
-        elif own is not None:
-            own.pop(name, None)
-            if not own:
-                del self.by_key[key]
-                self.drop_cached(key)
-
     def undo(self, mark: int) -> None:
         """Take back the writes made since the undo log was `mark` entries long."""
         while len(self.undo_log) > mark:
             key, name, previous, _ = self.undo_log.pop()
             self.load(key, name, previous)
             self.drop_cached(key)
-        if self.key not in self.by_key:
+        if not self.has_key(self.key):
             self.drop_cached(self.key)
 
     def commit_writes(self) -> None:
@@ -216,3 +258,70 @@ class StateStore:
         self.commit_writes()
         changes, self._changes, self.changed_bytes = self._changes, {}, 0
         return changes
+
+    def _rows_of(self, kind: State[Any]) -> Mapping[str, bytes]:
+        members = self._collections[kind.prefix].get(self.key, _NO_MEMBERS)
+        data = self._values[kind.prefix].get(self.key)
+        return members if data is None else {"": data, **members}
+
+    def _new_collection(self, prefix: str, key: str) -> dict[str, bytes]:
+        self.key_count += not self.has_key(key)
+        members = self._collections[prefix][key] = {}
+        return members
+
+    def _delete(self, prefixes: list[str]) -> None:
+        key, count = self.key, len(self.undo_log)
+        for prefix in prefixes:
+            if (data := self._values[prefix].pop(key, None)) is not None:
+                self.undo_log.append((key, prefix, data, None))
+            if members := self._collections[prefix].pop(key, None):
+                self.undo_log += [(key, prefix + each, old, None) for each, old in members.items()]
+        if len(self.undo_log) > count:
+            self._note_deletion(key)
+
+    def _unload(self, key: str, prefix: str, member: str) -> bytes | None:
+        if not member:
+            previous = self._values[prefix].pop(key, None)
+        else:
+            previous = (members := self._collections[prefix].get(key, {})).pop(member, None)
+            if members:
+                return previous
+            self._collections[prefix].pop(key, None)
+        if previous is not None:
+            self._note_deletion(key)
+        return previous
+
+    def _note_deletion(self, key: str) -> None:
+        if not self.has_key(key):
+            self.key_count -= 1
+            self.drop_cached(key)
+
+
+class RowsByKey(MutableMapping[str, dict[str, bytes]]):
+    """A store as whole keys, each with a copy of its rows by name. Changes are not logged."""
+
+    def __init__(self, store: StateStore) -> None:
+        self._store = store
+
+    def __contains__(self, key: Any) -> bool:
+        return self._store.has_key(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return self._store.all_keys()
+
+    def __len__(self) -> int:
+        return self._store.key_count
+
+    def __getitem__(self, key: str) -> dict[str, bytes]:
+        if rows := dict(self._store.rows(key)):
+            return rows
+        raise KeyError(key)
+
+    def __setitem__(self, key: str, rows: dict[str, bytes]) -> None:
+        self.pop(key, None)
+        for name, data in rows.items():
+            self._store.load(key, name, data)
+
+    def __delitem__(self, key: str) -> None:
+        for name in self[key]:
+            self._store.load(key, name, None)
