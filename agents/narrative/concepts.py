@@ -1,10 +1,10 @@
 """Finding a concept in an article, unless its words are negated or mean something else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from crosswire.agents.narrative.config import ConceptRules, NegationRules
-from crosswire.agents.narrative.grammar import Grammar, Phrases
-from crosswire.agents.narrative.search import Finder, Screen, Span
+from crosswire.agents.narrative.grammar import Phrases
+from crosswire.agents.narrative.search import Finder, Scan, Scanner, Screen, Span
 
 Why = Callable[[str], None] | None
 
@@ -12,10 +12,10 @@ Why = Callable[[str], None] | None
 class Negation:
     """Words that deny what stands next to them: "rules out a rate hike", "a ban is unlikely"."""
 
-    def __init__(self, rules: NegationRules, grammar: Grammar) -> None:
-        self._grammar = grammar
+    def __init__(self, rules: NegationRules, scanner: Scanner) -> None:
+        self._grammar = scanner.grammar
         self._before, self._after, self._exclusions = (
-            Finder(grammar.terms(getattr(rules, name), f"narrative.negation.{name}"), grammar)
+            scanner.finder(getattr(rules, name), f"narrative.negation.{name}")
             for name in ("before", "after", "exclusions")
         )
 
@@ -23,16 +23,16 @@ class Negation:
         """Nothing is denied in a text that has none of these."""
         return {term[0].phrases for term in (*self._before.terms, *self._after.terms)}
 
-    def reach(self, clauses: bytes) -> dict[int, Span]:
+    def reach(self, scan: Scan) -> dict[int, Span]:
         """Each place in the text that is denied, with the words that deny it."""
-        before, after = self._before.spans(clauses), self._after.spans(clauses)
+        before, after = self._before.spans(scan), self._after.spans(scan)
         if not before and not after:
             return {}
-        excluded = _cover(self._exclusions.spans(clauses))
+        excluded = _cover(self._exclusions.spans(scan))
         denied: dict[int, Span] = {}
         for span in before:
             if not _overlap(span, excluded):
-                denied |= dict.fromkeys(range(span[1], self._far_end(clauses, span[1])), span)
+                denied |= dict.fromkeys(range(span[1], self._far_end(scan.clauses, span[1])), span)
         for span in after:
             if not _overlap(span, excluded):
                 denied |= dict.fromkeys(range(span[0] - 2, span[0]), span)
@@ -51,54 +51,55 @@ class Negation:
 class Concept:
     """Something that an article can mention, in any of its terms."""
 
-    def __init__(self, name: str, rules: ConceptRules, grammar: Grammar, screen: Screen) -> None:
-        setting = f"narrative.concepts.{name}"
+    def __init__(self, name: str, rules: ConceptRules, scanner: Scanner, screen: Screen) -> None:
+        setting, grammar = f"narrative.concepts.{name}", scanner.grammar
         self.name = name
-        terms = grammar.terms(rules.terms, f"{setting}.terms")
-        self.clues = screen.add(terms)
-        self._terms = Finder(terms, grammar)
-        self._exclusions = Finder(grammar.terms(rules.exclusions, f"{setting}.exclusions"), grammar)
+        self._terms = scanner.finder(rules.terms, f"{setting}.terms")
+        self.clues = screen.add(self._terms.terms)
+        self._exclusions = scanner.finder(rules.exclusions, f"{setting}.exclusions")
         self._unless: dict[bytes, Finder] = {}
         for words, context in rules.unless.items():
-            finder = Finder(grammar.terms(context, f"{setting}.unless.{words}"), grammar)
+            finder = scanner.finder(context, f"{setting}.unless.{words}")
             for phrase in grammar.phrases([words], f"{setting}.unless"):
                 self._unless |= dict.fromkeys(map(bytes.strip, grammar.spellings(phrase)), finder)
 
-    def mention(self, clauses: bytes, denied: dict[int, Span], why: Why) -> str | None:
+    def mention(self, scan: Scan, denied: dict[int, Span], why: Why = None) -> str | None:
         """The first words that mention it and are neither cancelled nor negated."""
-        span = next(self.mentions(clauses, denied, why), None)
-        return span and _words(clauses, span)
+        spans = self.mentions(scan, denied, why)
+        return scan.words(spans[0]) if spans else None
 
-    def mentions(self, clauses: bytes, denied: dict[int, Span], why: Why) -> Iterator[Span]:
-        spans = self._terms.spans(clauses)
+    def mentions(self, scan: Scan, denied: dict[int, Span], why: Why = None) -> list[Span]:
+        spans = self._terms.spans(scan)
         if not spans:
             if why:
                 why(f"no term of {self.name} is in the text")
-            return
-        excluded = _cover(self._exclusions.spans(clauses))
+            return spans
+        excluded = _cover(self._exclusions.spans(scan))
         contexts: dict[Finder, list[Span]] = {}
+        standing = []
         for span in _outermost(spans):
-            if obstacle := _overlap(span, excluded):
+            if excluded and (obstacle := _overlap(span, excluded)):
                 how = "cancelled by"
-            elif obstacle := _overlap(span, denied):
+            elif denied and (obstacle := _overlap(span, denied)):
                 how = "negated by"
-            elif obstacle := self._other_sense(clauses, span, contexts):
+            elif self._unless and (obstacle := self._other_sense(scan, span, contexts)):
                 how = "in another sense beside"
             else:
-                yield span
+                standing.append(span)
                 continue
-            if why:
-                why(f"'{_words(clauses, span)}' is {how} '{_words(clauses, obstacle)}'")
+            if why and not standing:
+                why(f"'{scan.words(span)}' is {how} '{scan.words(obstacle)}'")
+        return standing
 
     def _other_sense(
-        self, clauses: bytes, span: Span, contexts: dict[Finder, list[Span]]
+        self, scan: Scan, span: Span, contexts: dict[Finder, list[Span]]
     ) -> Span | None:
         """What `unless` finds against these words. `contexts` saves searching a text twice."""
-        if not (finder := self._unless.get(clauses[span[0] : span[1]])):
+        if not (finder := self._unless.get(scan.clauses[span[0] : span[1]])):
             return None
         if finder not in contexts:
-            contexts[finder] = finder.spans(clauses)
-        return next(iter(contexts[finder]), None)
+            contexts[finder] = finder.spans(scan)
+        return min(contexts[finder], default=None)
 
 
 def _outermost(spans: list[Span]) -> list[Span]:
@@ -122,8 +123,4 @@ def _cover(spans: list[Span]) -> dict[int, Span]:
 
 
 def _overlap(span: Span, covered: dict[int, Span]) -> Span | None:
-    return next(filter(None, map(covered.get, range(*span))), None) if covered else None
-
-
-def _words(clauses: bytes, span: Span) -> str:
-    return clauses[span[0] : span[1]].decode()
+    return next(filter(None, map(covered.get, range(*span))), None)

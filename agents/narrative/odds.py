@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from crosswire.agents.narrative import text
 from crosswire.agents.narrative.concepts import Concept
 from crosswire.agents.narrative.config import ConcessionRules, OddsRules
-from crosswire.agents.narrative.grammar import Grammar
-from crosswire.agents.narrative.search import Finder, Span
+from crosswire.agents.narrative.search import Scan, Scanner, Span
 
 _WORDS_AFTER, _WORDS_BEFORE = 6, 1
 """How far a concession reaches."""
@@ -15,23 +14,23 @@ _WORDS_AFTER, _WORDS_BEFORE = 6, 1
 class Concession:
     """Words by which a writer says that something happened against the news: "despite"."""
 
-    def __init__(self, rules: ConcessionRules, grammar: Grammar) -> None:
+    def __init__(self, rules: ConcessionRules, scanner: Scanner) -> None:
         self._before, self._after = (
-            Finder(grammar.terms(getattr(rules, name), f"narrative.concession.{name}"), grammar)
+            scanner.finder(getattr(rules, name), f"narrative.concession.{name}")
             for name in ("before", "after")
         )
-        stops = grammar.phrases(rules.stops, "narrative.concession.stops")
+        stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
         self._stops = {text.CLAUSE_END, *(stop.encode() for stop in stops)}
 
-    def governing(self, clauses: bytes, news: Callable[[], list[Span]]) -> Span | None:
+    def governing(self, scan: Scan, news: Callable[[], list[Span]]) -> Span | None:
         """The concession that applies to one of the news's mentions, if any does."""
-        before, after = self._before.spans(clauses), self._after.spans(clauses)
+        before, after = self._before.spans(scan), self._after.spans(scan)
         for start, end in news() if before or after else ():
             for span in before:
-                if start == span[0] or self._reaches(clauses, span[1], start, _WORDS_AFTER):
+                if start == span[0] or self._reaches(scan.clauses, span[1], start, _WORDS_AFTER):
                     return span
             for span in after:
-                if self._reaches(clauses, end, span[0], _WORDS_BEFORE):
+                if self._reaches(scan.clauses, end, span[0], _WORDS_BEFORE):
                     return span
         return None
 
@@ -59,17 +58,17 @@ class Odds:
         self._news = [*dict.fromkeys(filter(None, (*first, self._good, self._bad)))]
         self._concession = concession
 
-    def contrast(self, clauses: bytes, denied: dict[int, Span]) -> str | None:
+    def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
         """The words that are at odds, as a reason gives them, or None."""
 
         def news() -> list[Span]:
-            return [span for each in self._news for span in each.mentions(clauses, denied, None)]
+            return [span for each in self._news for span in each.mentions(scan, denied)]
 
-        if span := self._concession.governing(clauses, news):
-            return f"it says '{clauses[span[0] : span[1]].decode()}'"
+        if span := self._concession.governing(scan, news):
+            return f"it says '{scan.words(span)}'"
 
         def mention(concept: Concept | None) -> str | None:
-            return concept.mention(clauses, denied, None) if concept else None
+            return concept.mention(scan, denied) if concept else None
 
         good, bad = mention(self._good), mention(self._bad)
         if bool(good) == bool(bad) or mention(self._unless):

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from crosswire.agents.narrative.concepts import Concept, Why
 from crosswire.agents.narrative.config import NarrativeRules
-from crosswire.agents.narrative.grammar import Grammar
 from crosswire.agents.narrative.odds import Concession, Odds
-from crosswire.agents.narrative.search import Screen, Span
+from crosswire.agents.narrative.search import Scan, Scanner, Screen, Span
 from crosswire.schemas.alerts import Severity
 from crosswire.schemas.rules import RulesError, unknown_name
 
@@ -22,7 +21,7 @@ class Pattern(NamedTuple):
     """With none, the two sides are always at odds."""
 
     def match(
-        self, clauses: bytes, clues: int, denied: dict[int, Span], why: Why
+        self, scan: Scan, clues: int, denied: dict[int, Span], why: Why
     ) -> dict[str, str] | None:
         """The two concepts that were mentioned, each with its words."""
         matched = {}
@@ -31,7 +30,7 @@ class Pattern(NamedTuple):
         for side in self.sides:
             for concept in side:
                 if (clues & concept.clues or why) and (
-                    words := concept.mention(clauses, denied, note)
+                    words := concept.mention(scan, denied, note)
                 ):
                     matched[concept.name] = words
                     break
@@ -48,15 +47,15 @@ class Pattern(NamedTuple):
         return first, second
 
 
-def prepare_patterns(rules: NarrativeRules, grammar: Grammar, screen: Screen) -> list[Pattern]:
+def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) -> list[Pattern]:
     # Only the patterns' sides are screened for, since every term there slows every article.
     sides = [side for each in rules.patterns.values() for side in (each.first, each.second)]
     screened = {name for side in sides for name in ([side] if isinstance(side, str) else side)}
     concepts = {
-        name: Concept(name, each, grammar, screen if name in screened else Screen())
+        name: Concept(name, each, scanner, screen if name in screened else Screen())
         for name, each in rules.concepts.items()
     }
-    concession = Concession(rules.concession, grammar)
+    concession = Concession(rules.concession, scanner)
 
     def side(written: str | list[str], setting: str) -> list[Concept]:
         names = [written] if isinstance(written, str) else written

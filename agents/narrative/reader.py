@@ -12,7 +12,7 @@ from crosswire.agents.narrative.concepts import Negation, Why
 from crosswire.agents.narrative.config import NarrativeRules, TopicRules
 from crosswire.agents.narrative.grammar import Grammar
 from crosswire.agents.narrative.patterns import Pattern, prepare_patterns
-from crosswire.agents.narrative.search import Lexicon, Screen
+from crosswire.agents.narrative.search import Lexicon, Scanner, Screen
 from crosswire.schemas.rules import RulesError, unknown_name
 
 _NEGATION, _FLOW, _POLICY = 1, 2, 4
@@ -46,14 +46,14 @@ class Reader:
     """One pass finds the signals, and the few patterns that are worth a closer look."""
 
     def __init__(self, rules: NarrativeRules, grammar: Grammar) -> None:
-        screen = Screen()
-        patterns = prepare_patterns(rules, grammar, screen)
+        screen, self._scanner = Screen(), Scanner(grammar)
+        patterns = prepare_patterns(rules, self._scanner, screen)
         self._patterns = [(pattern, *pattern.clues()) for pattern in patterns]
         self._any_first = self._any_second = 0
         for _, first, second in self._patterns:
             self._any_first |= first
             self._any_second |= second
-        self._negation = Negation(rules.negation, grammar)
+        self._negation = Negation(rules.negation, self._scanner)
         signals = rules.signals
         # After the fixed flags come one for each axis and each tier, and then the screen's.
         places = count(_FIRST_AXIS)
@@ -84,14 +84,14 @@ class Reader:
         ]
         if not suspects:
             return ()
-        clauses = text.clauses(folded)
-        denied = self._negation.reach(clauses) if flags & _NEGATION else {}
+        scan = self._scanner.scan(text.clauses(folded))
+        denied = self._negation.reach(scan) if flags & _NEGATION else {}
         return [
             Conflict(
-                pattern, matched, pattern.odds.contrast(clauses, denied) if pattern.odds else None
+                pattern, matched, pattern.odds.contrast(scan, denied) if pattern.odds else None
             )
             for pattern in suspects
-            if (matched := pattern.match(clauses, clues, denied, why))
+            if (matched := pattern.match(scan, clues, denied, why))
         ]
 
     def _read_signals(self, flags: int) -> Signals:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
+import msgspec
 from ahocorasick_rs import BytesAhoCorasick
 
 from crosswire.agents.narrative.grammar import Grammar, Phrases, Term
 
 _SPACE = ord(" ")
+_FARTHEST = 300  # in bytes, between two parts of a term, which keeps a search linear
 
 Span = tuple[int, int]
 """Where some words start and end in a text."""
@@ -32,14 +33,29 @@ class Lexicon:
             found |= flags[index]
         return found
 
-    def hits(self, words: bytes) -> list[tuple[int, int, int]]:
-        """The start, end and flags of each spelling in a text, from left to right."""
-        flags, hits = self._flags, []
+    def scan(self, words: bytes) -> "Scan":
+        flags, hits, found = self._flags, [], 0
         for index, start, end in self._find(words, True):
             start, end = start + (words[start] == _SPACE), end - (words[end - 1] == _SPACE)
             hits.append((start, end, flags[index]))
+            found |= flags[index]
         hits.sort()
-        return hits
+        return Scan(words, hits, found, found & found >> 1)
+
+
+class Scan(msgspec.Struct, gc=False):
+    """A text, and where the parts of terms stand in it."""
+
+    clauses: bytes
+    hits: list[tuple[int, int, int]]
+    """The start, end and flags of each spelling, from left to right."""
+    found: int
+    """All their flags."""
+    paired: int
+    """Those flags whose next higher one is there too."""
+
+    def words(self, span: Span) -> str:
+        return self.clauses[span[0] : span[1]].decode()
 
 
 class Screen:
@@ -70,73 +86,77 @@ class Screen:
             yield last, bit << self.width
 
 
-class _Step(NamedTuple):
-    flag: int
-    loose: bool
+class Scanner:
+    """Reads a text once for the terms of all its finders. Each part of a term has a flag."""
 
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self._flags: dict[Phrases, int] = {}
+        self._width = 0
 
-class Finder:
-    """Finds where terms stand in a text. It is prepared on first use, for a quick start."""
+    def finder(self, written: Iterable[str], setting: str) -> "Finder":
+        return Finder(self.grammar.terms(written, setting), self)
 
-    _WHOLE = 1
-    """The flag of a phrase that is a term by itself."""
+    def new_flag(self, parts: Iterable[Phrases]) -> int:
+        """The next higher flag, which any of these sets."""
+        flag, self._width = 1 << self._width, self._width + 1
+        for phrases in parts:
+            self._flags[phrases] = self._flags.get(phrases, 0) | flag
+        return flag
 
-    def __init__(self, terms: Iterable[Term], grammar: Grammar) -> None:
-        self.terms = list(terms)
-        self._grammar = grammar
-        self._parts: dict[Phrases, int] = {}
-        self._chains: list[tuple[int, int, list[_Step]]] = []
-        for term in self.terms:
-            if len(term) > 1:
-                first, *rest = steps = [
-                    _Step(self._flag(part.phrases), part.loose) for part in term
-                ]
-                self._chains.append((sum({step.flag for step in steps}), first.flag, rest))
-
-    def spans(self, clauses: bytes) -> list[Span]:
-        hits = self._lexicon.hits(clauses)
-        spans, present = [], 0
-        for start, end, flags in hits:
-            present |= flags
-            if flags & self._WHOLE:
-                spans.append((start, end))
-        if len(hits) > 1:
-            for needed, first, rest in self._chains:
-                if present & needed == needed:
-                    for index, (start, _, flags) in enumerate(hits):
-                        if flags & first:
-                            spans += [
-                                (start, end) for end in self._ends(clauses, hits, index, rest)
-                            ]
-        return spans
-
-    def _ends(
-        self, clauses: bytes, hits: list[tuple[int, int, int]], index: int, steps: list[_Step]
-    ) -> Iterator[int]:
-        """Where a term ends, if its remaining steps follow the hit at `index`."""
-        reached = hits[index][1]
-        flag, loose = steps[0]
-        for following in range(index + 1, len(hits)):
-            start, end, flags = hits[following]
-            if start < reached:
-                continue
-            between = clauses[reached:start]
-            if between != b" " and between and not (loose and self._grammar.can_bridge(between)):
-                return
-            if flags & flag:
-                if len(steps) == 1:
-                    yield end
-                else:
-                    yield from self._ends(clauses, hits, following, steps[1:])
-
-    def _flag(self, phrases: Phrases) -> int:
-        return self._parts.setdefault(phrases, self._WHOLE << 1 + len(self._parts))
+    def scan(self, clauses: bytes) -> Scan:
+        return self._lexicon.scan(clauses)
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        whole = [(term[0].phrases, self._WHOLE) for term in self.terms if len(term) == 1]
+        """It is built on first use, for a quick start."""
         return Lexicon(
-            (self._grammar.spellings(phrase), flag)
-            for phrases, flag in (*whole, *self._parts.items())
+            (self.grammar.spellings(phrase), flag)
+            for phrases, flag in self._flags.items()
             for phrase in phrases
         )
+
+
+class Finder:
+    """Finds where some terms stand in a scanned text."""
+
+    def __init__(self, terms: list[Term], scanner: Scanner) -> None:
+        self.terms = terms
+        self._can_bridge = scanner.grammar.can_bridge
+        self._whole = scanner.new_flag(term[0].phrases for term in terms if len(term) == 1)
+        self._rests: dict[int, list[tuple[int, bool]]] = {}
+        """By the flag of a longer term's first part: each further part's, and if it is loose."""
+        for term in terms:
+            if len(term) > 1:
+                first, *rest = [(scanner.new_flag([part.phrases]), part.loose) for part in term]
+                self._rests[first[0]] = rest
+        self._firsts = sum(self._rests)
+
+    def spans(self, scan: Scan) -> list[Span]:
+        spans: list[Span] = []
+        if scan.found & (whole := self._whole):
+            spans = [(start, end) for start, end, flags in scan.hits if flags & whole]
+        firsts = scan.paired & self._firsts
+        while firsts:
+            first = firsts & -firsts
+            firsts ^= first
+            for index, (start, _, flags) in enumerate(scan.hits):
+                if flags & first:
+                    for end in self._ends(scan, index, self._rests[first]):
+                        spans.append((start, end))
+        return spans
+
+    def _ends(self, scan: Scan, index: int, rest: list[tuple[int, bool]]) -> list[int]:
+        """Where a term ends, if the rest of its parts follow the hit at `index`."""
+        hits, (flag, loose), ends = scan.hits, rest[0], list[int]()
+        reached = hits[index][1]
+        for following in range(index + 1, len(hits)):
+            start, end, flags = hits[following]
+            if start - reached > (_FARTHEST if loose else 1):
+                break
+            if start >= reached and flags & flag:
+                between = scan.clauses[reached:start]
+                if between not in (b" ", b"") and not (loose and self._can_bridge(between)):
+                    break
+                ends += self._ends(scan, following, rest[1:]) if len(rest) > 1 else [end]
+        return ends

@@ -31,7 +31,7 @@ _NO_PUNCTUATION = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 def fold(text: str) -> bytes:
     """Lower case, with no accents, and with ASCII's spaces, dashes and quotes."""
-    if not text.isascii():
+    if not text.isascii() and not (text := text.replace("’", "'").replace("‘", "'")).isascii():
         text = _NOT_ASCII.sub(_fold_run, text)
     return text.encode().translate(_LOWER_CASE)
 
