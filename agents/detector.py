@@ -1,6 +1,7 @@
 """The class that every detector extends."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar, get_args
 
 import msgspec
@@ -78,6 +79,12 @@ class Detector(ABC, Generic[E]):
 
     def on_forward(self, event: Any, ctx: Context) -> None:
         """Apply an event that `ctx.forward` handed to this key."""
+
+    def on_forward_all(self, events: Sequence[Any], ctx: Context) -> None:
+        """If defined, a worker calls it in place of `on_forward` for each of a run of events.
+
+        It must have the same effect, and set `ctx.event` before an alert. No timer fires meanwhile.
+        """
 
     def expire(self, ctx: Context) -> bool | None:
         """Act on a key that has been idle for `idle_seconds`. Return True to keep it for now.

@@ -102,7 +102,7 @@ class Engine:
             try:
                 for each in runner.forwarded:
                     keys.append(each.key)
-                    if raised := runner.process_forwarded(each, rows):
+                    if raised := runner.process_forwarded([each], rows):
                         alerts = [*alerts, *raised]
             except Refusal:
                 rows.undo(0)

@@ -22,6 +22,7 @@ from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import format_time
 from crosswire.streams.state.keyed_state import KeyedState, StateStore
 
+_LONGEST_RUN = 512
 _ONLY_PROCESS_FORWARDS = "only `process` may forward an event"
 
 log = logging.getLogger("crosswire")
@@ -52,6 +53,8 @@ class Runner:
         """
         self.merges_keys = type(detector).merge is not Detector.merge
         self.forwarded_type = detector.forwarded_type
+        takes_runs = type(detector).on_forward_all is not Detector.on_forward_all
+        self.forwarded_at_once = _LONGEST_RUN if takes_runs else 1
         self.forwarded = self.context.forwarded
         """What the last event handed to other keys. The caller delivers it and clears the list."""
         self.outcomes: dict[str, int] = dict.fromkeys(get_args(Outcome), 0)
@@ -63,22 +66,25 @@ class Runner:
         self._store: StateStore | None = None
 
     def process(
-        self, event: Event, store: StateStore, is_forwarded: bool = False
+        self, event: Event, store: StateStore, forwarded: Sequence[Event] = ()
     ) -> Sequence[EncodedAlert]:
         """Fire the key's timers that are due by the event's time, and then apply the event."""
         ctx, key, time, mark = self.context, event.key, event.time, len(store.undo_log)
         if store is not self._store:
             self._store, ctx.state = store, KeyedState(store)
         store.key = key
-        waiting = len(ctx.forwarded) if is_forwarded else 0
+        waiting = len(ctx.forwarded) if forwarded else 0
         try:
             if self.has_timers:
                 while (store.timers.get(key) or self._find_next(store)).due <= time:
                     self._fire_next(store, time, has_event=True)
             ctx.event, ctx.time = event, time
-            if is_forwarded:
+            if forwarded:
                 outcome = "applied"
-                self.detector.on_forward(event, ctx)
+                if len(forwarded) > 1:
+                    self.detector.on_forward_all(forwarded, ctx)
+                else:
+                    self.detector.on_forward(event, ctx)
                 if len(ctx.forwarded) > waiting:
                     raise RuntimeError(_ONLY_PROCESS_FORWARDS)
             else:
@@ -108,8 +114,11 @@ class Runner:
         alerts, ctx.alerts = ctx.alerts, []
         return alerts
 
-    def process_forwarded(self, event: Event, store: StateStore) -> Sequence[EncodedAlert]:
-        return self.process(event, store, is_forwarded=True)
+    def process_forwarded(
+        self, events: Sequence[Event], store: StateStore
+    ) -> Sequence[EncodedAlert]:
+        """Apply up to `forwarded_at_once` events of one key, all or none."""
+        return self.process(events[0], store, events)
 
     def normal_key(self, key: str) -> str:
         return self.detector.normal_key(key)

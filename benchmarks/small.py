@@ -34,6 +34,7 @@ class SmallProcessor:
     has_timers = merges_keys = False
     restarts_clock = True
     forwarded_type: Any = None
+    forwarded_at_once = 1
 
     def __init__(self) -> None:
         self.outcomes: dict[str, int] = {}
@@ -59,7 +60,7 @@ class SmallProcessor:
         }
         return ((alert, _to_json(alert)),)
 
-    def process_forwarded(self, event: Any, rows: StateStore) -> Sequence[Any]:
+    def process_forwarded(self, events: Any, rows: StateStore) -> Sequence[Any]:
         return ()
 
     def normal_key(self, key: str) -> str:

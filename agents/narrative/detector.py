@@ -1,5 +1,6 @@
 """The narrative detector: one article, from its record to its alerts."""
 
+from collections.abc import Sequence
 from copy import copy
 from functools import partial
 from math import nan
@@ -167,7 +168,10 @@ class NarrativeDetector(Detector[Article]):
         rows.put(TOPIC, topic)
 
     def on_forward(self, event: NewHeadline, ctx: Context) -> None:
-        ctx.state.cached(self._new_tracker).add(event.day, event.headline, ctx)
+        self.on_forward_all([event], ctx)
+
+    def on_forward_all(self, events: Sequence[NewHeadline], ctx: Context) -> None:
+        ctx.state.cached(self._new_tracker).add(events, ctx)
 
     def merge(self, other: KeyedState, ctx: Context) -> None:
         merge_topic(other, self._calendar, ctx)

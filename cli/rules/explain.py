@@ -77,7 +77,7 @@ class Explainer:
                 decoded = _decoded(entry) if is_own else {}
                 wanted = is_own and self._is_wanted(entry, decoded)
                 runner.context.why = why.append if wanted else None
-                alerts = [alert for alert, _ in runner.process_forwarded(each, rows)]
+                alerts = [alert for alert, _ in runner.process_forwarded([each], rows)]
                 if wanted:
                     yield Explanation(
                         place=f"{name}:{line}",

@@ -23,7 +23,7 @@ from crosswire.streams.headers import (
 )
 from crosswire.streams.kafka.producer import BatchBuilder
 from crosswire.streams.kafka.records import Headers, Partition, Record
-from crosswire.streams.runtime.forwarded import Forwarded, encode_batches
+from crosswire.streams.runtime.inbox import Forwarded, encode_batches
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.reorder_buffer import Held
 from crosswire.streams.runtime.scheduler import Clock

@@ -25,6 +25,7 @@ class Processor(RowFormat, Protocol):
     merges_keys: bool
     """Whether rows that were stored under a key which is not normal must go through `adopt`."""
     forwarded_type: type[Event] | None
+    forwarded_at_once: int
     forwarded: list[Event]
     """What the last event handed to other keys. The runtime takes these, and empties the list."""
     outcomes: dict[str, int]
@@ -37,7 +38,10 @@ class Processor(RowFormat, Protocol):
 
     def process(self, event: Event, state: StateStore, /) -> Sequence[EncodedAlert]: ...
 
-    def process_forwarded(self, event: Event, state: StateStore, /) -> Sequence[EncodedAlert]: ...
+    def process_forwarded(
+        self, events: Sequence[Event], state: StateStore, /
+    ) -> Sequence[EncodedAlert]:
+        """Apply up to `forwarded_at_once` events of one key, all or none."""
 
     def normal_key(self, key: str, /) -> str: ...
 

@@ -21,7 +21,7 @@ from crosswire.streams.kafka.transaction import TransactionalProducer
 from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
 from crosswire.streams.runtime.decoding import events_among
 from crosswire.streams.runtime.faust_table import Batch
-from crosswire.streams.runtime.forwarding import release_forwarded
+from crosswire.streams.runtime.inbox_release import release_forwarded
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.recovery import (
     begin_new_partitions,

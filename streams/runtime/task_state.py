@@ -17,7 +17,7 @@ from crosswire.streams.kafka.fetch import RecordQueue
 from crosswire.streams.kafka.records import Partition, Record
 from crosswire.streams.runtime.collector import Raised, RecordCollector
 from crosswire.streams.runtime.decoding import GroupDecoder, Refused
-from crosswire.streams.runtime.forwarded import Inbox
+from crosswire.streams.runtime.inbox import Inbox
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.runtime.reorder_buffer import ReorderBuffer, held_offsets
@@ -186,7 +186,7 @@ class TaskState:
             output.add_forwarded(source, handed_on)
         else:  # One task has all events in their order already.
             for event, cause in handed_on:
-                if alerts := self._apply_forwarded(event, processor):
+                if alerts := self._apply_forwarded([event], processor):
                     output.add_raised(source, [(alerts, cause)])
         if processor.outcomes.get("duplicate") and source == self.partitions.home:
             self.duplicates_before = record.offset + 1
@@ -219,8 +219,8 @@ class TaskState:
         """Apply the forwarded events that are due, as many as there is time and room for."""
         self._in_batch = True
         place = timer_headers(self.cursors[self.partitions.home].position)
-        for event in self.inbox.take_due():
-            if alerts := self._apply_forwarded(event, processor):
+        while events := self.inbox.take_due(processor.forwarded_at_once):
+            if alerts := self._apply_forwarded(events, processor):
                 self._output.add_alerts(alerts, place)
             if time.monotonic() >= until:
                 break
@@ -285,13 +285,15 @@ class TaskState:
             self._output.add_dead_letter(source, record, refusal)
         self.keyed.commit_writes()
 
-    def _apply_forwarded(self, event: Event, processor: Processor) -> Sequence[EncodedAlert]:
+    def _apply_forwarded(self, events: list[Event], processor: Processor) -> Sequence[EncodedAlert]:
         """The event that forwarded it has taken effect, so one that fails can only be dropped."""
         if processor.has_timers:
-            self.arrivals.active.add(event.key)
+            self.arrivals.active.add(events[0].key)
         try:
-            return processor.process_forwarded(event, self.keyed)
+            return processor.process_forwarded(events, self.keyed)
         except Refusal as refusal:
+            if len(events) > 1:
+                return [a for each in events for a in self._apply_forwarded([each], processor)]
             error = type(refusal.__cause__ or refusal).__name__
             log.error("a forwarded event failed", task=str(self.partitions.home), error=error)
             return ()

@@ -1,8 +1,8 @@
 """The headlines of all topics by day, and how often each word usually stands in them."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from itertools import chain, repeat
+from dataclasses import dataclass
+from itertools import repeat
 
 from crosswire.agents import KeyedState
 from crosswire.agents.narrative.state import HEADLINES, Headline
@@ -23,27 +23,28 @@ class Archive:
         self.row_counts = Counter(int(name.partition(".")[0]) for name in rows.members(HEADLINES))
         """By day."""
         self._total_rows = self.row_counts.total()
-        self._open_day, self._open_name = -1, ""
-        self._open: list[Headline] = []
+        self._last_row: tuple[int, list[Headline]] = -1, []
+        """The day that was last added to, and its last row."""
 
     def read(self, day: int, stride: int = 1, first_row: int = 0) -> list[Headline]:
         numbers = range(first_row, self.row_counts[day], stride)
         return [each for n in numbers for each in self._rows.get(HEADLINES, f"{day}.{n}") or ()]
 
-    def add(self, day: int, headline: Headline) -> bool:
-        """Return False if the day is full."""
-        if day != self._open_day:
-            self._open_day, self._open_name = day, f"{day}.{self.row_counts[day] - 1}"
-            self._open = self._rows.get(HEADLINES, self._open_name) or []
-        if not len(self._open) % _PER_ROW:
-            if (count := self.row_counts[day]) * _PER_ROW >= MOST_IN_A_DAY:
-                return False
-            self._open, self._open_name = [], f"{day}.{count}"
-            self.row_counts[day] = count + 1
-            self._total_rows += 1
-        self._open.append(headline)
-        self._rows.put(HEADLINES, self._open, self._open_name)
-        return True
+    def extend(self, day: int, headlines: list[Headline]) -> None:
+        """Add as many to a day as it has room for."""
+        count, (known, last) = self.row_counts[day], self._last_row
+        if known != day:
+            last = self.read(day, 1, max(0, count - 1))
+        if len(last) == _PER_ROW:
+            last = []
+        first = count - bool(last)
+        unsaved = (last + headlines)[: MOST_IN_A_DAY - first * _PER_ROW]
+        for number, start in enumerate(range(0, len(unsaved), _PER_ROW), first):
+            self._last_row = day, (row := unsaved[start : start + _PER_ROW])
+            self._rows.put(HEADLINES, row, f"{day}.{number}")
+            if number >= count:
+                self.row_counts[day] += 1
+                self._total_rows += 1
 
     def trim(self, most: int, keep_from: int) -> None:
         """Drop the oldest days before `keep_from`, until about `most` headlines are left."""
@@ -54,16 +55,17 @@ class Archive:
             self._total_rows -= counts[day]
             for number in range(counts.pop(day)):
                 self._rows.delete(HEADLINES, f"{day}.{number}")
-            self._open_day = -1
+            self._last_row = -1, []
 
 
 @dataclass
 class _Sample:
-    """How many headlines have each word, in every `stride`th row of a day."""
+    """The headlines in every `stride`th row of a day."""
 
     stride: int
-    headlines: int = 0
-    counts: dict[bytes, int] = field(default_factory=dict)
+    index: DayIndex
+    read: int = 0
+    """How many of them have been read, with their copies."""
 
 
 class Baseline:
@@ -96,7 +98,7 @@ class Baseline:
 
     def peak(self, word: bytes) -> int:
         """The most headlines that the word had on one day."""
-        return max((s.stride * s.counts.get(word, 0) for s in self._days.values()), default=0)
+        return max((s.stride * s.index.counts.get(word, 0) for s in self._days.values()), default=0)
 
     def move_to(self, day: int, archive: Archive) -> None:
         wanted = [each for each in range(day - self._length, day) if each in archive.row_counts]
@@ -112,35 +114,31 @@ class Baseline:
         """Count the headlines of one of its days that it has not yet counted."""
         stride = _stride(archive.row_counts[day])
         if day not in self._days or self._days[day].stride != stride:
-            self._days[day] = _Sample(stride)
+            self._days[day] = _Sample(stride, DayIndex(self._vocabulary))
         sample = self._days[day]
-        rows, rest = divmod(sample.headlines, _PER_ROW)
+        rows, rest = divmod(sample.read, _PER_ROW)
         for headline in archive.read(day, stride, rows * stride)[rest:]:
-            sample.headlines += 1
-            for word in self._vocabulary.words(headline.title):
-                sample.counts[word] = sample.counts.get(word, 0) + 1
+            sample.read += 1
+            sample.index.add(headline)
         self._totals.clear()
         self._measure()
 
-    def adopt(self, day: int, index: DayIndex) -> None:
+    def adopt(self, day: int, index: DayIndex, archive: Archive) -> None:
         """Count a day whose words are to hand, which saves reading it. `move_to` must follow."""
-        if (words := index.words) and day not in self._days:
-            starts = range(0, len(words), _PER_ROW)
-            stride = _stride(len(starts))
-            sampled = [each for at in starts[::stride] for each in words[at : at + _PER_ROW]]
-            self._days[day] = _Sample(stride, len(sampled), Counter(chain.from_iterable(sampled)))
+        if 0 < archive.row_counts[day] <= _ROWS_SAMPLED and day not in self._days:
+            self._days[day] = _Sample(1, index, len(index.headlines))
             self._add_to_totals(self._days[day], 1)
 
     def _add_to_totals(self, sample: _Sample, sign: int) -> None:
-        totals, counts = self._totals, sample.counts
+        totals, counts = self._totals, sample.index.counts
         for word in totals.keys() & counts.keys():
             totals[word] += sign * counts[word]
 
     def _measure(self) -> None:
         samples = self._days.values()
-        self._counts = [sample.counts for sample in samples]
-        self._counted = sum([sample.headlines for sample in samples])
-        whole = sum([sample.stride * sample.headlines for sample in samples])
+        self._counts = [sample.index.counts for sample in samples]
+        self._counted = sum([len(sample.index.headlines) for sample in samples])
+        whole = sum([sample.stride * len(sample.index.headlines) for sample in samples])
         self.day_size = whole / len(samples) if samples else 0.0
 
 

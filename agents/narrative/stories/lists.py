@@ -32,7 +32,7 @@ class StoryLists:
         index = DayIndex(self._vocabulary, self._archive.read(number))
         usual = partial(baseline.usual, headlines_today=len(index.headlines))
         details = [story.detail(number) for story in rank(index, usual, self._rules, most)]
-        baseline.adopt(number, index)
+        baseline.adopt(number, index, self._archive)
         return [
             {"rank": place, **detail, "reason": story_reason(detail)}
             for place, detail in enumerate(details, 1)

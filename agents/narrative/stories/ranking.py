@@ -1,7 +1,9 @@
 """A day's stories, ranked by how far their headlines exceed the usual number."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from math import log
+from sys import maxsize
 
 import msgspec
 
@@ -29,33 +31,58 @@ Usual = Callable[[bytes], float]
 
 
 class DayIndex:
-    """One day's headlines, and which of them has each word."""
+    """One day's headlines, and how many of them have each word.
+
+    Few words are ever looked into, so which headlines have one is found only when it is asked for.
+    """
 
     def __init__(self, vocabulary: Vocabulary, headlines: Iterable[Headline] = ()) -> None:
         self.vocabulary = vocabulary
         self.headlines: list[Headline] = []
-        self.words: list[Words] = []
-        self.having: dict[bytes, list[int]] = {}
-        self.known: set[Words] = set()
+        self.counts: dict[bytes, int] = {}
         self.awaited: dict[bytes, int] = {}
         """For some words, a count of headlines under which they cannot break."""
+        self._known: set[int] = set()
+        self._text = bytearray(b" ")
+        self._starts = [0]
+        """Where each headline's words start in the text, and where the next one's will."""
+        self._having: dict[bytes, list[int]] = {}
+        self._words: dict[int, Words] = {}
         for headline in headlines:
-            self.add(headline, vocabulary.words(headline.title))
+            self.add(headline)
 
-    def add(self, headline: Headline, words: Words, least: int = 0) -> list[bytes]:
-        """Return its words that recur, and have their `awaited` count or else `least`."""
-        number, having, awaited, reached = len(self.headlines), self.having, self.awaited, []
+    def add(self, headline: Headline, least: int = maxsize) -> list[bytes] | None:
+        """Return its words that now have both `least` and their `awaited` count of headlines.
+
+        Return None for a copy, which is a headline with the very words of an earlier one.
+        """
+        words = self.vocabulary.words(headline.title)
+        if (digest := hash(words)) in self._known:
+            return None
+        self._known.add(digest)
         self.headlines.append(headline)
-        self.words.append(words)
-        self.known.add(words)
+        self._text += b" ".join(words) + b" "
+        self._starts.append(len(self._text) - 1)
+        counts, reached = self.counts, []
         for word in words:
-            if numbers := having.get(word):
-                numbers.append(number)
-                if len(numbers) >= awaited.get(word, least):
-                    reached.append(word)
-            else:
-                having[word] = [number]
+            count = counts[word] = counts.get(word, 0) + 1
+            if count >= least and count >= self.awaited.get(word, 0):
+                reached.append(word)
         return reached
+
+    def having(self, word: bytes) -> list[int]:
+        """The numbers of the headlines that have a word."""
+        numbers, starts, spaced = self._having.setdefault(word, []), self._starts, b" %b " % word
+        while len(numbers) < self.counts[word]:
+            place = self._text.find(spaced, starts[numbers[-1] + 1] if numbers else 0)
+            numbers.append(bisect_right(starts, place) - 1)
+        return numbers
+
+    def words(self, number: int) -> Words:
+        if (words := self._words.get(number)) is None:
+            spaced = bytes(self._text[self._starts[number] : self._starts[number + 1]])
+            words = self._words[number] = frozenset(spaced.split())
+        return words
 
     def titles(self, numbers: Iterable[int]) -> list[str]:
         return [self.headlines[number].title for number in numbers]
@@ -96,7 +123,7 @@ class Story:
 
     def weight(self) -> float:
         """Of two stories that are as surprising, the one that is written up more matters more."""
-        rewritten = len(self._day.having[self.lead.word]) / len(self.lead.numbers)
+        rewritten = self._day.counts[self.lead.word] / len(self.lead.numbers)
         return self.score * len(self.numbers) * min(rewritten, _MOST_FOR_COPIES)
 
     def name(self) -> str:
@@ -127,7 +154,7 @@ class Story:
         """The few that have most of the story's words."""
         words = self._day.words
         own = {term.word for term in (self.lead, *self.others)}
-        best = sorted(self.lead.numbers, key=lambda number: -len(own & words[number]))
+        best = sorted(self.lead.numbers, key=lambda number: -len(own & words(number)))
         return [self._day.headlines[number] for number in best[:MOST_HEADLINES_SHOWN]]
 
     def detail(self, number: int) -> StoryDetail:
@@ -163,7 +190,7 @@ def needed_for(score: float, usual: float) -> int:
 
 
 def weigh(word: bytes, day: DayIndex, usual: float, rules: StoryRules) -> Term:
-    numbers = without_copies(day.having[word], day.words)
+    numbers = without_copies(day.having(word), day.words)
     proper = is_name(word, day.titles(numbers))
     score = surprise(len(numbers), usual) * (1 if proper else rules.common_word_factor)
     return Term(word, numbers, usual, proper, score)
@@ -179,11 +206,10 @@ def strongest(
     words: Iterable[bytes], day: DayIndex, usual: Usual, rules: StoryRules, stories: int
 ) -> list[Term]:
     """Enough of the words that are above their usual count for so many stories, best first."""
-    having = day.having
     rough = [
         (-surprise(count, expected := usual(word)), word, expected)
         for word in words
-        if (count := len(having[word])) > 1 and can_name(word)
+        if (count := day.counts[word]) > 1 and can_name(word)
     ]
     best = sorted(rough)[: _WORDS_PER_STORY * (stories + 1)]
     terms = [weigh(word, day, expected, rules) for _, word, expected in best]
@@ -195,7 +221,7 @@ def strongest(
 
 def rank(day: DayIndex, usual: Usual, rules: StoryRules, most: int) -> list[Story]:
     stories: list[Story] = []
-    for term in strongest(day.having, day, usual, rules, most):
+    for term in strongest(day.counts, day, usual, rules, most):
         if not any(story.absorb(term) for story in stories):
             stories.append(Story(term, day))
     return sorted(stories, key=Story.weight, reverse=True)[:most]

@@ -3,13 +3,15 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, groupby
 from math import sqrt
+from operator import attrgetter
+from sys import maxsize
 
 from crosswire.agents import Context, KeyedState
 from crosswire.agents.narrative.config import NarrativeRules
 from crosswire.agents.narrative.days import day_name
-from crosswire.agents.narrative.state import BREAKING, Breaking, Headline
+from crosswire.agents.narrative.state import BREAKING, Breaking, Headline, NewHeadline
 from crosswire.agents.narrative.stories.archive import MOST_IN_A_DAY, Archive, Baseline
 from crosswire.agents.narrative.stories.ranking import (
     SAME_STORY,
@@ -22,12 +24,13 @@ from crosswire.agents.narrative.stories.ranking import (
     surprise,
     weigh,
 )
-from crosswire.agents.narrative.stories.words import Vocabulary, Words
+from crosswire.agents.narrative.stories.words import Vocabulary
 from crosswire.agents.narrative.wording import story_reason
 from crosswire.schemas.alerts import SEVERITIES
 
 _MOST_FOLLOWED, _MOST_WORDS = 500, 20
 _ALWAYS_WEIGHED = 32
+_day_of = attrgetter("day")
 
 
 class StoryTracker:
@@ -42,42 +45,47 @@ class StoryTracker:
         self._today = DayIndex(vocabulary, self._archive.read(self.latest))
         self._baseline = Baseline(vocabulary, rules.days.baseline)
         self._baseline.move_to(self.latest, self._archive)
-        self._levels = self._find_levels()
+        self._find_levels()
         self._breaking = rows.get(BREAKING) or []
 
-    def add(self, number: int, headline: Headline, ctx: Context) -> None:
-        """Count a headline on its day. Only the latest day can raise an alert."""
-        if number != self.latest:
-            if number < self.latest:
-                self._add_late(number, headline, ctx)
-                return
-            self._begin_day(number)
-        today, words = self._today, self._vocabulary.words(headline.title)
-        if words in today.known or not self._archive.add(number, headline):
-            if ctx.why:
-                ctx.why("breaking_story: the day has these words already, or is full")
-            return
-        rising = today.add(headline, words, self._rules.least_headlines)
-        if ctx.why:
-            ctx.why(f"breaking_story: {self._standing(words)}")
-        if rising:
-            self._check(rising, ctx)
+    def add(self, events: Iterable[NewHeadline], ctx: Context) -> None:
+        """Count headlines on their days. Only the latest day can raise an alert."""
+        for number, of_day in groupby(events, _day_of):
+            if number > self.latest:
+                self._begin_day(number)
+            if number == self.latest:
+                self._add_today(of_day, ctx)
+            else:
+                self._add_late(number, [event.headline for event in of_day], ctx)
+
+    def _add_today(self, events: Iterable[NewHeadline], ctx: Context) -> None:
+        today, headlines = self._today, self._today.headlines
+        before, least, why = len(headlines), self._fewest, ctx.why
+        for event in events:
+            rising = today.add(event.headline, least) if len(headlines) < MOST_IN_A_DAY else None
+            if why:
+                why(f"breaking_story: {self._standing(None if rising is None else headlines[-1])}")
+            if rising:
+                ctx.event = event
+                self._check(rising, ctx)
+        if len(headlines) > before:
+            self._archive.extend(self.latest, headlines[before:])
 
     def _begin_day(self, number: int) -> None:
-        self._baseline.adopt(self.latest, self._today)
+        self._baseline.adopt(self.latest, self._today, self._archive)
         self._baseline.move_to(number, self._archive)
         self.latest, self._today = number, DayIndex(self._vocabulary)
-        self._levels = self._find_levels()
+        self._find_levels()
         self._trim()
 
-    def _add_late(self, number: int, headline: Headline, ctx: Context) -> None:
+    def _add_late(self, number: int, headlines: list[Headline], ctx: Context) -> None:
         if ctx.why:
             ctx.why(f"breaking_story: the stories have reached {day_name(self.latest)}")
-        self._archive.add(number, headline)
+        self._archive.extend(number, headlines)
         if number >= self.latest - self._day_rules.baseline:
             self._baseline.catch_up(number, self._archive)
             self._today.awaited.clear()
-            self._levels = self._find_levels()
+            self._find_levels()
         else:
             self._trim()
 
@@ -87,16 +95,23 @@ class StoryTracker:
     def _usual(self, word: bytes) -> float:
         return self._baseline.usual(word, len(self._today.headlines))
 
-    def _find_levels(self) -> list[float]:
+    def _find_levels(self) -> None:
         """The score for each severity. More headlines a day give chance more room, so it rises."""
         rules = self._rules
         scale = sqrt(max(1.0, self._baseline.day_size / rules.small_day))
-        return [scale * each for each in (rules.info_from, rules.warning_from, rules.critical_from)]
+        scores = rules.info_from, rules.warning_from, rules.critical_from
+        self._levels = [scale * each for each in scores]
+        self._fewest = max(rules.least_headlines, needed_for(self._levels[0], 0))
+        if self._baseline.days < self._day_rules.least_baseline:
+            self._fewest = maxsize
 
-    def _standing(self, words: Words) -> str:
+    def _standing(self, headline: Headline | None) -> str:
         """For `explain`: how near a headline's strongest word is to each severity."""
+        if headline is None:
+            return "the day has these words already, or is full"
         if self._baseline.days < (least := self._day_rules.least_baseline):
             return f"it takes {least} earlier days to compare with"
+        words = self._vocabulary.words(headline.title)
         terms = strongest(words, self._today, self._usual, self._rules, 1)
         if not terms:
             return "none of its words recurs today more than usual"
@@ -112,12 +127,9 @@ class StoryTracker:
         return self._rules.least_headlines + (0 if term.is_name else 1)
 
     def _check(self, rising: list[bytes], ctx: Context) -> None:
-        if self._baseline.days < self._day_rules.least_baseline:
-            self._today.awaited |= dict.fromkeys(rising, MOST_IN_A_DAY)
-            return
         today, levels, terms = self._today, self._levels, []
         for word in sorted(rising):
-            count, usual = len(today.having[word]), self._usual(word)
+            count, usual = today.counts[word], self._usual(word)
             at_most = _level_of(surprise(count, usual), levels)
             if at_most < 0 or self._is_raised(word, at_most):
                 higher = levels[at_most + 1 :]
@@ -165,13 +177,13 @@ class StoryTracker:
 
     def _belongs(self, term: Term, story: Breaking) -> bool:
         own, words = set(story.words), self._today.words
-        shared = sum([not own.isdisjoint(words[number]) for number in term.numbers])
+        shared = sum([not own.isdisjoint(words(number)) for number in term.numbers])
         return shared >= SAME_STORY * len(term.numbers)
 
     def _story_of(self, term: Term) -> Story:
         """The word, with those that mostly stand in the same headlines."""
         today, story = self._today, Story(term, self._today)
-        beside = Counter(chain.from_iterable(today.words[number] for number in term.numbers))
+        beside = Counter(chain.from_iterable(today.words(number) for number in term.numbers))
         words = [word for word, count in beside.items() if count > 1 and word != term.word]
         for other in strongest(words, today, self._usual, self._rules, 1):
             story.absorb(other)

@@ -1,7 +1,8 @@
 """The words by which headlines are counted and compared."""
 
 import string
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Callable, Iterable
 from itertools import filterfalse
 
 from crosswire.agents.narrative import text
@@ -12,6 +13,7 @@ Words = frozenset[bytes]
 
 _MARKS = string.punctuation.replace("&", "").encode()  # "AT&T" is one word
 _NO_MARKS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+_DASH, _BAR = b"-|"
 _LONGEST_CREDIT = 40
 _COPY_SHARE = 0.8
 _COPIES_COMPARED = 12
@@ -32,7 +34,7 @@ class Vocabulary:
     def words(self, title: str) -> Words:
         """A title's words, less the ignored ones and a credit such as " - Example Wire"."""
         folded = text.fold(title)
-        if " - " in title or " | " in title or not title.isascii():
+        if _DASH in folded or _BAR in folded:
             cut = max(folded.rfind(b" - "), folded.rfind(b" | "))
             if cut > 0 and len(folded) - cut < min(cut, _LONGEST_CREDIT):
                 folded = folded[:cut]
@@ -46,18 +48,17 @@ class Vocabulary:
         return [word, *(each for each, main in self._counted_as.items() if main == word)]
 
 
-def without_copies(numbers: Iterable[int], words: list[Words]) -> list[int]:
+def without_copies(numbers: Iterable[int], words_of: Callable[[int], Words]) -> list[int]:
     """Leave out each headline that has nearly the words of one shortly before it."""
     kept: list[int] = []
+    recent: deque[Words] = deque(maxlen=_COPIES_COMPARED)
     for number in numbers:
-        own = words[number]
-        for earlier in kept[-_COPIES_COMPARED:]:
-            other = words[earlier]
+        own = words_of(number)
+        for other in recent:
             shared = len(own & other)
-            if shared > 2 and (
-                shared >= _COPY_SHARE * len(own) or shared >= _COPY_SHARE * len(other)
-            ):
+            if shared > 2 and shared >= _COPY_SHARE * min(len(own), len(other)):
                 break
         else:
             kept.append(number)
+            recent.append(own)
     return kept

@@ -148,7 +148,7 @@ def test_usual_counts_are_the_same_kept_up_day_by_day_and_counted_afresh():
         afresh.move_to(number, days)
         kept_up.move_to(number, days)
         assert kept_up.usual(b"acme", 0) == afresh.usual(b"acme", 0)
-        kept_up.adopt(number, ranking.DayIndex(vocabulary, days.read(number)))
+        kept_up.adopt(number, ranking.DayIndex(vocabulary, days.read(number)), days)
     assert 4 < afresh.usual(b"acme", 0) < 6
 
 

@@ -9,7 +9,7 @@ from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.barrier import processed_offsets
 from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
-from crosswire.streams.runtime.forwarded import Cut
+from crosswire.streams.runtime.inbox import Cut
 from crosswire.streams.runtime.scheduler import TIME_SLICE
 from crosswire.streams.runtime.task_state import TaskState
 
@@ -91,4 +91,4 @@ class _Patience:
             self._progress, self._changed_at = progress, now
         if self._state.inbox.is_full or now - self._changed_at > STALL_SECONDS:
             raise _CannotWaitError
-        await asyncio.sleep(min(max((now - self._began) / 10, 0.01), 0.1))
+        await asyncio.sleep(min(max((now - self._began) / 10, 0.01), _PAUSE))

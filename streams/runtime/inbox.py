@@ -6,8 +6,10 @@ them as they come. It holds them as rows until it has all that stem from records
 through the input, and then applies those in the order in which `replay` would.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -45,6 +47,7 @@ class _Release(msgspec.Struct, array_like=True):
 
 
 _in_replay_order = attrgetter("event.time", "sequence", "topic", "partition", "offset")
+_key_of = attrgetter("key")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -68,16 +71,19 @@ class Inbox:
         self._rows = rows
         self._batches: dict[int, list[Forwarded[Any]]] = {}
         """By the offset of the record that brought them."""
-        self._size = 0
+        self._sizes: dict[str, int] = {}
+        """Of the rows, by name."""
         self._release: _Release | None = None
-        self._due: list[Forwarded[Any]] = []
+        self._due: list[Event] = []
+        self._later: dict[int, list[Forwarded[Any]]] = {}
+        """What the release leaves of each batch."""
 
     def __bool__(self) -> bool:
         return bool(self._batches)
 
     @property
     def is_full(self) -> bool:
-        return self._size > MOST_HELD_BYTES
+        return sum(self._sizes.values()) > MOST_HELD_BYTES
 
     @property
     def is_releasing(self) -> bool:
@@ -85,10 +91,10 @@ class Inbox:
 
     def restore(self, event_type: Any) -> None:
         stored = dict(self._rows.rows(_KEY))
+        self._sizes = {name: len(data) for name, data in stored.items()}
         release = stored.pop(_RELEASE_ROW, None)
         for name, data in stored.items():
             self._batches[int(name[1:])] = _decoder(event_type).decode(data)
-            self._size += len(data)
         if release:
             self._begin(msgspec.json.decode(release, type=_Release))
 
@@ -114,48 +120,46 @@ class Inbox:
         """Make the events from before the cut due."""
         self._begin(_Release(cut, max(self._batches)))
 
-    def take_due(self) -> Iterator[Event]:
-        """Each event counts as applied once it is taken. Call `save` after taking any."""
+    def take_due(self, most: int) -> list[Event]:
+        """The next events, all of one key, which now count as applied. `save` must follow."""
         assert self._release
-        while self._due:
-            self._release.applied += 1
-            yield self._due.pop().event
+        start = self._release.applied
+        _, run = next(groupby(self._due[start : start + most], _key_of), ("", ()))
+        events = list(run)
+        self._release.applied += len(events)
+        return events
 
     def save(self) -> None:
         release = self._release
         assert release
-        if self._due:
+        if release.applied < len(self._due):
             self._write(_RELEASE_ROW, _encode(release))
             return
-        for offset in [each for each in self._batches if each <= release.last_batch]:
-            batch = self._batches[offset]
-            if not (rest := _side(batch, release.cut, before=False)):
+        for offset, rest in self._later.items():
+            if not rest:
                 del self._batches[offset]
                 self._write(f"#{offset}", None)
-            elif len(rest) < len(batch):
+            elif len(rest) < len(self._batches[offset]):
                 self._batches[offset] = rest
                 self._write(f"#{offset}", _encode(rest))
         self._write(_RELEASE_ROW, None)
-        self._release = None
+        self._release, self._due, self._later = None, [], {}
 
     def _begin(self, release: _Release) -> None:
-        batches = (self._batches[n] for n in sorted(self._batches) if n <= release.last_batch)
-        due = [each for batch in batches for each in _side(batch, release.cut, before=True)]
+        due, ends = [], defaultdict(dict, release.cut)
+        self._later = {n: [] for n in sorted(self._batches) if n <= release.last_batch}
+        for offset, later in self._later.items():
+            for each in self._batches[offset]:
+                if each.offset < ends[each.topic].get(each.partition, 0):
+                    due.append(each)
+                else:
+                    later.append(each)
         due.sort(key=_in_replay_order)
-        self._release, self._due = release, due[release.applied :][::-1]
+        self._release, self._due = release, [each.event for each in due]
 
     def _write(self, name: str, data: bytes | None) -> None:
-        old = self._rows.by_key.get(_KEY, {}).get(name)
-        if data is not None or old is not None:
-            self._size += len(data or b"") - len(old or b"")
+        if self._sizes.pop(name, None) or data:
             self._rows.set_current_key(_KEY)
             self._rows.write(name, data)
-
-
-def _side(batch: list[Forwarded[Any]], cut: Cut, *, before: bool) -> list[Forwarded[Any]]:
-    unknown: dict[int, int] = {}
-    return [
-        each
-        for each in batch
-        if (each.offset < cut.get(each.topic, unknown).get(each.partition, 0)) is before
-    ]
+        if data:
+            self._sizes[name] = len(data)

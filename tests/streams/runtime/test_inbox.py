@@ -7,7 +7,7 @@ import pytest
 
 from crosswire.agents import Engine, Event
 from crosswire.streams.kafka.records import partition_for
-from crosswire.streams.runtime.forwarded import Forwarded, Inbox, encode_batches
+from crosswire.streams.runtime.inbox import Forwarded, Inbox, encode_batches
 from crosswire.streams.state.changelog import Checkpoint, encode_rows
 from crosswire.streams.state.keyed_state import StateStore
 from tests.agents.narrative.support import article, readings
@@ -37,7 +37,7 @@ def test_events_before_a_cut_come_once_and_in_time_order_through_any_restores(se
     for each in (cut, dict.fromkeys(cut, 20)):
         inbox.release({"": each})
         while inbox.is_releasing:
-            taken += [event.time for _, event in zip(range(4), inbox.take_due(), strict=False)]
+            taken += [event.time for event in inbox.take_due(4)]
             inbox.save()
             if draw.random() < 0.5:
                 (inbox := Inbox(rows)).restore(Event)
@@ -50,7 +50,7 @@ def test_events_before_a_cut_come_once_and_in_time_order_through_any_restores(se
 def test_a_full_inbox_lets_its_earliest_events_go():
     inbox, _ = held([range(100, 106), range(6)])
     inbox.release(inbox.oldest_cut(0.5))
-    assert [event.time for event in inbox.take_due()] == list(range(6))
+    assert [event.time for event in inbox.take_due(99)] == list(range(6))
 
 
 def test_a_topic_stored_in_capitals_by_another_task_serves_a_backlog(deployment, rdkafka):
