@@ -3,7 +3,7 @@
 from crosswire.agents import Context
 from crosswire.agents.constraints import outcomes
 from crosswire.agents.constraints.cases import open_conflict
-from crosswire.agents.constraints.detection import MOST_COMPARED, Finding, Search, findings, search
+from crosswire.agents.constraints.detection import Finding, Search, crowded, findings, search
 from crosswire.agents.constraints.project import Project
 from crosswire.agents.constraints.recommendation import recommend
 from crosswire.agents.constraints.state import Recommendation, Rule
@@ -37,8 +37,7 @@ def raise_conflicts(project: Project, ctx: Context, rule: Rule, search: Search) 
 def check_room(project: Project, search: Search) -> None:
     """Refuse a proposal that would make this event's work, or a later one's, unbounded."""
     if not search.is_whole and len(search.conflicting) <= project.settings.max_conflicts_per_batch:
-        expected = f"a rule on a subject that at most {MOST_COMPARED:,} rules in its scope are on"
-        raise Refusal("text", expected, "one with more; give the rules narrower scopes")
+        raise crowded("text")
     for other, _ in search.conflicting:
         if len(project.opponents.get(other.id, ())) >= MOST_OPEN:
             got = f"one against {quote(other.id)}, which has that many; resolve them or retract it"

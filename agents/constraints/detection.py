@@ -1,7 +1,6 @@
 """Which rules in force a rule repeats or conflicts with."""
 
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, get_args
 
 from crosswire.agents.constraints.config import ConstraintRules
@@ -11,13 +10,16 @@ from crosswire.agents.constraints.language import Parsed, Relation
 from crosswire.agents.constraints.project import Project
 from crosswire.agents.constraints.state import Rule
 from crosswire.schemas.alerts import SEVERITIES, Severity
+from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import DAY
 
 Why = Callable[[str], None] | None
 Related = list[tuple[Rule, Relation]]
 
 MOST_COMPARED = 5_000
-"""A rule is compared with at most this many others, which bounds one event's work."""
+"""One search does at most the work of comparing this many pairs of short rules."""
+_CLAUSES_PER_RULE = 10
+"""Comparing two rules costs about as much as looking at this many pairs of clauses."""
 _FOUND_PER_RAISED = 5
 _TYPE_ORDER = {type: place for place, type in enumerate(get_args(ConflictType))}
 _UNDATED_TYPES: dict[str, ConflictType] = {
@@ -48,21 +50,57 @@ class Search(NamedTuple):
 _NOTHING = Search(None, [], True)
 
 
+class Budget:
+    """What a search has left to spend, in pairs of clauses."""
+
+    def __init__(self) -> None:
+        self._left = MOST_COMPARED * (_CLAUSES_PER_RULE + 1)
+
+    @property
+    def is_spent(self) -> bool:
+        return self._left < 0
+
+    def candidates(
+        self, project: Project, parsed: Parsed, entries: Iterable[str | None]
+    ) -> Iterator[str]:
+        """The ids among the index's entries, for as long as it lasts."""
+        globs = len(parsed.scope.globs) if parsed.scope else 0
+        for rule_id in entries:
+            self._left -= globs or 1
+            if rule_id:
+                pairs = len(parsed.clauses) * len(project.in_force[rule_id].clauses)
+                self._left -= _CLAUSES_PER_RULE + pairs - 1
+            if self._left < 0:
+                return
+            if rule_id:
+                yield rule_id
+
+
+def crowded(field: str) -> Refusal:
+    expected = f"a subject that at most {MOST_COMPARED:,} short rules in its scope are on"
+    return Refusal(field, expected, "one with more; give the rules narrower scopes")
+
+
 def search(project: Project, rule: Rule, parsed: Parsed, why: Why) -> Search:
     """Compare a rule with those in force, until it has many more conflicts than it can raise."""
-    candidates: Iterable[str] = project.index.candidates(parsed)
-    if not (candidates or why):
+    entries = project.index.read(parsed)
+    if not (entries or why):
         return _NOTHING
+    budget = Budget()
+    candidates: Iterable[str] = budget.candidates(project, parsed, entries)
     if why:
-        candidates = [id for id in islice(candidates, MOST_COMPARED + 1) if id != rule.id]
+        candidates = [id for id in candidates if id != rule.id]
         _explain_search(project, rule, parsed, len(candidates), why)
     enough = _FOUND_PER_RAISED * project.settings.max_conflicts_per_batch
     opponents = project.opponents.get(rule.id, ())
     original: Rule | None = None
     conflicting: Related = []
-    for count, other_id in enumerate(candidates):
-        if len(conflicting) == enough or count == MOST_COMPARED:
+    merges = project.settings.merge_duplicates and rule.id not in project.in_force
+    for other_id in candidates:
+        if len(conflicting) == enough:
             return Search(original, conflicting, False)
+        if original and merges and project.in_force[other_id].meaning != parsed.meaning:
+            break
         if other_id == rule.id or other_id in opponents:
             continue
         if why:
@@ -77,7 +115,7 @@ def search(project: Project, rule: Rule, parsed: Parsed, why: Why) -> Search:
             conflicting.append((other, relation))
         elif why:
             why(f"no conflict with {other.id}: the pair was settled by {action}")
-    return Search(original, conflicting, True)
+    return Search(original, conflicting, not budget.is_spent)
 
 
 def findings(project: Project, rule: Rule, related: Related, why: Why) -> list[Finding]:

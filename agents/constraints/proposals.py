@@ -13,6 +13,9 @@ from crosswire.agents.constraints.state import SEEN, Rule, highest, newest
 from crosswire.agents.constraints.versions import check_version, version_of
 from crosswire.schemas.alerts import SEVERITIES
 
+MOST_JOINED = 100
+"""Further duplicates of a rule join these, as a tree, so that no event has to visit them all."""
+
 
 def propose(project: Project, ctx: Context, event: Proposal, previous: Rule | None) -> None:
     rule = Rule(
@@ -67,19 +70,12 @@ def admit(project: Project, ctx: Context, rule: Rule) -> None:
 
 
 def _join(project: Project, ctx: Context, original: Rule, duplicate: Rule) -> None:
-    original.joined_frequency += duplicate.frequency
-    _join_evidence(project, original, duplicate)
     becomes_critical = duplicate.severity == "critical" and original.severity != "critical"
-    if (severity := higher_severity(original, duplicate)) != original.severity:
-        original.own_severity = original.own_severity or original.severity
-        original.severity = severity
     if becomes_critical:
         original.status = "pending"
+    _add(project, original, duplicate)
     duplicate.status = "duplicate"
-    duplicate.notes["merged_into"] = original.id
-    project.save(original)
-    project.save(duplicate)
-    project.duplicates.setdefault(original.id, set()).add(duplicate.id)
+    _file_under(project, original, duplicate)
 
     if ctx.why:
         ctx.why(f"duplicate_constraint: {duplicate.id} merges into {original.id}")
@@ -91,9 +87,31 @@ def _join(project: Project, ctx: Context, original: Rule, duplicate: Rule) -> No
         "existing": rule_detail(project, original),
         "new": rule_detail(project, duplicate),
     }
+    detail["new"]["merged_into"] = original.id
     ctx.alert("duplicate_constraint", reason, "notice", "info", events_of(original), detail)
     if becomes_critical:
         follow_severity(project, ctx, original)
+
+
+def _add(project: Project, holder: Rule, duplicate: Rule) -> None:
+    holder.joined_frequency += duplicate.frequency
+    _join_evidence(project, holder, duplicate)
+    if (severity := higher_severity(holder, duplicate)) != holder.severity:
+        holder.own_severity = holder.own_severity or holder.severity
+        holder.severity = severity
+    project.save(holder)
+
+
+def _file_under(project: Project, holder: Rule, duplicate: Rule) -> None:
+    """Below a holder that counts it already. The digits of its arrival pick the branches."""
+    digits = duplicate.arrival
+    while len(joined := project.duplicates.get(holder.id, ())) >= MOST_JOINED:
+        digits, branch = divmod(digits, len(joined))
+        holder = project.rule(sorted(joined)[branch])
+        _add(project, holder, duplicate)
+    duplicate.notes["merged_into"] = holder.id
+    project.save(duplicate)
+    project.duplicates.setdefault(holder.id, set()).add(duplicate.id)
 
 
 def _join_evidence(project: Project, original: Rule, duplicate: Rule) -> None:
@@ -117,6 +135,7 @@ def _replace(project: Project, ctx: Context, previous: Rule, rule: Rule) -> None
     if previous.in_force:
         withdraw(project, ctx, previous, "replaced")
     elif previous.status == "duplicate":
+        _unfile(project, previous)
         _take_back(project, ctx, previous, previous.frequency)
     admit(project, ctx, rule)
     for orphan in orphans:
@@ -154,11 +173,9 @@ def _retract_duplicate(project: Project, ctx: Context, duplicate: Rule) -> None:
     original = duplicate.notes["merged_into"]
     if ctx.why:
         ctx.why(f"{duplicate.id} is a duplicate, so {original} only loses what it brought")
-    for heir in map(project.rule, sorted(project.duplicates.get(duplicate.id, ()))):
-        heir.notes["merged_into"] = original
-        project.save(heir)
-        project.duplicates[original].add(heir.id)
-    project.duplicates.pop(duplicate.id, None)
+    _unfile(project, duplicate)
+    for heir in sorted(project.duplicates.pop(duplicate.id, ())):
+        _file_under(project, project.rule(original), project.rule(heir))
     _take_back(project, ctx, duplicate, duplicate.own_frequency)
     duplicate.status = "retracted"
     del duplicate.notes["merged_into"]
@@ -166,13 +183,16 @@ def _retract_duplicate(project: Project, ctx: Context, duplicate: Rule) -> None:
     project.save(duplicate)
 
 
-def _take_back(project: Project, ctx: Context, duplicate: Rule, frequency: int) -> None:
-    """Remove what a duplicate brought from the rule that it joined, and from any that did join."""
+def _unfile(project: Project, duplicate: Rule) -> None:
     original = duplicate.notes["merged_into"]
     project.save(duplicate)  # before the index changes, so that an undo drops the index
     project.duplicates[original].remove(duplicate.id)
     if not project.duplicates[original]:
         del project.duplicates[original]
+
+
+def _take_back(project: Project, ctx: Context, duplicate: Rule, frequency: int) -> None:
+    """Remove what a duplicate brought from the rule that it joined, and from any that did join."""
     holder = duplicate
     while holder.status == "duplicate":
         holder = project.rule(holder.notes["merged_into"])

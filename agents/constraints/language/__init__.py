@@ -15,7 +15,7 @@ from crosswire.agents.constraints.language.moods import mood
 from crosswire.agents.constraints.language.parsed import Parsed, Parser
 from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
 from crosswire.agents.constraints.language.statements import USES
-from crosswire.agents.constraints.language.words import Terms, dice
+from crosswire.agents.constraints.language.words import Terms
 
 __all__ = ["Clause", "ClauseIndex", "Language", "Parsed", "Relation", "Sentence"]
 
@@ -50,15 +50,8 @@ class Language:
     def evident_conflict(self, existing: Sentence, new: Sentence) -> Relation | None:
         return evident_conflict(existing, new, self._parser.jobs, self._thresholds)
 
-    def similarity(self, a: str, b: str) -> float:
-        """From 0 to 1: the share of stems and aliases that two texts have in common."""
-        first, second = self.terms(a), self.terms(b)
-        if first or second:
-            return dice(first, second)
-        return float(a.lower().split() == b.lower().split())
-
     def terms(self, text: str) -> Terms:
-        """What `similarity` compares. Every way to say no is one term."""
+        """A text's stems and aliases. Every way to say no is one term."""
         return frozenset(
             "not" if word.role in ("never", "not") or word.verb == "avoid" else word.term
             for word in self._parser.vocabulary.read(text)

@@ -52,8 +52,12 @@ class ClauseIndex:
             for cabinet in (self._at[folder], *wider):
                 cabinet.file(_delete, arrival, rule_id, parsed)
 
-    def candidates(self, parsed: Parsed) -> Iterable[str]:
-        """The ids of all the rules that `parsed` relates to, and few others.
+    def candidates(self, parsed: Parsed) -> Iterator[str]:
+        """The ids of all the rules that `parsed` relates to, and few others."""
+        return filter(None, self.read(parsed))
+
+    def read(self, parsed: Parsed) -> Iterable[str | None]:
+        """The candidates, with None for each other entry that had to be read.
 
         Those that say the same come first. Each shelf is read from its newest rule back, and the
         order depends only on what is filed, so a caller can stop early.
@@ -129,13 +133,15 @@ class _Cabinet:
         return [options[option] for option in sorted(options) if option != own] if options else ()
 
 
-def _read(searches: list[_Search]) -> Iterator[str]:
+def _read(searches: list[_Search]) -> Iterator[str | None]:
     seen = set()
     for shelf, test, own in searches:
         for _, rule_id, part in reversed(shelf):
             if rule_id not in seen and (test is None or test(own, part)):
                 seen.add(rule_id)
                 yield rule_id
+            else:
+                yield None
 
 
 def _insert(shelves: _Shelves, labels: Iterable[Hashable], entry: tuple[int, str, Any]) -> None:

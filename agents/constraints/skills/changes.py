@@ -1,9 +1,15 @@
 """What an offered skill adds to one that the project has."""
 
+from itertools import islice
+
 from crosswire.agents.constraints.details import counted
 from crosswire.agents.constraints.events import SKILL_LISTS, SkillContent
+from crosswire.agents.constraints.language import Parsed
+from crosswire.agents.constraints.language.words import dice
 from crosswire.agents.constraints.project import Project
 
+_MOST_ALIKE = 10
+"""An offered constraint is compared with at most this many that have most of its words."""
 _NOUNS = {
     "evidence": ("evidence", "evidence"),
     "constraints": ("constraint", "constraints"),
@@ -76,24 +82,23 @@ def _not_reworded(project: Project, known: list[str], offered: list[str]) -> lis
     if not offered:
         return []
     language, threshold = project.language, project.settings.skills.reworded_threshold
-    old_rules = [(text, language.parse(text)) for text in known]
+    old_rules = [(language.parse(text), language.terms(text)) for text in known]
+    meanings = {old.meaning for old, _ in old_rules}
     new = []
     for text in offered:
-        parsed = language.parse(text)
-        signs = {clause.polarity for clause in parsed.clauses}
-        for old_text, old in old_rules:
-            # A rule and its opposite share nearly all their words, so the words come second.
-            if relation := language.compare(old, parsed):
-                if relation.kind == "duplicate":
-                    break
-            elif (
-                signs == {clause.polarity for clause in old.clauses}
-                and language.similarity(old_text, text) >= threshold
-            ):
-                break
-        else:
+        parsed, terms = language.parse(text), language.terms(text)
+        alike = (old for old, others in old_rules if terms and dice(terms, others) >= threshold)
+        # A rule and its opposite share nearly all their words, so the words are not enough.
+        if parsed.meaning not in meanings and not any(
+            _signs(old) == _signs(parsed) and not language.compare(old, parsed)
+            for old in islice(alike, _MOST_ALIKE)
+        ):
             new.append(text)
     return new
+
+
+def _signs(rule: Parsed) -> set[bool]:
+    return {clause.positive for clause in rule.clauses}
 
 
 def _weave(steps: list[str], offered: list[str]) -> list[str]:

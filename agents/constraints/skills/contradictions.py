@@ -1,10 +1,8 @@
 """A skill's constraints against the rules that its project has in force."""
 
-from itertools import islice
-
 from crosswire.agents.constraints.detail_types import Contradiction
 from crosswire.agents.constraints.details import MOST_CONFLICTS_LISTED, quoted
-from crosswire.agents.constraints.detection import MOST_COMPARED
+from crosswire.agents.constraints.detection import Budget, crowded
 from crosswire.agents.constraints.events import SkillContent
 from crosswire.agents.constraints.project import Project
 
@@ -12,9 +10,14 @@ from crosswire.agents.constraints.project import Project
 def contradictions(project: Project, skill: SkillContent) -> list[Contradiction]:
     """Those that block the skill come first. An exception to a rule does not block it."""
     rules = ((text, project.language.parse(text)) for text in skill.lists["constraints"])
-    pairs = ((text, own, id) for text, own in rules for id in project.index.candidates(own))
+    budget = Budget()
+    pairs = (
+        (text, own, id)
+        for text, own in rules
+        for id in budget.candidates(project, own, project.index.read(own))
+    )
     found: list[Contradiction] = []
-    for text, parsed, rule_id in islice(pairs, MOST_COMPARED):
+    for text, parsed, rule_id in pairs:
         relation = project.language.compare(project.in_force[rule_id], parsed)
         if relation and relation.kind != "duplicate":
             found.append(
@@ -27,6 +30,8 @@ def contradictions(project: Project, skill: SkillContent) -> list[Contradiction]
                 }
             )
     found.sort(key=lambda each: not each["blocks"])
+    if budget.is_spent and not objection(found):
+        raise crowded("constraints")
     return found[:MOST_CONFLICTS_LISTED]
 
 

@@ -1,5 +1,7 @@
 """Skills: matching an offered one against the project's, and applying what a person decides."""
 
+from collections.abc import Collection
+
 import msgspec
 
 from crosswire.agents import Context
@@ -21,6 +23,8 @@ from crosswire.schemas.events import fold
 from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.times import format_time
 
+MOST_SKILLS = 1_000
+"""Of a project's skills, and of its waiting proposals, since one event can read them all."""
 _LATEST_UPDATES_SHOWN = 20
 
 
@@ -148,6 +152,7 @@ def _create(
     proposal: SkillProposal | None,
     found: list[Contradiction],
 ) -> None:
+    _check_room(project.skills, content.name, "skills", "update one of those instead")
     skill = Skill(content, ctx.event.time, proposal.match if proposal else None, [])
     project.rows.put(SKILL, skill, fold(content.name))
     project.skills[fold(content.name)] = None
@@ -209,7 +214,14 @@ def _pending(project: Project, name: str) -> SkillProposal:
     raise Refusal.of("name", "the name of a pending skill proposal", name)
 
 
+def _check_room(names: Collection[str], name: str, noun: str, cure: str) -> None:
+    if len(names) >= MOST_SKILLS and fold(name) not in names:
+        expected = f"at most {MOST_SKILLS:,} {noun} in a project"
+        raise Refusal("name", expected, f"one more, {quote(name)}; {cure}")
+
+
 def _keep(project: Project, proposal: SkillProposal) -> None:
+    _check_room(project.skill_proposals, proposal.content.name, "waiting skills", "decide on some")
     project.rows.put(SKILL_PROPOSAL, proposal, fold(proposal.content.name))
     project.skill_proposals.add(fold(proposal.content.name))
 

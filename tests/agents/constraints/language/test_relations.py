@@ -1,5 +1,6 @@
 import pytest
 
+from crosswire.agents.constraints.language.words import dice
 from tests.agents.constraints.language.support import (
     CONFLICTS,
     example_pairs,
@@ -100,8 +101,7 @@ def test_listed_rivals_are_not_also_said_to_go_together():
         ("Never use Postgres", "Avoid PostgreSQL", 1.0),
         ("deploy service", "deploy website", 0.5),
         ("deploy service", "review budget", 0.0),
-        ("the", "of", 0.0),
     ],
 )
 def test_similarity_is_the_share_of_stems_and_aliases(first, second, expected):
-    assert shipped().similarity(first, second) == expected
+    assert dice(shipped().terms(first), shipped().terms(second)) == expected
