@@ -39,22 +39,20 @@ async def follow_alerts(
     settings: Settings, wanted: AlertFilter, max_age: float, as_json: bool, from_start: bool
 ) -> None:
     writer = AlertWriter(as_json)
-    topics: list[str]
 
-    async def follow(topics: Collection[str]) -> None:
-        with closing(Cluster(settings, retry_timeout=math.inf)) as fetching:
-            fetching.on_wait = lambda trouble: warn(f"waiting: {trouble}")
-            async for fetches in Follower(fetching, topics, positions).follow():
+    async def follow() -> None:
+        with closing(fetching):  # which ends any fetch that waits
+            async for fetches in follower.follow():
                 await _print(fetches, selection, writer)
-                positions.update((each.partition, each.position) for each in fetches)
 
     async def wait_for_other_topics() -> None:
-        nonlocal topics
         async for found, _ in selection.watch_topics():
-            if found != topics:
-                topics = found
+            if found != follower.source:
+                follower.source = found
                 return
 
+    fetching = Cluster(settings, retry_timeout=math.inf)
+    fetching.on_wait = lambda trouble: warn(f"waiting: {trouble}")
     async with Cluster(settings, retry_timeout=math.inf) as cluster:
         selection = Selection(cluster, wanted, max_age=max_age)
         if unknown := await selection.unknown_detectors():
@@ -63,9 +61,10 @@ async def follow_alerts(
         partitions = await _partitions(cluster, topics)
         positions = {} if from_start else await end_offsets(cluster, partitions, committed=True)
         selection.start_at(positions, others_too=True)
+        follower = Follower(fetching, topics, positions)
         warn(f"following the alerts of {settings.prefix!r} at {settings.broker}")
         while True:
-            await until_one_ends(follow(topics), wait_for_other_topics())
+            await until_one_ends(follow(), wait_for_other_topics())
 
 
 async def _partitions(cluster: Cluster, topics: Collection[str]) -> list[Partition]:

@@ -18,7 +18,9 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.protocol.commit import OffsetCommitRequest
 
 from crosswire.schemas.errors import FatalError
+from crosswire.sinks.groups import inherited_offsets, noted_at
 from crosswire.sinks.selection import Selection
+from crosswire.streams.kafka.admin import topic_ids
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import AuthError
 from crosswire.streams.kafka.offsets import end_offsets, group_offsets, offsets_since, start_offsets
@@ -29,6 +31,8 @@ HANDOVER_SECONDS = 5
 
 _POLL_SECONDS = 0.1
 _LEAVE_SECONDS = 2
+_TOPIC_ID_SECONDS = 0.2  # too short a time to recreate a topic
+_NOTE_MS = 60_000
 _SESSION_SLACK_SECONDS = 1.5
 _NEVER_MS = 2**31 - 1
 _OFFSETS_KEPT_MS = 10 * 365 * 86_400_000
@@ -42,6 +46,8 @@ class GroupConfig(NamedTuple):
     from_start: bool
     fingerprint: str
     """Identifies the sink. Members with different fingerprints cannot share a group."""
+    stem: str | None = None
+    """For a default group, the start of its name, which those of other webhooks share."""
 
 
 class RebalanceError(Exception):
@@ -80,7 +86,9 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: dict[Partition, int] = {}
         self._failed_commits: dict[Partition, int] = {}
         self._initial_offsets: dict[Partition, int] = {}
-        self._complete_at_ms = 0
+        self._complete_at_ms = self._noted_ms = 0
+        self._topic_ids: dict[str, bytes] = {}
+        self._topic_ids_seen_at = 0.0
         self._consumer = _aiokafka_consumer(cluster, config)
 
     @asynccontextmanager
@@ -125,6 +133,11 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def seek_to_committed(self) -> None:
         """Move to the group's offsets. A partition that has none gets one committed at once."""
         assigned = [Partition(*each) for each in self._consumer.assignment()]
+        known_ids, self._topic_ids = self._topic_ids, await topic_ids(self._cluster, self._topics)
+        for each in assigned:  # Kafka drops a deleted topic's offsets, and so must we
+            if known_ids.get(each.topic) != self._topic_ids.get(each.topic):
+                self._initial_offsets.pop(each, None)
+                self._failed_commits.pop(each, None)
         offsets = self._initial_offsets | await self._group_offsets(assigned)
         offsets |= await start_offsets(self._cluster, [p for p in assigned if p not in offsets])
         self.positions = {p: max(offsets[p], self._failed_commits.get(p, 0)) for p in assigned}
@@ -138,9 +151,13 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             fetched = await self._consumer.getmany(timeout_ms=wait * _POLL_SECONDS * 1000)
         except errors.OffsetOutOfRangeError as error:
+            if await self._deleted_topics(at_once=True):
+                raise RebalanceError from None
             for partition, offset in error.args[0].items():
                 await self._seek_into_range(Partition(*partition), offset)
             return {}
+        if await self._deleted_topics(at_once=bool(fetched)):
+            raise RebalanceError
         for partition in self.positions:
             self.positions[partition] = await self._consumer.position(self._assigned(partition))
         return {Partition(*partition): records for partition, records in fetched.items()}
@@ -148,18 +165,13 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def commit(self, offsets: Mapping[Partition, int]) -> None:
         """Record that everything before these offsets has been dealt with."""
         changed = {p: offset for p, offset in offsets.items() if offset != self._committed.get(p)}
-        if not changed:
-            return
-        metadata = str(self._complete_at_ms)
-        try:
-            await self._consumer.commit(
-                {TopicPartition(*p): (offset, metadata) for p, offset in changed.items()}
-            )
-        except (errors.CommitFailedError, errors.IllegalStateError):
-            self._failed_commits = changed  # so that nothing repeats if the partitions come back
-            self._is_assigned = False
-            raise RebalanceError from None
-        self._committed |= changed
+        if self._complete_at_ms > self._noted_ms + _NOTE_MS:
+            changed = self._committed | changed
+        deleted = await self._deleted_topics(at_once=False) if changed else ()
+        if changed := {p: offset for p, offset in changed.items() if p.topic not in deleted}:
+            await self._commit(changed)
+        if deleted:
+            raise RebalanceError
 
     async def wait_for_group(self, ends: Mapping[Partition, int]) -> None:
         """Return once the group, with all its members, has committed these offsets."""
@@ -182,6 +194,29 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
             if found <= with_offset:
                 self._complete_at_ms = int(began * 1000)
 
+    async def _commit(self, offsets: dict[Partition, int]) -> None:
+        self._noted_ms = self._complete_at_ms
+        try:
+            await self._consumer.commit(
+                {TopicPartition(*p): (at, str(self._noted_ms)) for p, at in offsets.items()}
+            )
+        except (errors.CommitFailedError, errors.IllegalStateError):
+            self._failed_commits = offsets  # so that nothing repeats if the partitions come back
+            self._is_assigned = False
+            raise RebalanceError from None
+        self._committed |= offsets
+
+    async def _deleted_topics(self, *, at_once: bool) -> Collection[str]:
+        """Return the topics that are gone or recreated, in which our offsets would skip alerts."""
+        now, known = time.monotonic(), self._topic_ids
+        if not at_once and now < self._topic_ids_seen_at + _TOPIC_ID_SECONDS:
+            return ()
+        found = await topic_ids(self._cluster, known)
+        self._topic_ids_seen_at = now
+        if deleted := [topic for topic in known if found.get(topic) != known[topic]]:
+            log.warning("alert topics were deleted", topics=",".join(deleted))
+        return deleted
+
     def _subscribe(self) -> None:
         """Subscribe by pattern, since naming a missing topic can make the broker create it."""
         names = "|".join(map(re.escape, self._topics))
@@ -189,19 +224,24 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _choose_initial_offsets(self) -> None:
         """Decide where today's partitions start if they have no offset. Later ones start at 0."""
-        cluster, began_ms = self._cluster, int(time.time() * 1000)
+        cluster, config, began_ms = self._cluster, self._config, int(time.time() * 1000)
         self._topics = await self._selection.topics()
+        self._topic_ids = await topic_ids(cluster, self._topics)
         self.partitions = set(await cluster.partitions(self._topics))
-        known = await group_offsets(cluster, self._config.name, self.partitions)
-        new = self.partitions.difference(known)
-        times = [int(metadata) for _, metadata in known.values() if metadata.isdecimal()]
-        self._complete_at_ms = max(times) if times and new else began_ms
-        if self._config.from_start:
-            self._initial_offsets = await start_offsets(cluster, new)
-        elif times:
-            self._initial_offsets = await offsets_since(cluster, new, max(times))
+        known = await group_offsets(cluster, config.name, self.partitions)
+        if config.stem and not known:
+            known = await inherited_offsets(
+                cluster, config.stem, self.partitions, from_start=config.from_start
+            )
+        new, noted_ms = self.partitions.difference(known), noted_at(known)
+        self._complete_at_ms = noted_ms if noted_ms and new else began_ms
+        if config.from_start:
+            starts = await start_offsets(cluster, new)
+        elif noted_ms:
+            starts = await offsets_since(cluster, new, noted_ms)
         else:
-            self._initial_offsets = await end_offsets(cluster, new, committed=True)
+            starts = await end_offsets(cluster, new, committed=True)
+        self._initial_offsets = starts | {each: offset for each, (offset, _) in known.items()}
 
     async def _group_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         known = await group_offsets(self._cluster, self._config.name, partitions)
@@ -210,7 +250,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         return {partition: offset for partition, (offset, _) in known.items()}
 
     async def _seek_into_range(self, partition: Partition, offset: int) -> None:
-        """Retention has passed the offset or, if it is past the end, the topic was recreated."""
+        """Retention has passed the offset or, if it is past the end, the log was truncated."""
         start = (await start_offsets(self._cluster, [partition]))[partition]
         end = (await end_offsets(self._cluster, [partition]))[partition]
         if (lost := start - offset) > 0:

@@ -27,8 +27,7 @@ from crosswire.streams.settings import Settings
 )
 @click.option(
     "--group",
-    help="The consumer group that stores its offsets; by default PREFIX-forward-FORMAT. "
-    "Give each webhook its own.",
+    help="The consumer group that stores its offsets. By default each webhook has its own.",
 )
 @click.option("--from-start", is_flag=True, help="A new group begins with the oldest alerts.")
 @click.option("--exit-at-end", is_flag=True, help="Stop at the alerts that Kafka has now.")
@@ -83,7 +82,6 @@ def command(
     from crosswire.sinks.selection import Selection
     from crosswire.streams.kafka.cluster import Cluster
 
-    group = group or f"{settings.prefix}-forward-{format_name}"
     if group == settings.prefix:
         raise FatalError(f"--group: {group} is the workers' group. Choose another name")
     if not wanted.detectors:
@@ -105,5 +103,8 @@ def command(
         sender = WebhookSender(endpoint, SignedJson(secret), selection)
     for id in skip:
         log.warning("skipping, as asked", alert=id)
-    config = GroupConfig(group, session_timeout, from_start, sender.fingerprint())
+    stem = f"{settings.prefix}-forward-{format_name}"
+    config = GroupConfig(
+        group or stem, session_timeout, from_start, sender.fingerprint(), None if group else stem
+    )
     run(Forwarder(cluster, sender, config, exit_at_end=exit_at_end).run(host, port))

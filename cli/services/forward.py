@@ -16,6 +16,7 @@ from crosswire.cli.terminal.summary import Summary
 from crosswire.schemas.errors import FatalError
 from crosswire.sinks.consumer import HANDOVER_SECONDS, GroupConfig, GroupConsumer, RebalanceError
 from crosswire.sinks.delivery import WebhookSender
+from crosswire.sinks.groups import default_group
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.records import Partition
@@ -68,6 +69,9 @@ class Forwarder:
             if self._exit_at_end:
                 raise FatalError(unknown)
             log.warning(f"{unknown}; waiting for its topics")
+        if stem := self._group.stem:
+            name = await default_group(cluster, stem, self._sender.endpoint.url)
+            self._group = self._group._replace(name=name)
         consumer = GroupConsumer(cluster, self._group, selection, self._hand_over)
         async with consumer.joined():
             if not consumer.partitions:
@@ -76,6 +80,7 @@ class Forwarder:
             await until_one_ends(self._serve(consumer, ends), consumer.discover_partitions())
 
     async def _serve(self, consumer: GroupConsumer, ends: Mapping[Partition, int] | None) -> None:
+        topics = {each.topic for each in ends or ()}
         while True:
             await consumer.wait_for_assignment()
             self._delivery = delivery = asyncio.create_task(self._deliver(consumer, ends))
@@ -86,6 +91,9 @@ class Forwarder:
             with suppress(asyncio.CancelledError, RebalanceError):
                 return delivery.result()
             log.info("rebalancing", group=self._group.name)
+            if ends:  # a recreated topic may never reach its old end
+                now = await end_offsets(self._cluster, await self._cluster.partitions(topics))
+                ends = {each: min(end, now.get(each, 0)) for each, end in ends.items()}
 
     async def _deliver(self, consumer: GroupConsumer, ends: Mapping[Partition, int] | None) -> None:
         await consumer.seek_to_committed()

@@ -23,6 +23,7 @@ from crosswire.console.read_model.entries import IndexEntry, summaries_in
 from crosswire.console.read_model.query import AlertQuery
 from crosswire.schemas.alerts import KINDS, Kind
 from crosswire.schemas.errors import FatalError
+from crosswire.streams.kafka.admin import topic_ids
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
 from crosswire.streams.kafka.offsets import end_offsets
@@ -32,7 +33,7 @@ from crosswire.streams.settings import Settings
 
 MOST_STREAMS = 100
 _CHECK_SECONDS, _CHECKS_PER_HEARTBEAT = 0.5, 20
-_TOPIC_IN_ID = re.compile(r"(\d{1,10}):([0-9a-f]{0,15}(?:\.[0-9a-f]{0,15})*)", re.ASCII)
+_TOPIC_IN_ID = re.compile(r"(\d{1,10})(-[0-9a-f]{4})?:([0-9a-f]{0,15}(?:\.[0-9a-f]{0,15})*)", re.A)
 _BUILT_IN_NUMBERS = {pair: number for number, pair in enumerate(product(STREAMS, KINDS))}
 _EVERY_DETECTOR = 999
 
@@ -51,14 +52,16 @@ class _Source(NamedTuple):
 
 
 class StreamCursor:
-    """A client's positions, written as an event id such as `0:1f..a,2:`.
+    """A client's positions, written as an event id such as `0-9c3e:1f..a,2:`.
 
-    Each part is a topic's number, then its partitions' offsets in hexadecimal, with 0 left empty.
+    Each part is a topic's number, a little of its Kafka id, which changes if it is recreated, and
+    its partitions' offsets in hexadecimal, with 0 left empty.
     The part `999:` says that the client follows every detector, and so any that comes later.
     """
 
     def __init__(self, sources: Mapping[str, _Source], of_every_detector: bool) -> None:
         self._sources = sources
+        self._ids: dict[str, str] = {}
         self._numbers = {topic: source.number for topic, source in sources.items()}
         self._offsets: dict[str, list[str]] = {topic: [] for topic in sources}
         self._parts = {topic: f"{number}:" for topic, number in self._numbers.items()}
@@ -68,12 +71,18 @@ class StreamCursor:
     def __bytes__(self) -> bytes:
         return ",".join(self._parts.values()).encode()
 
+    def identify(self, topic_ids: Mapping[str, bytes]) -> None:
+        """Note the topics' ids, and start again in any topic whose id is another."""
+        for topic, id in topic_ids.items():
+            if self._ids.setdefault(topic, mark := f"-{id[:2].hex()}") != mark:
+                self._ids[topic], self._offsets[topic] = mark, []
+
     def move(self, partition: Partition, position: int) -> None:
         topic, number = partition
         offsets = self._offsets[topic]
         offsets += [""] * (number + 1 - len(offsets))
         offsets[number] = f"{position:x}" if position else ""
-        self._parts[topic] = f"{self._numbers[topic]}:{'.'.join(offsets)}"
+        self._parts[topic] = f"{self._numbers[topic]}{self._ids.get(topic, '')}:{'.'.join(offsets)}"
 
     def resume(self, last_id: str, ends: Mapping[Partition, int]) -> dict[Partition, int]:
         """Return the positions in an id.
@@ -81,11 +90,13 @@ class StreamCursor:
         A topic that it does not name starts at its end, unless its detector is new to the client.
         """
         unknown_id = ApiError(400, "Last-Event-ID: expected the id of an event from these topics")
-        given = {}
+        given, ids = {}, {self._numbers[topic]: id for topic, id in self._ids.items()}
         for part in last_id.split(",") if last_id else ():
             if not (found := _TOPIC_IN_ID.fullmatch(part)):
                 raise unknown_id
-            given[int(found[1])] = dict(enumerate(found[2].split(".")))
+            number, id, offsets_text = int(found[1]), found[2], found[3]
+            is_recreated = id not in (None, ids.get(number))
+            given[number] = {} if is_recreated else dict(enumerate(offsets_text.split(".")))
         if _EVERY_DETECTOR in given:
             given |= {
                 source.number: {}
@@ -139,6 +150,7 @@ class AlertStreamHandler:
             if kind in (query.kinds or KINDS)
         }
         cursor = StreamCursor(topics, of_every_detector=not given.texts("detector"))
+        cursor.identify(await topic_ids(cluster, topics))
         from_start = given.flag("from_start")
 
         def is_current() -> bool:
@@ -157,7 +169,9 @@ class AlertStreamHandler:
             # When Kafka or the client goes, the stream ends, and the client resumes it.
             with suppress(FatalError, ConnectionError):
                 await response.write(b"retry: 1000\nid: %s\n\n" % cursor)
-                async for fetches in Follower(cluster, topics, positions).follow():
+                follower = Follower(cluster, topics, positions)
+                async for fetches in follower.follow():
+                    cursor.identify(follower.topic_ids)
                     for fetched in fetches:
                         detector = topics[fetched.partition.topic].detector
                         if events := await self._events(detector, fetched, query, cursor):

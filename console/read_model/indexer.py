@@ -29,6 +29,7 @@ from crosswire.console.read_model.store import INDEX_NAMES, IndexCheckpoint, Ind
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
 from crosswire.streams.client.erasures import Erasures, digest
+from crosswire.streams.kafka.admin import topic_ids
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import OffsetOutOfRangeError
 from crosswire.streams.kafka.offsets import end_offsets, start_offsets
@@ -119,12 +120,14 @@ class Indexer:
         self._stored = await self._model.redis.get(self._key)
         checkpoint = IndexCheckpoint.decode(self._stored)
         cluster_id = (await self._cluster.request_any(MetadataRequest([], False))).cluster_id or ""
+        ids = await topic_ids(self._cluster, self._topics)
         partitions = await self._cluster.partitions(self._topics)
         starts = await start_offsets(self._cluster, partitions)
         ends = await end_offsets(self._cluster, partitions, committed=True)
         is_valid = (
             checkpoint is not None
             and checkpoint.cluster == cluster_id
+            and checkpoint.topic_ids.items() <= ids.items()
             and all(starts.get(p, 1) <= at <= ends.get(p, 0) for p, at in _positions(checkpoint))
             and await self._is_intact(checkpoint)
         )
@@ -133,6 +136,7 @@ class Indexer:
         await self._capacity.refresh()
         self._checkpoint = checkpoint if checkpoint and is_valid else IndexCheckpoint(cluster_id)
         async with self._transaction() as (pipeline, checkpoint):
+            checkpoint.topic_ids = ids
             if not is_valid:
                 pipeline.unlink(*(key for index in self._indexes.values() for key in index.keys))
             for (topic, number), start in starts.items():
@@ -182,6 +186,7 @@ class Indexer:
             await self._model.redis.get(self._key) != self._stored
             or not await self._is_intact(self._checkpoint)
             or set(await self._cluster.partitions(self._topics)) != partitions.keys()
+            or await topic_ids(self._cluster, self._topics) != self._checkpoint.topic_ids
         )
 
     async def _is_intact(self, checkpoint: IndexCheckpoint) -> bool:

@@ -33,6 +33,8 @@ class IndexCheckpoint(msgspec.Struct):
     cluster: str
     format: int = _FORMAT
     positions: dict[str, dict[int, int]] = {}
+    topic_ids: dict[str, bytes] = {}
+    """A recreated topic has another id, and the positions mean nothing in it."""
     stats: dict[IndexName, IndexStats] = msgspec.field(
         default_factory=lambda: {name: IndexStats() for name in INDEX_NAMES}
     )

@@ -3,8 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import closing
 
+from crosswire.streams.kafka.admin import topic_ids
 from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.errors import OffsetOutOfRangeError
 from crosswire.streams.kafka.offsets import end_offsets, start_offsets
 from crosswire.streams.kafka.reader import LONGEST_WAIT, Fetched, Reader
 from crosswire.streams.kafka.records import Partition
@@ -13,13 +16,15 @@ MISSING_TOPIC_SECONDS = 0.5
 """How often `follow` looks for new partitions while one of its topics does not exist."""
 DISCOVERY_SECONDS = 30.0
 """How often it looks once they all exist."""
+_TOPIC_ID_SECONDS = 1.0
 
 
 class Follower:
     """Reads the committed records of some topics, or of one partition, and keeps its positions.
 
     The topics need not exist yet. A partition with no position is read from its start, and records
-    that retention has deleted are skipped. Make one call at a time.
+    that retention has deleted are skipped. If a topic is deleted and recreated, the follower calls
+    `on_reset` and reads it from its start. Make one call at a time.
     """
 
     def __init__(
@@ -32,70 +37,94 @@ class Follower:
     ) -> None:
         self.partitions: list[Partition] = []
         """The partitions that existed at the last call."""
+        self.source = source
+        """It may be changed between two calls."""
+        self.topic_ids: dict[str, bytes] = {}
         self._cluster = cluster
-        self._source = source
         self._positions = dict(positions or {})
         self._on_reset = on_reset
-
-    async def seek_to_end(self, *, committed: bool = False) -> None:
-        """Skip what the topics hold now. `committed` is as for `end_offsets`."""
-        self._positions = await self._end_offsets(committed)
 
     async def catch_up(self, *, committed: bool = False) -> AsyncIterator[Fetched]:
         """Yield the records up to the present ends, and wait for any open transaction among them.
 
-        With `committed`, stop before the first open transaction instead. If a topic was deleted
-        and recreated, call `on_reset` and read that topic from its start.
+        With `committed`, stop before the first open transaction instead.
         """
-        ends = await self._end_offsets(committed)
-        if recreated := self._recreated_topics(ends):
-            self._positions = {
-                p: at for p, at in self._positions.items() if p.topic not in recreated
-            }
-            self._on_reset()
-        async for fetched in (await self._reader(ends)).read_to(ends):
+        await self._discover(self._cluster)
+        ends = await end_offsets(self._cluster, self.partitions, committed=committed)
+        self._reset(self._shrunk_topics(ends))
+        reader = Reader(self._cluster, await self._positions_in(ends), skip_lost=True)
+        async for fetched in reader.read_to(ends):
             yield fetched
             self._positions[fetched.partition] = fetched.position
 
     async def follow(self) -> AsyncIterator[list[Fetched]]:
         """Yield records as they are committed, for ever. The cluster must not be shared."""
-        reader = Reader(self._cluster, {}, skip_lost=True)
-        while True:
-            await self._discover()
-            new = [each for each in self.partitions if each not in reader.positions]
-            reader.positions.update((await self._reader(new)).positions)
-            interval = MISSING_TOPIC_SECONDS if self._lacks_a_topic() else DISCOVERY_SECONDS
-            discover_at = time.monotonic() + interval
-            if not reader.positions:
-                await asyncio.sleep(interval)
-            while reader.positions and time.monotonic() < discover_at:
-                yield await reader.fetch(min(interval, LONGEST_WAIT))
-                self._positions.update(reader.positions)
+        cluster, reader = self._cluster, Reader(self._cluster, {}, skip_lost=True)
+        # A fetch that waits blocks its connection, so questions between fetches need another.
+        with closing(Cluster(cluster.settings, retry_timeout=cluster.retry_timeout)) as lookups:
+            lookups.on_wait = cluster.on_wait
+            while True:
+                await self._discover(lookups)
+                reader.positions = await self._positions_in(self.partitions)
+                interval = MISSING_TOPIC_SECONDS if self._lacks_a_topic() else DISCOVERY_SECONDS
+                if not self.partitions:
+                    await asyncio.sleep(interval)
+                async for fetches in self._follow_for(interval, reader, lookups):
+                    yield fetches
 
-    async def _discover(self) -> None:
-        if isinstance(self._source, Partition):
-            self.partitions = [self._source]
+    async def _follow_for(
+        self, seconds: float, reader: Reader, lookups: Cluster
+    ) -> AsyncIterator[list[Fetched]]:
+        """Stop early if a topic is recreated. That fails a fetch, unless none was under way."""
+        began = checked_at = time.monotonic()
+        failures = self._cluster.metadata_resets
+        while reader.positions and time.monotonic() < began + seconds:
+            try:
+                fetches = await reader.fetch(min(seconds, LONGEST_WAIT))
+            except OffsetOutOfRangeError:
+                if await self._reset_recreated(lookups):
+                    return
+                raise
+            has_failed, now = self._cluster.metadata_resets > failures, time.monotonic()
+            if has_failed or now > checked_at + _TOPIC_ID_SECONDS:
+                checked_at, failures = now, self._cluster.metadata_resets
+                if await self._reset_recreated(lookups):
+                    return
+            yield fetches
+            self._positions.update(reader.positions)
+
+    async def _discover(self, cluster: Cluster) -> None:
+        if isinstance(self.source, Partition):
+            self.partitions = [self.source]
         else:
-            self.partitions = await self._cluster.partitions(self._source)
+            self.partitions = await cluster.partitions(self.source)
+        await self._reset_recreated(cluster)
+
+    async def _reset_recreated(self, cluster: Cluster) -> bool:
+        found = await topic_ids(cluster, {each.topic for each in self.partitions})
+        recreated = {topic for topic, id in found.items() if self.topic_ids.get(topic, id) != id}
+        self.topic_ids |= found
+        self._reset(recreated)
+        return bool(recreated)
+
+    def _reset(self, topics: Collection[str]) -> None:
+        if topics:
+            self._positions = {p: at for p, at in self._positions.items() if p.topic not in topics}
+            self._on_reset()
 
     def _lacks_a_topic(self) -> bool:
         found = {each.topic for each in self.partitions}
-        return not isinstance(self._source, Partition) and not found.issuperset(self._source)
+        return not isinstance(self.source, Partition) and not found.issuperset(self.source)
 
-    async def _end_offsets(self, committed: bool) -> dict[Partition, int]:
-        await self._discover()
-        return await end_offsets(self._cluster, self.partitions, committed=committed)
-
-    def _recreated_topics(self, ends: Mapping[Partition, int]) -> set[str]:
-        """A log never shrinks, so a topic that ends before our position is a new one."""
+    def _shrunk_topics(self, ends: Mapping[Partition, int]) -> set[str]:
+        """A topic that ends before our position is a new one, even on a broker with no ids."""
         shrunk = {each.topic for each, at in self._positions.items() if ends.get(each, 0) < at}
         return shrunk & {each.topic for each in ends}
 
-    async def _reader(self, partitions: Collection[Partition]) -> Reader:
+    async def _positions_in(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         if new := [each for each in partitions if each not in self._positions]:
             self._positions |= await start_offsets(self._cluster, new)
-        positions = {each: self._positions[each] for each in partitions}
-        return Reader(self._cluster, positions, skip_lost=True)
+        return {each: self._positions[each] for each in partitions}
 
 
 def read_all(cluster: Cluster, topics: Collection[str]) -> AsyncIterator[Fetched]:

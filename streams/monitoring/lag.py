@@ -16,6 +16,7 @@ from crosswire.streams.monitoring.health import (
     HealthThresholds,
     LagSample,
     PartitionSample,
+    Verdict,
     assess,
 )
 from crosswire.streams.monitoring.inputs import Inputs, read_inputs
@@ -71,7 +72,8 @@ class LagMonitor:
         members = detectors[0].group.members if detectors else []
         warnings = [] if streams else [f"there are no topics under the prefix {prefix!r}"]
         warnings += find_warnings(detectors)
-        verdict = max((s.verdict for s in streams), key=VERDICTS.index, default="no worker")
+        verdicts: list[Verdict] = [each.verdict for each in streams] or ["no worker"]
+        verdict = max(verdicts, key=VERDICTS.index)
         return Status(
             time=format_time(time.time()),
             prefix=prefix,

@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import time
 from contextlib import suppress
 
@@ -153,6 +154,25 @@ def test_a_rebuild_reports_cases_that_kafka_has_deleted(own, rdkafka, store, top
     wipe(store, own.prefix)
     console.wait_for(alerts[-1:], "cases")
     assert not console.get("/v1/cases").json["complete"]
+
+
+def test_a_recreated_topic_is_listed_and_streamed_from_its_start(own, rdkafka, topic):
+    write(rdkafka, topic, old := [made_up(0), made_up(1)])
+    console = Console(own).ready()
+    console.wait_for(old)
+    with console.stream(from_start="true") as live:
+        live.take(2)
+        last_id = live.last_id
+        console.process.send_signal(signal.SIGSTOP)  # so that it never sees the topic missing
+        rdkafka.delete_topic(topic)
+        rdkafka.create_topic(topic)
+        write(rdkafka, topic, new := [made_up(number) for number in range(2, 5)])
+        console.process.send_signal(signal.SIGCONT)
+        assert live.take(1) == new[:1]
+    for id, missed in ((last_id, new), (live.last_id, new[1:])):
+        with console.stream(id) as resumed:
+            assert resumed.take(len(missed)) == missed
+    console.wait_for(new)
 
 
 def test_personal_alerts_older_than_the_retention_are_hidden(own, rdkafka):

@@ -8,6 +8,7 @@ import sys
 import time
 from itertools import pairwise
 
+import pytest
 from confluent_kafka import TopicPartition
 from standardwebhooks import Webhook
 
@@ -130,12 +131,76 @@ def test_a_frozen_forwarder_is_replaced_and_joins_again_when_it_wakes(deployment
     assert (first.stop(), receiver.ids) == (0, ["a"])
 
 
+def sent_to(receiver, path):
+    return [each.json["id"] for each in receiver.accepted if each.path == f"{PATH}/{path}"]
+
+
+def test_each_webhook_gets_every_alert_whether_they_take_turns_or_run_at_once(
+    deployment, receiver, emit
+):
+    urls = [("--url", f"{receiver.url}/{path}") for path in "xy"]
+    emit("a")
+    for url in urls:
+        deployment.run(*ONCE, *url, check=True)
+    emit("b")
+    for url in urls:
+        start(deployment, *url)
+    emit("c")
+    wait_until(lambda: sent_to(receiver, "x") == sent_to(receiver, "y") == ["a", "b", "c"])
+
+
+def test_the_position_of_release_0_1s_default_group_is_kept(deployment, receiver, emit):
+    emit("a")
+    deployment.run(*ONCE, "--group", f"{deployment.prefix}-forward-json", check=True)
+    emit("b")
+    deployment.run(*ONCE, check=True)
+    assert receiver.ids == ["a", "b"]
+
+
+def test_a_webhook_whose_url_is_corrected_gets_its_backlog(deployment, receiver, emit):
+    emit("a")
+    deployment.run(*ONCE, check=True)
+    emit("b")
+    receiver.script.append(410)
+    assert deployment.run("forward", "--exit-at-end", "--url", f"{receiver.url}/gone").returncode
+    deployment.run(*ONCE, check=True)  # another webhook's forwarder moves on
+    deployment.run("forward", "--exit-at-end", "--url", f"{receiver.url}/moved", check=True)
+    assert sent_to(receiver, "moved") == ["b"]
+
+
+@pytest.mark.parametrize("meanwhile", ["waiting", "frozen", "in a request", "stopped"])
+def test_a_topic_that_is_recreated_and_refilled_is_sent_from_its_start(
+    deployment, rdkafka, receiver, emit, meanwhile
+):
+    emit("a", "b"), emit(detector="narrative")
+    receiver.script += [204, STALL] if meanwhile == "in a request" else []
+    forward = start(deployment, "--from-start", "--session-timeout", 30)
+    tail = deployment.spawn("tail", "--json", "--from-start")
+    tail.wait_for('"id": "b"')
+    wait_until(lambda: len(receiver.requests) == 2)
+    if meanwhile == "stopped":
+        forward.stop()
+    for process in (forward, tail) if meanwhile == "frozen" else ():
+        process.send_signal(signal.SIGSTOP)
+    rdkafka.delete_topic(deployment.topic("hunts.conflicts"))
+    emit("c", "d", "e")
+    receiver.go_on.set()
+    for process in (forward, tail) if meanwhile == "frozen" else ():
+        process.send_signal(signal.SIGCONT)
+    if meanwhile == "stopped":
+        start(deployment)
+    wait_until(lambda: "e" in receiver.ids)
+    assert [each.json["id"] for each in receiver.requests] == list("abcde")
+    tail.wait_for('"id": "e"')
+    assert re.findall(r'"id": "(.)"', tail.stdout) == list("abcde")
+
+
 def test_a_forwarder_to_another_webhook_cannot_take_half_of_a_groups_alerts(
     deployment, receiver, emit
 ):
     emit()
-    start(deployment)
-    second = deployment.run("forward", "--url", f"{receiver.url}/other")
+    start(deployment, *(group := ("--group", f"{deployment.prefix}-shared")))
+    second = deployment.run("forward", *group, "--url", f"{receiver.url}/other")
     assert second.returncode == 2
     assert "another consumer is running in the group" in second.stderr
     emit("a")

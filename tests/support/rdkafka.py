@@ -34,6 +34,10 @@ class RdkafkaClient:
         )
         wait_until(lambda: name in self.topics(), TIMEOUT, f"the topic {name}")
 
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])[name].result(TIMEOUT)
+        wait_until(lambda: name not in self.topics(), TIMEOUT, f"Kafka to delete {name}")
+
     def producer(self, options=None):
         return Producer({**self._settings, "enable.idempotence": True, **(options or {})})
 

@@ -35,16 +35,18 @@ async def test_catching_up_gives_each_record_once(cluster, rdkafka, topic):
     assert await new_values(follower) == []
 
 
-async def test_a_recreated_topic_is_reported_and_read_from_its_start(cluster, rdkafka, topic):
+@pytest.mark.parametrize("count", [1, 3, 5])
+async def test_a_recreated_topic_is_reported_and_read_from_its_start(
+    cluster, rdkafka, topic, count
+):
     resets = []
     follower = Follower(cluster, [topic], on_reset=lambda: resets.append(topic))
     rdkafka.produce(topic, [("key", b"old")] * 3)
     assert await new_values(follower) == [b"old"] * 3
-    rdkafka.admin.delete_topics([topic])[topic].result()
-    wait_until(lambda: topic not in rdkafka.topics())
+    rdkafka.delete_topic(topic)
     rdkafka.create_topic(topic, 1)
-    rdkafka.produce(topic, [("key", b"new")])
-    assert (await new_values(follower), resets) == ([b"new"], [topic])
+    rdkafka.produce(topic, [("key", b"new")] * count)
+    assert (await new_values(follower), resets) == ([b"new"] * count, [topic])
 
 
 async def test_following_notices_an_added_partition(cluster, rdkafka, topic, monkeypatch):
