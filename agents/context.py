@@ -64,7 +64,7 @@ class Context:
         "event",
         "forward",
         "forwarded",
-        "has_set_timers",
+        "new_timers",
         "scores",
         "state",
         "time",
@@ -84,7 +84,8 @@ class Context:
         self.forwarded: list[Event] = []
         self.forward = self.forwarded.append
         """Hand an event to another key's `on_forward`, exactly once. Only `process` may do so."""
-        self.has_set_timers = False
+        self.new_timers: dict[str, Timer] | None = None
+        """The key's timers, if the event has changed them. The runner resets it."""
         self.why: Callable[[str], None] | None = None
         """Set by `explain`: takes a line on why a rule did or did not fire."""
         self.scores: Callable[[str, str, Detail], None] | None = None
@@ -177,7 +178,7 @@ class Context:
         if len(timers) > MOST_TIMERS:
             raise Refusal("record", f"at most {MOST_TIMERS} timers for a key", "one more")
         self.state.put(TIMERS, timers)
-        self.has_set_timers = True
+        self.new_timers = timers
 
     def cancel_timer(self, name: str) -> None:
         timers = self.state.get(TIMERS)
@@ -186,7 +187,7 @@ class Context:
                 self.state.put(TIMERS, timers)
             else:
                 self.state.delete(TIMERS)
-            self.has_set_timers = True
+            self.new_timers = timers
 
     def next_id(self) -> str:
         """The id that the next alert will get, for a `detail` that names its own case."""

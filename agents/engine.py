@@ -97,22 +97,11 @@ class Engine:
         if detector not in self._started:
             return [*self._start(detector), *self.process(detector, event)]
         alerts = runner.process(event, rows)
-        keys = [event.key]
         if runner.forwarded:
-            try:
-                for each in runner.forwarded:
-                    keys.append(each.key)
-                    if raised := runner.process_forwarded([each], rows):
-                        alerts = [*alerts, *raised]
-            except Refusal:
-                rows.undo(0)
-                raise
-            finally:
-                runner.forwarded.clear()
+            alerts = [*alerts, *self._deliver(runner, rows)]
         rows.undo_log.clear()
         if timers := self._timers.get(detector):
-            for key in keys:
-                timers.add(key, runner.next_due(key, rows))
+            timers.add(event.key, runner.next_due(event.key, rows))
         return alerts
 
     def fire_timers(self, detector: str, now: float) -> Sequence[EncodedAlert]:
@@ -137,6 +126,21 @@ class Engine:
             for key in sorted(key for key in rows.by_key if runner.normal_key(key) != key):
                 yield from runner.adopt(key, rows.by_key.pop(key), rows)
             rows.undo_log.clear()
+
+    def _deliver(self, runner: Runner, rows: StateStore) -> list[EncodedAlert]:
+        """Apply what an event has forwarded. If any of it fails, the event is undone too."""
+        alerts: list[EncodedAlert] = []
+        try:
+            for each in runner.forwarded:
+                alerts += runner.process_forwarded([each], rows)
+                if timers := self._timers.get(runner.name):
+                    timers.add(each.key, runner.next_due(each.key, rows))
+        except Refusal:
+            rows.undo(0)
+            raise
+        finally:
+            runner.forwarded.clear()
+        return alerts
 
     def _fired(self, detector: str, now: float) -> Iterator[tuple[float, EncodedAlert]]:
         if detector not in self.rulebook.streams or not self.runner(detector).has_timers:

@@ -12,7 +12,7 @@ from crosswire.agents.context import CASES, Context
 from crosswire.agents.decoder import EventDecoder, failure
 from crosswire.agents.detector import Detector, Outcome
 from crosswire.agents.records import RecordEvent
-from crosswire.agents.timers import TIMERS, NextTimer, earliest
+from crosswire.agents.timers import TIMERS, NextTimer, earliest, grace
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.durations import in_words
 from crosswire.schemas.errors import FatalError, where_raised
@@ -69,16 +69,18 @@ class Runner:
         self, event: Event, store: StateStore, forwarded: Sequence[Event] = ()
     ) -> Sequence[EncodedAlert]:
         """Fire the key's timers that are due by the event's time, and then apply the event."""
-        ctx, key, time, mark = self.context, event.key, event.time, len(store.undo_log)
+        ctx, time, mark = self.context, event.time, len(store.undo_log)
         if store is not self._store:
             self._store, ctx.state = store, KeyedState(store)
-        store.key = key
+        key = store.key = event.key
         waiting = len(ctx.forwarded) if forwarded else 0
         try:
             if self.has_timers:
                 while (store.timers.get(key) or self._find_next(store)).due <= time:
                     self._fire_next(store, time, has_event=True)
-            ctx.event, ctx.time = event, time
+                ctx.new_timers = None
+            ctx.event = event
+            ctx.time = time
             if forwarded:
                 outcome = "applied"
                 if len(forwarded) > 1:
@@ -100,15 +102,17 @@ class Runner:
             raise failure(self.name, error) from error
         if self.has_timers:
             upcoming = store.timers.get(key)
-            self.restarts_clock = (
-                upcoming is None
-                or upcoming.grace is None
-                or (time > upcoming.latest and outcome != "duplicate")
-            )
-            if ctx.has_set_timers or (upcoming and upcoming.due == inf):
-                upcoming = self._find_next(store, upcoming.latest if upcoming else time)
-            if upcoming and time > upcoming.latest and outcome != "duplicate":
-                upcoming.latest = time
+            is_latest = upcoming is None or (time > upcoming.latest and outcome != "duplicate")
+            self.restarts_clock = is_latest or upcoming is None or upcoming.wait is None
+            if ctx.new_timers and (upcoming or store.has(TIMERS)):
+                _, timer = earliest(ctx.new_timers)
+                latest = time if is_latest or not upcoming else upcoming.latest
+                store.timers[key] = NextTimer(latest, timer.due, timer.wait)
+            elif upcoming:
+                if ctx.new_timers is not None or (upcoming.due == inf and self.idle_seconds):
+                    upcoming = self._find_next(store)
+                if is_latest and time > upcoming.latest:
+                    upcoming.latest = time
         if not ctx.alerts:
             return ()
         alerts, ctx.alerts = ctx.alerts, []
@@ -150,8 +154,8 @@ class Runner:
         if key not in store.timers and not store.has(TIMERS):
             return (self.idle_seconds or inf) if store.has_key(key) else inf  # with no decoding
         upcoming = self._next(key, store)
-        if upcoming.grace is not None:
-            return upcoming.due - upcoming.latest + upcoming.grace
+        if upcoming.wait is not None:
+            return upcoming.due - upcoming.latest + grace(upcoming.wait)
         return self.idle_seconds if self.idle_seconds and upcoming.due < inf else inf
 
     def fire_timer(self, key: str, store: StateStore, now: float = inf) -> Sequence[EncodedAlert]:
@@ -218,19 +222,16 @@ class Runner:
             upcoming = self._find_next(store)
         return upcoming
 
-    def _find_next(self, store: StateStore, latest: float | None = None) -> NextTimer:
+    def _find_next(self, store: StateStore) -> NextTimer:
         """Work out the current key's next timer from its rows, and keep that in memory."""
-        self.context.has_set_timers = False
         if not store.has_key(store.key):
             return NextTimer(inf)
-        timers = store.get(TIMERS)
-        if latest is None or not timers:
-            last = self.detector.last_event(self.context.state)
-            latest = last[0] if last else None
-        if timers:
+        last = self.detector.last_event(self.context.state)
+        latest = last[0] if last else None
+        if timers := store.get(TIMERS):
             timer = earliest(timers)[1]
             latest = timer.due - timer.wait if latest is None else latest
-            upcoming = NextTimer(latest, timer.due, timer.grace)
+            upcoming = NextTimer(latest, timer.due, timer.wait)
         elif latest is not None and self.idle_seconds:
             upcoming = NextTimer(latest, latest + self.idle_seconds)
         else:
@@ -242,7 +243,7 @@ class Runner:
         upcoming = self._find_next(store)
         if upcoming.due > now or upcoming.due == inf:
             return
-        if upcoming.grace is None:
+        if upcoming.wait is None:
             self._expire(store, upcoming, has_event)
             return
         ctx = self.context
@@ -257,7 +258,7 @@ class Runner:
         _, last_id = self.detector.last_event(state) or (0, "")
         ctx.event = Event(store.key, upcoming.due, last_id, digest="expired")
         if self._guarded(store, lambda: self.detector.expire(ctx)):
-            if self._find_next(store).grace is None and store.key in store.timers:
+            if self._find_next(store).wait is None and store.key in store.timers:
                 store.timers[store.key].due = inf  # until its next event
             return
         for type in state.members(CASES):

@@ -17,13 +17,13 @@ class Timer(msgspec.Struct, array_like=True, gc=False):
     cause: str
     """The id of the event that set it."""
 
-    @property
-    def grace(self) -> float:
-        """How long a worker waits past the due time, for an event that is still on its way."""
-        return self.wait / 10 if self.wait < 10 * LONGEST_GRACE else LONGEST_GRACE
-
 
 TIMERS = State(dict[str, Timer], "#timers")
+
+
+def grace(wait: float) -> float:
+    """How long a worker waits past a due time, for an event that is still on its way."""
+    return min(wait / 10, LONGEST_GRACE)
 
 
 def earliest(timers: dict[str, Timer]) -> tuple[str, Timer]:
@@ -40,5 +40,5 @@ class NextTimer(msgspec.Struct, gc=False):
     """The time of the key's latest event."""
     due: float = inf
     """Nothing fires before this. Events push the idle expiry later without updating it."""
-    grace: float | None = None
+    wait: float | None = None
     """None if what comes next is the idle expiry."""

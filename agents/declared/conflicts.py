@@ -34,11 +34,16 @@ class Size:
         if not (parts := _SIZE.fullmatch(str(given))):
             raise rule.fault(name, 'a size such as 10, "30%" or "-30%"', given)
         self.sign = {"+": 1, "-": -1, "": 0}[parts[1]]
-        self._amount = float(parts[2])
-        self._is_percent = bool(parts[3])
+        self._amount = 0.0 if parts[3] else float(parts[2])
+        self._share = float(parts[2]) / 100 if parts[3] else 0.0
 
-    def of(self, base: float) -> float:
-        return abs(base) * self._amount / 100 if self._is_percent else self._amount
+    def is_reached(self, previous: float, value: float) -> bool:
+        change = (value - previous) * self.sign if self.sign else abs(value - previous)
+        return change >= (self._amount or self._share * abs(previous)) * (1 - _ROUNDING)
+
+    def is_passed(self, low: float, high: float) -> bool:
+        allowed = self._amount or self._share * max(abs(low), abs(high))
+        return high - low > allowed * (1 + _ROUNDING)
 
 
 class ChangeSettings(Settings, frozen=True):
@@ -65,10 +70,11 @@ class Change(Rule):
         self.horizon = self._within = self.duration("within") or inf
 
     def apply(self, event: DeclaredEvent, memory: Memory, ctx: Context) -> None:
-        value, time, states = event.fields.get(self._field), event.time, memory.states
+        value: Any = event.fields.get(self._field)
         if value is None:
             return self.lacks(self._field, ctx)
-        if self._by:
+        time, states = event.time, memory.states
+        if by := self._by:
             value = as_number(value, self._field)
             self.plot(time, value, memory)
         else:
@@ -77,9 +83,17 @@ class Change(Rule):
         states[self.slot] = value, time, event.id
         if before is None:
             obstacle = "it is the first value"
-        elif before[0] == value:
+        elif (previous := before[0]) == value:
             obstacle = "it is unchanged"
-        elif not (obstacle := self._obstacle(before[0], value, time - before[1])):
+        elif time - before[1] > self._within:
+            obstacle = "the previous value is older than `within`"
+        elif by and not by.is_reached(previous, value):
+            obstacle = "the change is less than `by`"
+        elif self._from and not self._from(previous):
+            obstacle = "the previous value does not fit `from`"
+        elif self._to and not self._to(value):
+            obstacle = "it does not fit `to`"
+        else:
             return self._raise(before, value, memory, ctx)
         if ctx.why:
             self.explain(ctx, f"{self._field} is {as_words(value)}, and {obstacle}")
@@ -93,17 +107,6 @@ class Change(Rule):
             return None
         self.text_paths += [self._field] * looks_at_text(condition)
         return build_test(condition, self._field, f"{self.setting}.{name}")
-
-    def _obstacle(self, previous: Any, value: Any, seconds: float) -> str:
-        if seconds > self._within:
-            return "the previous value is older than `within`"
-        if by := self._by:
-            change = value - previous
-            if (change * by.sign if by.sign else abs(change)) < by.of(previous) * (1 - _ROUNDING):
-                return "the change is less than `by`"
-        if self._from and not self._from(previous):
-            return "the previous value does not fit `from`"
-        return "it does not fit `to`" if self._to and not self._to(value) else ""
 
     def _raise(self, before: Any, value: Value, memory: Memory, ctx: Context) -> None:
         previous, time, id = before
@@ -180,6 +183,7 @@ class New(Rule):
 
     settings_type = NewSettings
     kind = "conflict"
+    depends_on_other_events = False
     names = ("field", "value", "known")
     horizon = inf
 
@@ -286,6 +290,4 @@ class Disagreement(Rule):
     def _differ(self, values: list[Any]) -> bool:
         if not self._tolerance or not values:
             return len(set(values)) > 1
-        low, high = min(values), max(values)
-        allowed = self._tolerance.of(max(abs(low), abs(high)))
-        return bool(high - low > allowed * (1 + _ROUNDING))
+        return self._tolerance.is_passed(min(values), max(values))

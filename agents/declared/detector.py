@@ -14,6 +14,7 @@ from crosswire.agents.declared.events import DeclaredEvent, EventReader
 from crosswire.agents.declared.rule import POINT, Memory, Path, Rule
 from crosswire.agents.declared.unusual import Unusual
 from crosswire.agents.declared.values import FIELD_NAME, normalize
+from crosswire.agents.declared.where import fits_any
 from crosswire.agents.declared.windows import Count, Spike
 from crosswire.agents.registry import name_fault, topic_fault
 from crosswire.agents.repeats import remember
@@ -64,6 +65,10 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         self.decode = self.reader.reading(times)  # type: ignore[method-assign, assignment]
         self._rules = list(self.declared.values())
         self._checks = [(rule, rule.where and rule.where.fits, rule.apply) for rule in self._rules]
+        # A key none of whose events concern any rule then needs no state, and that is most keys.
+        filters = [r.where for r in self._rules if r.where and not r.depends_on_other_events]
+        can_skip = len(filters) == len(self._rules) and not self.has_ids
+        self._is_of_concern = fits_any(filters) if can_skip else None
         self._slots = {rule.slot for rule in self._rules}
         self._version = xxh32_hexdigest(" ".join(sorted(self._slots)).encode())
         # Ids and the key's latest time matter too, for a repeat or a late event.
@@ -71,6 +76,11 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         self.idle_seconds = horizon if horizon < inf else None
 
     def process(self, event: DeclaredEvent, ctx: Context) -> Outcome:
+        if self._is_of_concern and not self._is_of_concern(event.fields):
+            if ctx.why:
+                for rule in self._rules:
+                    rule.passes_over(event, ctx)
+            return "applied"
         state = ctx.state
         if self.has_ids and event.id != event.digest and remember(event, state) is None:
             if ctx.why:
@@ -83,8 +93,8 @@ class DeclaredDetector(Detector[DeclaredEvent]):
             memory.time, memory.id = event.time, event.id
         for rule, fits, apply in self._checks:
             if fits and not fits(event.fields):
-                if ctx.why and rule.where:
-                    rule.explain(ctx, f"`where` does not fit: {rule.where.obstacle(event.fields)}")
+                if ctx.why:
+                    rule.passes_over(event, ctx)
             elif is_late and rule.depends_on_order:
                 if ctx.why:
                     rule.explain(ctx, f"late, as the key has reached {format_time(memory.time)}")

@@ -18,6 +18,7 @@ MOST_STEPS = 100
 
 
 class Match(Rule):
+    depends_on_other_events = False
     names = ("fields",)
 
     def prepare(self) -> None:

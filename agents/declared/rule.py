@@ -65,6 +65,8 @@ class Rule(ABC):
     kind: ClassVar[Kind] = "escalation"
     depends_on_order = False
     """If so, a late event is passed over."""
+    depends_on_other_events = True
+    """Whether an event that does not fit `where` can matter, by moving the key's time on."""
     names: tuple[str, ...] = ()
     """What its `detail` has, and so what a reason can name."""
 
@@ -203,6 +205,10 @@ class Rule(ABC):
         """Where quiet events pass, guard the call with `if ctx.why`, as text is slow to build."""
         if ctx.why:
             ctx.why(f"{self.name}: {text}")
+
+    def passes_over(self, event: DeclaredEvent, ctx: Context) -> None:
+        assert self.where
+        self.explain(ctx, f"`where` does not fit: {self.where.obstacle(event.fields)}")
 
     def lacks(self, field: str, ctx: Context) -> None:
         if ctx.why:

@@ -1,7 +1,7 @@
 """Conditions on an event's fields, as `where` states them. They are built once, at load."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, time
 from functools import cached_property
 from math import isfinite
@@ -42,23 +42,21 @@ class Where:
         self.text_fields = [
             field for table in given for field, each in table.items() if looks_at_text(each)
         ]
-        self._choices: list[list[tuple[str, Test]]] = []
+        self.choices: list[list[tuple[str, Test]]] = []
         faults = Faults()
         for table in given:
-            self._choices.append([])
+            self.choices.append([])
             # Equalities go first, so that an event of another sort is not refused for its values.
             for field in sorted(table, key=lambda name: isinstance(table[name], Mapping)):
                 with faults.collect():
                     test = build_test(table[field], field, f"{setting}.{field}")
-                    self._choices[-1].append((field, test))
+                    self.choices[-1].append((field, test))
         faults.raise_any()
-        self.fits = _fitting(self._choices)
+        self.fits = _fitting(self.choices)
 
     def obstacle(self, fields: Fields) -> str:
         """Say why an event does not fit."""
-        failed = (
-            next(f for f, test in tests if not test(fields.get(f))) for tests in self._choices
-        )
+        failed = (next(f for f, test in tests if not test(fields.get(f))) for tests in self.choices)
         return as_words(
             [f"{field} is {as_words(fields.get(field))}" for field in dict.fromkeys(failed)]
         )
@@ -74,6 +72,10 @@ class Where:
             )
             for table in self._tables
         )
+
+
+def fits_any(conditions: Iterable[Where]) -> Callable[[Fields], bool]:
+    return _fitting([tests for where in conditions for tests in where.choices])
 
 
 def _fitting(choices: list[list[tuple[str, Test]]]) -> Callable[[Fields], bool]:

@@ -89,6 +89,7 @@ class Count(Rule):
     """Its state is the window, and the ids and times of the latest events in it."""
 
     settings_type = CountSettings
+    depends_on_other_events = False
 
     def prepare(self) -> None:
         distinct, summed = self.field("distinct"), self.field("sum")

@@ -1,18 +1,26 @@
 """A worker's figures for Prometheus. No label ever holds a key or any other part of an event."""
 
 import time
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
+from prometheus_client.utils import INF, floatToGoString
 
 from crosswire.streams.monitoring.status import Lag, lag_metric
 from crosswire.streams.runtime.collector import RecordCollector
 from crosswire.streams.runtime.context import WorkerMetrics
 from crosswire.streams.runtime.worker import Worker
 
-_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, INF)
 _COUNTERS: Mapping[str, tuple[str, str]] = {
     "read": ("events", "Input records processed, not counting those repartitioned."),
     "alerts": ("alerts", "Alerts committed."),
@@ -41,23 +49,40 @@ class PrometheusMetrics(WorkerMetrics):
 
     def committed(self, detector: str, output: RecordCollector, seconds: float) -> None:
         super().committed(detector, output, seconds)
-        self._commit.labels(detector).observe(seconds)
-        now, observe = time.time(), self._to_alert.labels(detector).observe
-        for published in output.causes_published:
-            observe(max(0, now - published / 1000))
+        self._commit.observe(detector, [seconds])
+        now = time.time()
+        self._to_alert.observe(detector, [now - each / 1000 for each in output.causes_published])
 
     def restored(self, detector: str, rows: int, seconds: float) -> None:
         super().restored(detector, rows, seconds)
-        self._restore.labels(detector).observe(seconds)
+        self._restore.observe(detector, [seconds])
 
-    def _histogram(self, name: str, meaning: str) -> Histogram:
-        return Histogram(
-            f"crosswire_{name}_seconds",
-            meaning,
-            ["detector"],
-            buckets=_SECONDS,
-            registry=self.registry,
-        )
+    def _histogram(self, name: str, meaning: str) -> "_Histogram":
+        histogram = _Histogram(f"crosswire_{name}_seconds", meaning)
+        self.registry.register(histogram)
+        return histogram
+
+
+class _Histogram(Collector):
+    """Takes a commit's values at once. The library's would add a tenth to the cost of an alert."""
+
+    def __init__(self, name: str, meaning: str) -> None:
+        self._name, self._meaning = name, meaning
+        self._counts: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(_SECONDS))
+        self._sums: defaultdict[str, float] = defaultdict(float)
+
+    def observe(self, detector: str, seconds: list[float]) -> None:
+        seconds, counts = sorted(seconds), self._counts[detector]
+        for bucket, most in enumerate(_SECONDS):
+            counts[bucket] += bisect_right(seconds, most)
+        self._sums[detector] += sum(seconds[bisect_right(seconds, 0) :])  # a clock may be ahead
+
+    def collect(self) -> Iterator[Metric]:
+        family = HistogramMetricFamily(self._name, self._meaning, labels=["detector"])
+        for detector, counts in self._counts.items():
+            buckets = list(zip(map(floatToGoString, _SECONDS), counts, strict=True))
+            family.add_metric([detector], buckets, self._sums[detector])
+        yield family
 
 
 class _WorkerCollector(Collector):

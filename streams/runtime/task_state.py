@@ -157,7 +157,8 @@ class TaskState:
         events = self._decoder.decode(records, values, processor)
         self._in_batch, count, monotonic = True, len(events), time.monotonic
         rows, process, output = self.keyed, processor.process, self._output
-        is_trusted = self._keys_to_check <= 0 and not self._is_added(source)
+        is_added = self._is_added(source)
+        is_trusted = self._keys_to_check <= 0 and not is_added
         known: Container[str] = rows.most_keys() if is_trusted else ()
         active = self.arrivals.active if processor.has_timers else None
         touched = self.arrivals.touched
@@ -165,7 +166,7 @@ class TaskState:
         forwarded, handed_on = processor.forwarded, list[tuple[Event, Record]]()
         for event, record in zip(events, records, strict=False):
             try:
-                if event.key in known or self._belongs_here(source, event, record):
+                if event.key in known or self._belongs_here(source, event, record, is_added):
                     if alerts := process(event, rows):  # type: ignore[arg-type]
                         raised.append((alerts, record))
                     if active is not None:
@@ -313,7 +314,9 @@ class TaskState:
         """
         return source.topic == self.partitions.topics.input and source != self.partitions.home
 
-    def _belongs_here(self, source: Partition, event: Event | Refused, record: Record) -> bool:
+    def _belongs_here(
+        self, source: Partition, event: Event | Refused, record: Record, is_added: bool
+    ) -> bool:
         """Return True if the event is to be processed now, or else send its record on."""
         if isinstance(event, Refused):
             self._output.add_dead_letter(source, record, event.refusal)
@@ -327,7 +330,7 @@ class TaskState:
             self.unordered_sent += 1
             return False
         self._keys_to_check -= 1
-        if partitions.owns(key) and not self._is_added(source):
+        if not is_added and partitions.owns(key):
             return True
         # A worker with other rules may have repartitioned it here under another key. Keep that key,
         # or the two workers would send the record back and forth.

@@ -282,3 +282,13 @@ def test_with_no_key_all_events_are_one_series_and_a_blank_key_is_refused():
     ]
     with pytest.raises(Refusal, match="k: expected the event's key"):
         run("d", sent, rules=declared({"r": CHANGE}))
+
+
+def test_a_key_none_of_whose_events_concern_a_rule_has_no_state():
+    failures = {"type": "count", "where": {"v": "failed"}, "at_least": 2, "within": "1m"}
+    engine = Engine(declared({"r": failures}, id=None))
+    quiet, failing = (
+        {"time": START, "k": key, "v": v} for key, v in (("a", "ok"), ("b", "failed"))
+    )
+    assert engine.feed(quiet) == engine.feed(failing) == []
+    assert (engine.state("d", "a"), len(engine.feed(failing))) == (None, 1)
