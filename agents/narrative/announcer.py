@@ -45,8 +45,8 @@ class Announcer:
         verdict: Verdict,
         topic: Topic,
         ctx: Context,
-    ) -> tuple[str, ...]:
-        """Note the conflicts that the title has not yet `raised`, and return all it now has."""
+    ) -> None:
+        """Note the conflicts that the title has not yet `raised`."""
         is_stale = topic.today.number - verdict.day.number > _FRESH_DAYS
         for conflict in conflicts:
             pattern, matched, _ = conflict
@@ -54,7 +54,6 @@ class Announcer:
                 if ctx.why:
                     ctx.why(f"{pattern.type}: already raised for this title today, or for this id")
                 continue
-            raised += (pattern.type,)
             reason = wording.pattern_reason(article.title, conflict)
             detail = {
                 **self.figures(verdict, ctx),
@@ -68,7 +67,6 @@ class Announcer:
             ctx.alert(pattern.type, reason, "conflict", severity, (), detail)
             if ctx.why:
                 ctx.why(f"{pattern.type}: raised. {reason}")
-        return raised
 
     def article(self, verdict: Verdict, topic: Topic, ctx: Context) -> None:
         """For an article of the topic's latest day."""

@@ -129,18 +129,21 @@ class NarrativeDetector(Detector[Article]):
                 ctx.forward(new)
 
         signals, conflicts = self._reader.read(title, event.rationale, ctx.why)
-        verdict = self._enter(event, known.title_id, signals, bool(conflicts), day, past, late)
+        self._enter(event, day, past)
+        raised = known.patterns
         if conflicts:
-            known.patterns = self._announce.patterns(
-                event, conflicts, known.patterns, verdict, topic, ctx
-            )
+            known.patterns = tuple(dict.fromkeys([*raised, *(c.pattern.type for c in conflicts)]))
         remember(event, known, None if late else headline, topic.today, rows)
-        if late:
-            self._correct_day(verdict, topic, ctx)
-        else:
-            self._announce.article(verdict, topic, ctx)
-            if ctx.scores:
-                self._give_scores(day, past, day.is_closed, ctx)
+        if late or conflicts or ctx.why or ctx.scores or self._can_matter(signals, topic):
+            verdict = self._weigh(known.title_id, signals, bool(conflicts), day, past, late)
+            if conflicts:
+                self._announce.patterns(event, conflicts, raised, verdict, topic, ctx)
+            if late:
+                self._correct_day(verdict, topic, ctx)
+            else:
+                self._announce.article(verdict, topic, ctx)
+                if ctx.scores:
+                    self._give_scores(day, past, day.is_closed, ctx)
         if not topic.today.has_timer and topic.past.matches:
             self._close_on_time(topic.today, ctx)
         rows.put(TOPIC, topic)
@@ -221,25 +224,31 @@ class NarrativeDetector(Detector[Article]):
             self._announce.expiry(self._sum_up(topic.today, topic.past, False), topic, ctx)
         return ctx.key == STORIES_KEY
 
-    def _enter(
-        self,
-        article: Article,
-        title_id: str,
-        signals: Signals,
-        has_pattern: bool,
-        day: Day,
-        past: Past,
-        late: bool,
-    ) -> Verdict:
-        """Add an article to its day's record, and weigh it."""
-        rules, time, tier = self.rules, article.time, signals.actor_tier
+    def _enter(self, article: Article, day: Day, past: Past) -> None:
+        time = article.time
         if time >= day.last_time:
             day.last_time, day.last_id = time, article.id
         if article.intensity is not None and (day.read_at is None or time >= day.read_at):
             day.intensity, day.read_at = article.intensity, time
-        given = day.read_at is not None
-        if not given:
+        if day.read_at is None:
             day.intensity = self._calendar.derived_intensity(day.titles, past)
+
+    def _can_matter(self, signals: Signals, topic: Topic) -> bool:
+        """On a day that is ordinary so far, only persistence holds and only a new lead counts."""
+        day, rules = topic.today, self.rules
+        is_persistent = topic.past.matches >= rules.trends.persistent_matches
+        return (
+            day.read_at is not None
+            or day.intensity >= rules.trends.derived_high_from
+            or is_persistent != ("high_persistence" in topic.opened)
+            or narrative_score(day.intensity, signals, is_persistent, rules.scores) > day.score
+        )
+
+    def _weigh(
+        self, title_id: str, signals: Signals, has_pattern: bool, day: Day, past: Past, late: bool
+    ) -> Verdict:
+        """Weigh an article that its day has counted."""
+        rules, tier, given = self.rules, signals.actor_tier, day.read_at is not None
         trends = find_trends(day.intensity, given, late, past, rules.trends)
         score = narrative_score(day.intensity, signals, trends.escalated, rules.scores)
         if score > day.score or (has_pattern and score == day.score):
