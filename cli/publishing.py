@@ -10,6 +10,7 @@ from math import inf
 from typing import TYPE_CHECKING, Self
 
 from crosswire.agents.engine import Engine
+from crosswire.cli.backfill import as_backfill, has_gone_live, is_stale
 from crosswire.cli.history import History, Origins
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import counted, warn
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from crosswire.readers.live_feeds import Poll
 
 _BATCH_BYTES = 2_000_000
+_BACKFILLED = ": live articles came first, so the stale ones fill in history and raise no alarm"
+_AS_NEWS = ": they can raise alerts, unless their topic has gone past their day or backfill is set"
 
 
 class Publishing:
@@ -45,6 +48,8 @@ class Publishing:
         self._zone = zone = files.rulebook.zone
         self._today = datetime.combine(datetime.now(zone), time(), zone).timestamp()
         self._old_articles, self._oldest, self._newest = 0, inf, -inf
+        self._is_live: bool | None = None
+        """Whether live articles came before this run. It is looked up for the first stale one."""
 
     def __enter__(self) -> Self:
         self._publisher = Publisher(self._loop.run(self._opened.enter_async_context(self._cluster)))
@@ -92,7 +97,7 @@ class Publishing:
             days = dict.fromkeys(str(datetime.fromtimestamp(at, self._zone).date()) for at in ends)
             warn(
                 f"{counted(self._old_articles, 'article')} dated before today ({' to '.join(days)})"
-                ": where a topic has gone past a day, they fill in its history and raise no alarm"
+                + (_BACKFILLED if self._is_live else _AS_NEWS)
             )
         by_model = self._model.counts if self._model else {}
         summary.show(
@@ -117,7 +122,9 @@ class Publishing:
         history = History(self._engine, origins, as_given=self._files.as_given)
         streams, today = self._engine.rulebook.streams, self._today
         for at, detector, event, raw, _, _ in history:
-            self._batch.append((streams[detector], event.key, raw))
+            is_backfill = detector == "narrative" and self._is_backfill(at)
+            sent = as_backfill(raw) if is_backfill else raw
+            self._batch.append((streams[detector], event.key, sent))
             self._batch_bytes += len(raw)
             if self._batch_bytes >= _BATCH_BYTES:
                 self._flush()
@@ -126,6 +133,13 @@ class Publishing:
                 self._oldest, self._newest = min(self._oldest, at), max(self._newest, at)
         self._flush()
         self._counts.update(read=history.read, refused=history.refused)
+
+    def _is_backfill(self, article_time: float) -> bool:
+        if not is_stale(article_time):
+            return False
+        if self._is_live is None:
+            self._is_live = self._loop.run(has_gone_live(self._cluster, self._engine))
+        return self._is_live
 
     def _flush(self) -> None:
         events, self._batch, self._batch_bytes = self._batch, [], 0

@@ -7,16 +7,19 @@ from crosswire.agents import Context
 from crosswire.agents.narrative import wording
 from crosswire.agents.narrative.config import NarrativeRules
 from crosswire.agents.narrative.days import Calendar, day_name, intensity_of
-from crosswire.agents.narrative.events import Article, DayDetail, TrendDetail
+from crosswire.agents.narrative.events import (
+    FRESH_DAYS,
+    Article,
+    BackfilledArticle,
+    DayDetail,
+    TrendDetail,
+)
 from crosswire.agents.narrative.reader import Conflict
 from crosswire.agents.narrative.scores import GAP_LEVELS, Verdict, two_decimals
 from crosswire.agents.narrative.state import CASES, Day, Topic
 from crosswire.agents.narrative.stories.subjects import Subject, Subjects
 from crosswire.agents.narrative.trends import HOLDS
 from crosswire.schemas.alerts import SEVERITIES, Kind, Severity
-
-_FRESH_DAYS = 2
-"""An article that is further behind its topic is history, and no cause for alarm."""
 
 KINDS: dict[str, Kind] = {
     "sequential_hike": "escalation",
@@ -47,7 +50,8 @@ class Announcer:
         ctx: Context,
     ) -> None:
         """Note the conflicts that the title has not yet `raised`."""
-        is_stale = topic.today.number - verdict.day.number > _FRESH_DAYS
+        is_stale = topic.today.number - verdict.day.number > FRESH_DAYS
+        is_stale |= isinstance(article, BackfilledArticle)
         for conflict in conflicts:
             pattern, matched, _ = conflict
             if pattern.type in raised:

@@ -77,14 +77,16 @@ class StoryRules(RulesTable, frozen=True):
     least_headlines: Annotated[int, Meta(ge=2)]
     common_word_factor: Annotated[float, Meta(ge=0, le=1)]
     info_from: StoryScore
+    alone_from: StoryScore
     warning_from: StoryScore
     critical_from: StoryScore
     small_day: Annotated[int, Meta(ge=1)]
     quiet_days: Annotated[int, Meta(ge=0, le=3_660)]
-    new_surge: Annotated[float, Meta(ge=1)]
     kept_headlines: Annotated[int, Meta(ge=0)]
     ignored: list[str] = field(default_factory=list)
     ignored_verbs: list[str] = field(default_factory=list)
+    broad: list[str] = field(default_factory=list)
+    parts_of_names: list[str] = field(default_factory=list)
     counted_as: dict[str, str] = field(default_factory=dict)
 
 

@@ -20,6 +20,7 @@ from crosswire.agents.narrative.events import (
     TITLE,
     Article,
     ArticleRecord,
+    BackfilledArticle,
     PatternDetail,
     StoryDetail,
     TrendDetail,
@@ -46,11 +47,12 @@ from crosswire.agents.narrative.stories.tracker import StoryTracker
 from crosswire.agents.narrative.stories.words import Vocabulary
 from crosswire.agents.narrative.trends import find_trends
 from crosswire.schemas.decoding import RecordDecoder
-from crosswire.schemas.events import name_of
+from crosswire.schemas.events import Choices, name_of
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import DAY, TimeReader, format_time
 
 _END_OF_DAY = "end of day"
+_KINDS = Choices("backfill", {"true": BackfilledArticle, "false": Article, "": Article})
 _decode_record = RecordDecoder(ArticleRecord).decode
 
 
@@ -83,7 +85,8 @@ class NarrativeDetector(Detector[Article]):
         ).casefold()
         if key == STORIES_KEY:
             raise Refusal.of("topic", f"any name but {STORIES_KEY}, which holds the stories", topic)
-        return Article(
+        kind = Article if record.backfill is None else _KINDS.read(str(record.backfill))
+        return kind(
             key,
             # Dated tomorrow, it would close today early and make today's next articles late.
             self.times.at_most_now(self.times.read(record.time)),
@@ -119,13 +122,15 @@ class NarrativeDetector(Detector[Article]):
         if late := number < day.number:
             day = self._calendar.earlier_day(number, event, topic, rows)
             past = self._calendar.past_of(number, topic, rows)
-        headline = None
+        headline, is_backfill = None, type(event) is BackfilledArticle
+        if is_backfill:
+            day.is_closed = day.has_timer = True  # so that its end raises nothing either
         if known.is_new:
             day.titles += 1
             headline = headline_of(event)
             if self.rules.stories.enabled:
                 new = NewHeadline(STORIES_KEY, event.time, event.id, number, headline)
-                new.digest = event.digest
+                new.digest, new.is_backfill = event.digest, is_backfill
                 ctx.forward(new)
 
         signals, conflicts = self._reader.read(title, event.rationale, ctx.why)
@@ -141,7 +146,10 @@ class NarrativeDetector(Detector[Article]):
             if late:
                 self._correct_day(verdict, topic, ctx)
             else:
-                self._announce.article(verdict, topic, ctx)
+                if not is_backfill:
+                    self._announce.article(verdict, topic, ctx)
+                elif ctx.why:
+                    ctx.why("it is backfilled, so only keyword conflicts are raised")
                 if ctx.scores:
                     self._give_scores(day, past, day.is_closed, ctx)
         if not topic.today.has_timer and topic.past.matches:

@@ -11,7 +11,11 @@ Because = Literal["evidence", "expired"]
 """Why a case was resolved."""
 
 TITLE = "a headline: text that is not blank"
+BACKFILL = "true for history that is to raise no alarm, or false"
 INTENSITY = "a number from 0 to 100"
+
+FRESH_DAYS = 2
+"""An article that is further behind is history, and no cause for alarm."""
 
 IntensitySource = Literal["given", "derived"]
 GapLevel = Literal["none", "moderate", "strong"]
@@ -28,6 +32,7 @@ class ArticleRecord(msgspec.Struct, gc=False):
     intensity: Annotated[float | str | None, Meta(description=INTENSITY)] = None
     url: Annotated[str | None, Meta(description="the article's address, as text")] = None
     source: Annotated[str | None, Meta(description="the publisher's name, as text")] = None
+    backfill: Annotated[bool | str | None, Meta(description=BACKFILL)] = None
 
 
 class Article(Event):
@@ -38,6 +43,10 @@ class Article(Event):
     intensity: float | None
     url: str
     source: str
+
+
+class BackfilledArticle(Article):
+    """History, which counts towards the baselines and raises no alarm."""
 
 
 class DayIntensity(TypedDict):

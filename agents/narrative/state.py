@@ -87,11 +87,15 @@ class Headline(msgspec.Struct, array_like=True, gc=False):
     source: str
 
 
-class NewHeadline(Event):
-    """What a topic forwards to the stories' key."""
-
+class _DatedHeadline(Event):
     day: int
     headline: Headline
+
+
+class NewHeadline(_DatedHeadline, kw_only=True):
+    """What a topic forwards to the stories' key. Keyword fields are stored after `digest`."""
+
+    is_backfill: bool = False
 
 
 class Breaking(msgspec.Struct, array_like=True, gc=False):
@@ -103,6 +107,8 @@ class Breaking(msgspec.Struct, array_like=True, gc=False):
     """Its highest severity so far, as an index into SEVERITIES."""
     last_day: int
     raised_on: int = 0
+    rising: list[bytes] = []
+    """The words that were found to be part of it on its last day."""
 
 
 TOPIC = State(Topic, "topic")

@@ -142,3 +142,15 @@ def test_polling_sends_each_item_once_until_it_is_stopped(deployment, rdkafka, t
             process.terminate()
         assert b"2 read, 0 refused, 2 published" in process.stderr.read()
     assert process.returncode == 0
+
+
+def test_history_is_sent_as_backfill_once_live_articles_have_come(on_broker, deployment, rdkafka):
+    def send(topic, at):
+        article = {"topic": topic, "time": at, "title": "Oil falls"}
+        return on_broker("publish", "-", stdin=json.dumps(article)).stderr
+
+    assert "they can raise alerts" in send("before", "2019-03-01")
+    send("live", time.time())
+    assert "raise no alarm" in send("after", "2019-03-01")
+    sent = [json.loads(m.value()) for m in rdkafka.read(deployment.topic("articles"))]
+    assert [each["topic"] for each in sent if each.get("backfill")] == ["after"]

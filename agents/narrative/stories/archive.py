@@ -12,7 +12,9 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 MOST_IN_A_DAY = 20_000
 _PER_ROW = 8
 _ROWS_SAMPLED = 256
-_RARE = 20  # such a word will seldom be asked for again, so its total is not kept up
+_WEEK = 7
+_LEFT_OUT = 2
+"""So many days before are left out, since a story often starts in them."""
 
 
 class Archive:
@@ -77,10 +79,11 @@ class Baseline:
     def __init__(self, vocabulary: Vocabulary, length: int) -> None:
         self._vocabulary = vocabulary
         self._length = length
+        self._day = 0
         self._days: dict[int, _Sample] = {}
         self._counts: list[dict[bytes, int]] = []
         self._totals: dict[bytes, int] = {}
-        """Over all the days, for the few words that have been asked for."""
+        """Over the counted days, for the few words that have been asked for."""
         self._counted = 0
         self.day_size = 0.0
         """The mean number of headlines on the days that had any."""
@@ -96,15 +99,10 @@ class Baseline:
             count = self._totals[word] = sum(map(dict.get, self._counts, repeat(word), repeat(0)))
         return count / self._counted * max(self.day_size, headlines_today) if count else 0.0
 
-    def peak(self, word: bytes) -> int:
-        """The most headlines that the word had on one day."""
-        return max((s.stride * s.index.counts.get(word, 0) for s in self._days.values()), default=0)
-
     def move_to(self, day: int, archive: Archive) -> None:
         wanted = [each for each in range(day - self._length, day) if each in archive.row_counts]
-        for each in self._days.keys() - wanted:
-            self._add_to_totals(self._days.pop(each), -1)
-        self._totals = {word: total for word, total in self._totals.items() if total > _RARE}
+        self._day = day
+        self._days = {each: self._days[each] for each in wanted if each in self._days}
         for each in wanted:
             if each not in self._days:
                 self.catch_up(each, archive)
@@ -120,22 +118,18 @@ class Baseline:
         for headline in archive.read(day, stride, rows * stride)[rest:]:
             sample.read += 1
             sample.index.add(headline)
-        self._totals.clear()
         self._measure()
 
     def adopt(self, day: int, index: DayIndex, archive: Archive) -> None:
         """Count a day whose words are to hand, which saves reading it. `move_to` must follow."""
         if 0 < archive.row_counts[day] <= _ROWS_SAMPLED and day not in self._days:
             self._days[day] = _Sample(1, index, len(index.headlines))
-            self._add_to_totals(self._days[day], 1)
-
-    def _add_to_totals(self, sample: _Sample, sign: int) -> None:
-        totals, counts = self._totals, sample.index.counts
-        for word in totals.keys() & counts.keys():
-            totals[word] += sign * counts[word]
 
     def _measure(self) -> None:
-        samples = self._days.values()
+        samples = [sample for day, sample in self._days.items() if day < self._day - _LEFT_OUT]
+        if len(samples) < _WEEK:
+            samples = list(self._days.values())
+        self._totals.clear()
         self._counts = [sample.index.counts for sample in samples]
         self._counted = sum([len(sample.index.headlines) for sample in samples])
         whole = sum([sample.stride * len(sample.index.headlines) for sample in samples])

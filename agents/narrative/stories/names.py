@@ -10,7 +10,7 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 
 _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
-_LINKS = {"of", "&", "de"}
+_LINKS = {"of", "&", "and", "de"}
 _JOINTS = {" ", "-", "."}
 _APOSTROPHES = {"'", "’"}
 _TITLES_READ = 16

@@ -1,7 +1,9 @@
 """A day's stories, ranked by how far their headlines exceed the usual number."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import chain, islice
 from math import log
 from sys import maxsize
 
@@ -21,6 +23,7 @@ SAME_STORY = 0.5
 
 _UNSEEN = 0.2  # the usual count of a word that is new, so that two headlines are no sensation
 _FREQUENT = 20
+_OFTEN = 1 / 3
 _MOST_FOR_COPIES = 1.5
 _WORDS_PER_STORY = 8
 _MOST_RELATED = 3
@@ -96,6 +99,7 @@ class Term(msgspec.Struct, gc=False):
     """Its headlines in the day's index, without copies."""
     usual: float
     is_name: bool
+    """Whether it is a name, and not a broad one."""
     score: float
 
 
@@ -121,6 +125,16 @@ class Story:
             self.numbers.update(term.numbers)
         return True
 
+    def companions(self) -> dict[bytes, int]:
+        """How many of the leading word's headlines have each word that is often beside it."""
+        day, lead = self._day, self.lead
+        beside = Counter(chain.from_iterable(map(day.words, lead.numbers)))
+        return {
+            word: count
+            for word, count in beside.items()
+            if count > 1 and count >= _OFTEN * day.counts[word] and word != lead.word
+        }
+
     def weight(self) -> float:
         """Of two stories that are as surprising, the one that is written up more matters more."""
         rewritten = self._day.counts[self.lead.word] / len(self.lead.numbers)
@@ -128,6 +142,9 @@ class Story:
 
     def name(self) -> str:
         return self._phrase(self._namesake())
+
+    def has_name(self) -> bool:
+        return text.fold(self.name()) not in self._day.vocabulary.parts_of_names
 
     def _namesake(self) -> Term:
         """The name that is in most of its headlines or, if none is in half, its leading word."""
@@ -191,7 +208,7 @@ def needed_for(score: float, usual: float) -> int:
 
 def weigh(word: bytes, day: DayIndex, usual: float, rules: StoryRules) -> Term:
     numbers = without_copies(day.having(word), day.words)
-    proper = is_name(word, day.titles(numbers))
+    proper = word not in day.vocabulary.broad and is_name(word, day.titles(numbers))
     score = surprise(len(numbers), usual) * (1 if proper else rules.common_word_factor)
     return Term(word, numbers, usual, proper, score)
 
@@ -224,7 +241,8 @@ def rank(day: DayIndex, usual: Usual, rules: StoryRules, most: int) -> list[Stor
     for term in strongest(day.counts, day, usual, rules, most):
         if not any(story.absorb(term) for story in stories):
             stories.append(Story(term, day))
-    return sorted(stories, key=Story.weight, reverse=True)[:most]
+    stories.sort(key=Story.weight, reverse=True)
+    return list(islice(filter(Story.has_name, stories), most))
 
 
 def shown(headlines: Iterable[Headline]) -> list[HeadlineDetail]:

@@ -1,9 +1,8 @@
 """Follows the headlines of all topics, and raises `breaking_story`."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, groupby
+from itertools import groupby
 from math import sqrt
 from operator import attrgetter
 from sys import maxsize
@@ -30,6 +29,7 @@ from crosswire.schemas.alerts import SEVERITIES
 
 _MOST_FOLLOWED, _MOST_WORDS = 500, 20
 _ALWAYS_WEIGHED = 32
+_LINKED = 0.3
 _day_of = attrgetter("day")
 
 
@@ -65,7 +65,7 @@ class StoryTracker:
             rising = today.add(event.headline, least) if len(headlines) < MOST_IN_A_DAY else None
             if why:
                 why(f"breaking_story: {self._standing(None if rising is None else headlines[-1])}")
-            if rising:
+            if rising and not event.is_backfill:
                 ctx.event = event
                 self._check(rising, ctx)
         if len(headlines) > before:
@@ -101,6 +101,7 @@ class StoryTracker:
         scale = sqrt(max(1.0, self._baseline.day_size / rules.small_day))
         scores = rules.info_from, rules.warning_from, rules.critical_from
         self._levels = [scale * each for each in scores]
+        self._alone_from = scale * rules.alone_from
         self._fewest = max(rules.least_headlines, needed_for(self._levels[0], 0))
         if self._baseline.days < self._day_rules.least_baseline:
             self._fewest = maxsize
@@ -143,7 +144,7 @@ class StoryTracker:
 
     def _is_raised(self, word: bytes, level: int) -> bool:
         return any(
-            story.raised_on == self.latest and story.level >= level and word in story.words
+            story.last_day == self.latest and story.level >= level and word in story.rising
             for story in self._breaking
         )
 
@@ -152,10 +153,10 @@ class StoryTracker:
         since = self.latest - self._rules.quiet_days
         running = [each for each in self._breaking if each.last_day >= since][-_MOST_FOLLOWED:]
         known = _highest(each for each in running if self._belongs(term, each))
-        if known and known.raised_on < self.latest and self._is_new_surge(term, known):
-            known.level = -1
         if known is None or level > known.level:
             story = self._story_of(term)
+            if not (level or self._is_one_story(story)) or not story.has_name():
+                return
             name = story.name()
             known = _highest(each for each in running if each is known or each.name == name)
             if known is None:
@@ -167,13 +168,10 @@ class StoryTracker:
             ctx.why(f"breaking_story: {known.name} has been raised already at this severity")
         if term.is_name and term.word not in known.words:
             known.words = [*known.words[-_MOST_WORDS:], term.word]
+        earlier = known.rising[-_MOST_WORDS:] if known.last_day == self.latest else []
+        known.rising = [*earlier, term.word]
         known.last_day, self._breaking = self.latest, running
         ctx.state.put(BREAKING, running)
-
-    def _is_new_surge(self, term: Term, story: Breaking) -> bool:
-        """A story that has rumbled for days can still break, as when a firm at last collapses."""
-        peak = max(map(self._baseline.peak, (term.word, *story.words)))
-        return len(term.numbers) >= self._rules.new_surge * peak
 
     def _belongs(self, term: Term, story: Breaking) -> bool:
         own, words = set(story.words), self._today.words
@@ -182,12 +180,27 @@ class StoryTracker:
 
     def _story_of(self, term: Term) -> Story:
         """The word, with those that mostly stand in the same headlines."""
-        today, story = self._today, Story(term, self._today)
-        beside = Counter(chain.from_iterable(today.words(number) for number in term.numbers))
-        words = [word for word, count in beside.items() if count > 1 and word != term.word]
-        for other in strongest(words, today, self._usual, self._rules, 1):
+        story = Story(term, self._today)
+        for other in strongest(story.companions(), self._today, self._usual, self._rules, 1):
             story.absorb(other)
         return story
+
+    def _is_one_story(self, story: Story) -> bool:
+        """A few headlines can share one word by chance, but seldom two.
+
+        A name needs a second word or a clear score, and a lone common word needs both.
+        """
+        lead, vocabulary = story.lead, self._vocabulary
+        is_clear = lead.score >= self._alone_from
+        if is_clear and lead.is_name:
+            return True
+        name = story.name()
+        own = vocabulary.words(name) | vocabulary.parts_of_names
+        shared = max([n for word, n in story.companions().items() if word not in own], default=0)
+        if lead.is_name:
+            return shared >= _LINKED * len(lead.numbers)
+        is_linked = shared >= SAME_STORY * len(lead.numbers)
+        return " " in name or (is_linked and (is_clear or not name.islower()))
 
     def _announce(self, story: Story, level: int, ctx: Context) -> None:
         detail = story.detail(self.latest)

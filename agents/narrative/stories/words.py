@@ -27,6 +27,10 @@ class Vocabulary:
             [form.strip() for verb in verbs for form in grammar.spellings(verb)]
             + [word.encode() for word in (*words, *string.ascii_lowercase, "&")]
         )
+        self.broad, self.parts_of_names = (
+            frozenset(map(str.encode, grammar.phrases(getattr(rules, n), f"narrative.stories.{n}")))
+            for n in ("broad", "parts_of_names")
+        )
         self._is_ignored = self.ignored.__contains__
         self._counted_as = {text.fold(a): text.fold(b) for a, b in rules.counted_as.items()}
         self._variants = frozenset(self._counted_as)

@@ -1,5 +1,6 @@
 """`breaking_story`, and the day's list."""
 
+import json
 import random
 from datetime import date
 
@@ -7,7 +8,7 @@ import pytest
 
 from crosswire.agents import KeyedState
 from crosswire.agents.narrative.stories import archive, ranking
-from tests.agents.narrative.support import article, new_engine, on, only, run
+from tests.agents.narrative.support import article, new_engine, on, only, run, types
 
 TOPICS = ("travel", "markets", "other")
 
@@ -51,7 +52,7 @@ def test_a_story_across_topics_is_raised_when_it_breaks_and_again_only_at_a_high
     assert [(a["severity"], a["detail"]["story"], a["detail"]["count"]) for a in alerts] == [
         ("info", "Zephyr Tours", 3),
         ("warning", "Zephyr Tours", 5),
-        ("critical", "Zephyr Tours", 9),
+        ("critical", "Zephyr Tours", 12),
     ]
     alert = alerts[-1]
     assert (alert["kind"], alert["key"], alert["detail"]["day"]) == (
@@ -59,7 +60,7 @@ def test_a_story_across_topics_is_raised_when_it_breaks_and_again_only_at_a_high
         "#stories",
         on(7),
     )
-    assert alert["reason"].startswith(f"Zephyr Tours is in 9 headlines on {on(7)}, against none")
+    assert alert["reason"].startswith(f"Zephyr Tours is in 12 headlines on {on(7)}, against none")
     assert len(alert["detail"]["headlines"]) == 5
     assert alert["detail"]["headlines"][0] == {
         "title": "Why Zephyr Tours d7a0 d7b0 d7c0",
@@ -75,10 +76,17 @@ def test_a_story_that_runs_on_is_not_raised_again_until_it_has_gone_quiet():
     assert {alert["detail"]["day"] for alert in breaking(sent)} == {on(28), on(33)}
 
 
-def test_a_story_that_has_rumbled_breaks_anew_on_a_day_far_above_its_peak():
-    sent = ordinary(*range(29)) + about("Zephyr", 28, 10) + ordinary(29) + about("Zephyr", 29, 40)
-    later = [each for each in breaking(sent) if each["detail"]["day"] == on(29)]
-    assert [(each["severity"], each["detail"]["count"]) for each in later] == [("critical", 13)]
+@pytest.mark.parametrize(("first_day", "later"), [(6, ["critical"]), (20, [])])
+def test_a_running_story_that_surges_is_raised_only_at_a_higher_severity(first_day, later):
+    sent = ordinary(*range(29)) + about("Zephyr", 28, first_day)
+    alerts = breaking(sent + ordinary(29) + about("Zephyr", 29, 60))
+    assert [each["severity"] for each in alerts if each["detail"]["day"] == on(29)] == later
+
+
+def test_a_story_is_not_measured_against_its_own_first_days():
+    engine = new_engine()
+    run(ordinary(*range(20)) + about("Zephyr", 19, 20) + about("Zephyr", 20, 5), engine)
+    assert listed(engine, 20)[0]["usual"] == 0
 
 
 @pytest.mark.parametrize(
@@ -122,10 +130,55 @@ def test_a_name_that_is_always_in_the_news_needs_far_more_than_usual():
     assert first["detail"]["story"] == "Acme"
 
 
-@pytest.mark.parametrize(("phrase", "least"), [("Zephyr", 3), ("blockade", 4)])
-def test_a_common_word_takes_one_headline_more_than_a_name(phrase, least):
-    [first, *_] = breaking(ordinary(*range(5)) + about(phrase, 4, 6))
-    assert first["detail"]["count"] == least
+@pytest.mark.parametrize(
+    ("phrase", "first"),
+    [
+        ("Zephyr", [3]),
+        ("lorry blockade", [4]),
+        ("blockade of some lorries", [4]),
+        ("blockade", [6]),
+        ("Mexico", [6]),
+        ("Road", []),
+    ],
+)
+def test_a_common_word_or_a_broad_name_takes_more_than_a_name(phrase, first):
+    alerts = breaking(ordinary(*range(5)) + about(phrase, 4, 6))
+    assert [each["detail"]["count"] for each in alerts[:1]] == first
+
+
+def test_a_few_headlines_on_a_regular_name_are_a_story_only_with_more_in_common():
+    earlier = [each for day in range(9) for each in ordinary(day) + about("Zephyr", day, day % 2)]
+    assert breaking(earlier + about("Zephyr", 8, 3)) == []
+    assert breaking(earlier + about("Zephyr in a recall", 8, 3)) != []
+
+
+def test_headlines_in_runs_of_any_length_give_the_alerts_and_rows_of_one_at_a_time():
+    sent = ordinary(*range(5)) + about("Zephyr", 4, 30) + ordinary(2, size=40) + ordinary(5, 6)
+    singly, in_runs, draw = new_engine(), new_engine(), random.Random(0)
+    expected, runner = breaking(sent, singly), in_runs.runner("narrative")
+    rows, alerts = in_runs.rows["narrative"], []
+    for each in sent:
+        runner.process(runner.decode(json.dumps(each).encode()), rows)
+    while events := runner.forwarded[: draw.randint(1, 40)]:
+        del runner.forwarded[: len(events)]
+        alerts += [alert for alert, _ in runner.process_forwarded(events, rows)]
+    assert alerts == expected != []
+    assert rows.by_key["#stories"] == singly.rows["narrative"].by_key["#stories"]
+
+
+def test_backfilled_history_raises_no_alarm_in_a_new_topic_and_leaves_the_same_baselines():
+    history = ordinary(*range(12)) + about("Zephyr", 11, 40)
+    history.append(article(11, title="Shares tumble despite record profit", topic="other"))
+    live = about("Borealis", 12, 40)
+    engine, as_news = new_engine(), new_engine()
+    assert {"breaking_story", "sharp_spike"} <= set(types(run(history, as_news)))
+    alerts = run([each | {"backfill": True} for each in history], engine)
+    assert [(a["type"], a["severity"]) for a in alerts] == [("earnings_price_conflict", "info")]
+    alerts = run(live, engine)
+    assert {each["detail"]["day"] for each in alerts} == {on(12)}
+    assert only("breaking_story", alerts) == breaking(live, as_news) != []
+    days, expected = (each.state("narrative", "other")["days"] for each in (engine, as_news))
+    assert [day["intensity"] for day in days] == [day["intensity"] for day in expected]
 
 
 def test_no_count_under_the_one_awaited_reaches_the_score():
