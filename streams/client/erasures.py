@@ -137,11 +137,16 @@ class Erasures:
             async for fetched in self._follower.catch_up(committed=committed):
                 for record in fetched.records:
                     if (alert := alert_in(record)) and self.is_erasure(alert):
-                        erasure = Erasure(alert, record, fetched.partition)
-                        self._latest[digest(alert["key"])] = erasure
-                        self._keys.add(alert["key"])
+                        self._note(Erasure(alert, record, fetched.partition))
             if self._follower.partitions and time.monotonic() >= self._refresh_at:
                 await self._refresh_retention()
+
+    def _note(self, erasure: Erasure) -> None:
+        """Once partitions have been added, a key's notices can be read in any order."""
+        known = self.latest(key := erasure.alert["key"])
+        if not known or known.partition == erasure.partition or known.timestamp < erasure.timestamp:
+            self._latest[digest(key)] = erasure
+            self._keys.add(key)
 
     def _reset(self) -> None:
         self._latest.clear()

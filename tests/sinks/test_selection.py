@@ -105,3 +105,13 @@ def test_a_workers_erasure_holds_wherever_the_events_were_published(deployment, 
     sent = [request.json for request in receiver.requests]
     assert {each["key"] for each in sent if each["type"] == "user_forgotten"} == {*users[::2]}
     assert {each["key"] for each in sent if each["type"] != "user_forgotten"} == {*users[1::2]}
+
+
+def test_the_later_of_two_erasures_counts_after_partitions_are_added(deployment, rdkafka, emit):
+    rdkafka.create_topic(topic := deployment.topic("finance.notices"), 2)
+    for cause, partition in ((1, 1), (3, 0)):
+        notice, headers = alert(f"notice-{cause}", **FORGOTTEN), {"cause_offset": str(cause)}
+        headers["cause_partition"] = "0"
+        rdkafka.produce(topic, [("k", json.dumps(notice))], partition=partition, headers=headers)
+    emit("between", detector="finance", cause=2)
+    assert tailed(deployment, "--kind", "conflict") == []
