@@ -69,6 +69,9 @@ async def check_configuration(cluster: Cluster, topics: Topics) -> None:
             f"Grant DescribeConfigs, or make sure that only {topics.changelog} is compacted"
         )
     source, changelog = found[topics.input], found[topics.changelog]
+    if "compact" in source.get("cleanup.policy", ""):
+        harm = "Kafka can delete all but each key's last event before they are processed"
+        _warn_once(f"Set cleanup.policy=delete on {topics.input}. Until then, {harm}")
     if source.get("message.timestamp.type") == "CreateTime" and source.get("retention.ms") != "-1":
         harm = "Kafka deletes an event that has an old timestamp before it is processed"
         is_ours = _has(source, _MESSAGE_BYTES | {"segment.ms": _DAY_MS})

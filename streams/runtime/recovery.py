@@ -37,7 +37,10 @@ async def find_partitions(
     topics, source = cluster.settings.topics(stream), stream.source_topic
     counts = await cluster.partition_counts({*topics.names, source or topics.input})
     if missing := [name for name in topics.names if name not in counts]:
-        raise FatalError(f"these topics have been deleted: {', '.join(missing)}")
+        raise FatalError(
+            f"these topics have been deleted: {', '.join(missing)}. Create them, or start the "
+            "worker again, which creates them"
+        )
     if source and source not in counts:
         raise FatalError(
             f"the topic {source}, which the {stream.detector} detector reads, does not exist. "

@@ -85,8 +85,9 @@ async def test_an_old_personal_changelog_gets_the_shorter_compaction_lag(deploym
 
 async def test_an_input_that_somebody_else_made_is_only_warned_of(deployment, rdkafka, caplog):
     topic = deployment.topic("user-states")
-    rdkafka.create_topic(topic, config={"retention.ms": DAY_MS})
+    rdkafka.create_topic(topic, config={"retention.ms": DAY_MS, "cleanup.policy": "compact"})
     await check_finance(deployment)
+    assert f"Set cleanup.policy=delete on {topic}" in caplog.text
     assert f"Set message.timestamp.type=LogAppendTime on {topic}" in caplog.text
     async with Cluster(Settings(deployment.broker)) as cluster:
         assert (await configurations(cluster, [topic]))[topic][
