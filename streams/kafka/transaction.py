@@ -14,7 +14,12 @@ from aiokafka.protocol.transaction import (
 
 from crosswire.schemas.errors import FatalError
 from crosswire.streams.kafka.cluster import GROUP, TRANSACTION, Cluster
-from crosswire.streams.kafka.errors import AuthError, FencedError, RejectedError
+from crosswire.streams.kafka.errors import (
+    AuthError,
+    FencedError,
+    OffsetOutOfRangeError,
+    RejectedError,
+)
 from crosswire.streams.kafka.offsets import GroupOffset
 from crosswire.streams.kafka.producer import TRANSACTION_SECONDS, BatchBuilder, Producer
 from crosswire.streams.kafka.protocol import DescribeProducersRequest
@@ -37,6 +42,8 @@ class TransactionalProducer(Producer):
     def __init__(self, cluster: Cluster, transactional_id: str) -> None:
         super().__init__(cluster, transactional_id)
         self._id = transactional_id
+        self.written_to: dict[Partition, int] = {}
+        """The offset after the last record that it has written to each partition."""
 
     async def commit(self, batches: Mapping[Partition, BatchBuilder], offsets: Offsets) -> None:
         """Run one transaction.
@@ -86,6 +93,17 @@ class TransactionalProducer(Producer):
             self._id, self.producer_id, self.epoch, by_topic(partitions)
         )
         await self.cluster.request_coordinator(TRANSACTION, self._id, request, _partition_codes)
+
+    async def send_batches(
+        self, builders: Mapping[Partition, BatchBuilder]
+    ) -> dict[Partition, list[range]]:
+        """Raise if a partition has shrunk: a changelog would then lack the rows written before."""
+        written = await super().send_batches(builders)
+        for partition, ranges in written.items():
+            if ranges[0].start < self.written_to.get(partition, 0):
+                raise OffsetOutOfRangeError(f"{partition} was recreated or truncated")
+            self.written_to[partition] = ranges[-1].stop
+        return written
 
     async def send_offsets(self, offsets: Offsets) -> None:
         for group, own in offsets.items():

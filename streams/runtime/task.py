@@ -81,6 +81,7 @@ class Task:
         self._ends: dict[Partition, int] = {}
         self._topic_ids: dict[str, bytes | None] = {}
         self._last_producer = -1, -1
+        self._written_to: dict[Partition, int] = {}
         self._restores_in_vain = 0
         self._state: TaskState | None = None
         self._is_assigned = self._is_restoring = self._must_finish = False
@@ -211,7 +212,9 @@ class Task:
             finally:
                 self._is_restoring = False
             self._restores_in_vain += 1
+            self._written_to.clear()
             self._keep(state)
+        producer.written_to = self._written_to
         # 3. Resume from the positions that were stored with the state.
         self._topic_ids = {topic: await context.topic_id(topic) for topic in partitions.groups}
         await check_positions(cluster, state, context.skip_lost_events)

@@ -127,6 +127,15 @@ def test_a_deleted_changelog_is_refused_since_every_alert_would_be_repeated(used
     assert "a second time" in refusal(used)
 
 
+def test_a_changelog_that_is_recreated_under_a_running_worker_stops_it(used, rdkafka):
+    worker, changelog = start_worker(used, "finance"), used.topic("finance.changelog")
+    rdkafka.delete_topic(changelog)
+    rdkafka.create_topic(changelog, 1, {"cleanup.policy": "compact"})
+    rdkafka.produce(used.topic("user-states"), [person("u2", 0, income=100)], MURMUR2)
+    assert worker.wait(30) == 2
+    assert "a second time" in worker.stderr
+
+
 async def test_a_transaction_that_hangs_in_the_changelog_is_named(deployment, rdkafka):
     changelog = Partition(deployment.topic("finance.changelog"), 0)
     rdkafka.create_topic(changelog.topic)
