@@ -12,7 +12,7 @@ import click
 
 from benchmarks import WORK
 from benchmarks.chart import svg
-from benchmarks.engines import ENGINES, FAUST, OURS, peer_command
+from benchmarks.engines import ENGINES, FAUST, OURS, TWO_PROCESSES, peer_command
 from benchmarks.machine import describe_machine
 from benchmarks.report import markdown
 from benchmarks.results import Results
@@ -33,13 +33,17 @@ _BRIEF = (
     "ten rules",
     *(f"10³ keys: {engine}" for engine in ENGINES if engine != FAUST),
     "finance, 10⁶ keys: crosswire",
+    "finance, 10⁴ keys",
     "chat messages",
     "constraints, 100 rules",
     "finance, every event alerts",
     "alone, 10⁴ keys",
     *(f"alone, 10⁶ keys: {engine}" for engine in ENGINES if engine != FAUST),
     "latency, 1,000",
-    "replay, one event",
+    "latency beside",
+    "interfaces, worker",
+    "replay, ",
+    "Engine.feed, many",
     "lint:",
     "start-up",
     "hand-over",
@@ -124,7 +128,7 @@ def _measure(
     profile: bool,
 ) -> Results:
     """Ctrl-C ends it early, with the figures so far."""
-    for peer in sorted({trial.engine for trial in trials} - {OURS}):
+    for peer in sorted({trial.engine for trial in trials} - {OURS, TWO_PROCESSES}):
         peer_command(peer)
     deadline = time.monotonic() + (minutes * 60 or math.inf)
     command = shlex.join(["python", "-m", "benchmarks", *sys.argv[1:]])

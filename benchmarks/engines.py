@@ -2,6 +2,8 @@
 
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +20,7 @@ from benchmarks.environments import (
     release_source,
     streams_class_path,
 )
-from benchmarks.inputs import Input
+from benchmarks.inputs import PARTITIONS, Input
 from benchmarks.peers.plan import SESSION_SECONDS, Plan
 from benchmarks.small import SMALL
 from benchmarks.stage import Stage
@@ -26,7 +28,7 @@ from crosswire.servers.child import Child
 from crosswire.servers.programs import find_java
 
 OURS, QUIX, BYTEWAX, FAUST, STREAMS = "crosswire", "quix", "bytewax", "faust", "kafka_streams"
-RELEASE = "release"
+RELEASE, TWO_PROCESSES = "release", "two_processes"
 
 _JAVA_OPTIONS = (
     "-Xms3g",
@@ -47,6 +49,7 @@ class Engine(NamedTuple):
 
 ENGINES = {
     OURS: Engine("crosswire", "exactly once"),
+    TWO_PROCESSES: Engine("crosswire, two processes", "exactly once"),
     RELEASE: Engine("last release", "exactly once", RELEASE_COMMIT),
     QUIX: Engine("Quix Streams", "exactly once", "3.28.1", "quixstreams"),
     BYTEWAX: Engine("Bytewax", "at least once", "0.21.1", "bytewax[kafka]"),
@@ -65,8 +68,9 @@ def peer_command(name: str) -> list[str | Path]:
     return [python, "-m", f"benchmarks.peers.on_{name}"]
 
 
-def start_worker(stage: Stage, session_seconds: float = SESSION_SECONDS) -> Child:
-    return stage.spawn("the worker", [sys.executable, *_worker(stage.detector, session_seconds)])
+def start_worker(stage: Stage, *options: str, session_seconds: float = SESSION_SECONDS) -> Child:
+    command = [sys.executable, *_worker(stage.detector, session_seconds), *options]
+    return stage.spawn("the worker", command)
 
 
 def _worker(
@@ -92,6 +96,10 @@ def start_engine(
     """The worker has one set of settings. A peer gets those that suit the measure."""
     if name == OURS:
         return start_worker(stage)
+    if name == TWO_PROCESSES:
+        worker = start_worker(stage, "--processes=2")
+        worker.wait_ready(lambda: worker.logged().count(f"tasks={PARTITIONS // 2}") >= 2)
+        return worker
     if name == RELEASE:
         command = [release_python(), *_worker(stage.detector, cli="crosswire.console")]
         return stage.spawn("the last release", command, release_source())
@@ -116,12 +124,27 @@ def times_ready(worker: Child) -> int:
     return worker.logged().count("] ready ")
 
 
+@contextmanager
+def suspended(engine: Child) -> Iterator[None]:
+    for process in (processes := _processes(engine)):
+        process.suspend()
+    yield
+    for process in processes:
+        process.resume()
+
+
+def _processes(engine: Child) -> list[psutil.Process]:
+    parent = psutil.Process(engine.pid)
+    return [parent, *parent.children()]
+
+
 def cpu_seconds(engine: Child) -> float:
-    return sum(psutil.Process(engine.pid).cpu_times()[:2])
+    return sum(sum(each.cpu_times()[:2]) for each in _processes(engine))
 
 
 def megabytes(engine: Child) -> float:
-    return psutil.Process(engine.pid).memory_info().rss / 1e6
+    megabytes: float = sum(each.memory_info().rss for each in _processes(engine)) / 1e6
+    return megabytes
 
 
 def idle_percent(engine: Child) -> float:

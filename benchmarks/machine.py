@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.engines import ENGINES
+from benchmarks.engines import ENGINES, TWO_PROCESSES
 from crosswire.servers.jars import KAFKA_VERSION
 from crosswire.servers.programs import find_java
 
@@ -17,7 +17,11 @@ from crosswire.servers.programs import find_java
 def describe_machine() -> str:
     said = subprocess.run([find_java(), "-fullversion"], capture_output=True, text=True).stderr
     java = said.split('"')[1]
-    engines = (f"{each.title} {each.version or version('crosswire')}" for each in ENGINES.values())
+    engines = (
+        f"{each.title} {each.version or version('crosswire')}"
+        for name, each in ENGINES.items()
+        if name != TWO_PROCESSES
+    )
     return (
         f"{_processor()}, {os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB, "
         f"{platform.system()}. Python {platform.python_version()}, Java {java}, "

@@ -5,6 +5,7 @@ import signal
 
 import click
 
+from benchmarks.detectors import processor_of, stream_of
 from benchmarks.small import SMALL, SmallProcessor
 from crosswire.agents.app import declare
 from crosswire.cli.commands._broker import broker_options, run
@@ -15,10 +16,12 @@ from crosswire.streams.runtime.worker import Worker
 from crosswire.streams.settings import Settings
 
 
-async def _work(settings: Settings, session_timeout: float) -> None:
+async def _work(settings: Settings, session_timeout: float, beside: str | None) -> None:
     start_logging()
     worker = Worker(settings, WorkerMetrics(), session_timeout, skip_lost_events=False)
     declare(worker, SMALL, SmallProcessor())
+    if beside:
+        declare(worker, stream_of(beside), processor_of(beside))
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, worker.stop)
     tune_gc()
     await worker.run()
@@ -26,9 +29,10 @@ async def _work(settings: Settings, session_timeout: float) -> None:
 
 @click.command()
 @click.option("--session-timeout", type=float, required=True)
+@click.option("--beside", metavar="DETECTOR")
 @broker_options()
-def main(settings: Settings, session_timeout: float) -> None:
-    run(_work(settings, session_timeout))
+def main(settings: Settings, session_timeout: float, beside: str | None) -> None:
+    run(_work(settings, session_timeout, beside))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Times an engine on a backlog. It is the same for every engine, and sees only the broker."""
 
-import signal
 import time
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,6 +13,7 @@ from benchmarks.engines import (
     megabytes,
     settle,
     start_engine,
+    suspended,
 )
 from benchmarks.inputs import Workload
 from benchmarks.profiling import logic_share, sampled
@@ -43,10 +43,9 @@ def time_backlog(
         engine = start_engine(name, stage, events, value_per_row=value_per_row)
         stage.drain(engine)
         settle(engine)
-        engine.send_signal(signal.SIGSTOP)
-        stage.publish(timed)
-        written, cpu, started = stage.changelog_bytes(), cpu_seconds(engine), time.monotonic()
-        engine.send_signal(signal.SIGCONT)
+        with suspended(engine):
+            stage.publish(timed)
+            written, cpu, started = stage.changelog_bytes(), cpu_seconds(engine), time.monotonic()
         with sampled(stage, engine, profile) if profile else nullcontext():
             stage.drain(engine)
             seconds = time.monotonic() - started

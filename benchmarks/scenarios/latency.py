@@ -3,25 +3,41 @@
 import math
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import psutil
 from confluent_kafka import OFFSET_END, Consumer, Producer, TopicPartition
 
-from benchmarks.engines import ENGINES, OURS, QUIX, STREAMS, settle, start_engine
-from benchmarks.inputs import PARTITIONS, Placed, Workload
+from benchmarks.detectors import stream_of
+from benchmarks.engines import (
+    ENGINES,
+    OURS,
+    QUIX,
+    STREAMS,
+    settle,
+    start_engine,
+    start_worker,
+    suspended,
+)
+from benchmarks.inputs import PARTITIONS, Placed, Workload, place
 from benchmarks.results import Results
 from benchmarks.stage import Stage
 from benchmarks.targets import Table, Target, number, ratio, spread
 from benchmarks.trials import Bench, Figures, Trial
+from crosswire.schemas.errors import FatalError
+from crosswire.servers.child import Child
 from crosswire.streams.headers import CAUSE_OFFSET, CAUSE_PARTITION
+from crosswire.streams.kafka.records import Partition
 
 _SECONDS, _LEAST_SECONDS = 10, 3
 _SHARE_LEFT_OUT = 0.2  # the commit path has had little use in the warm-up
 _WARM_UP = 50_000
 _ENGINES_BY_RATE = {1_000: (OURS, STREAMS, QUIX), 200: (OURS,)}
 _PERCENTILES = ("p50", "p99")
+_BESIDE_BACKLOG = "latency beside another detector's backlog"
+_BACKLOG = Workload("finance", 2_000_000, 10_000, 0)
 
 
 def _case(rate: int) -> str:
@@ -32,6 +48,7 @@ def trials() -> Iterator[Trial]:
     for rate, engines in _ENGINES_BY_RATE.items():
         for engine in engines:
             yield Trial(_case(rate), engine, partial(_measure, engine, rate))
+    yield Trial(_BESIDE_BACKLOG, OURS, partial(_measure, OURS, 1_000, backlog=_BACKLOG))
 
 
 def targets(results: Results) -> Iterator[Target]:
@@ -42,30 +59,46 @@ def targets(results: Results) -> Iterator[Target]:
             basis = f"{number(ours)} against {number(theirs)} ms"
             limit = 0.23 if (peer, figure) == (STREAMS, "p99") else 0.5
             yield Target(what, "at most", limit, "×", ratio(ours, theirs), basis)
+    ours = results.median(_BESIDE_BACKLOG, OURS, "p99")
+    theirs = results.median(_case(1_000), STREAMS, "p99")
+    what = "The same p99 while another detector has a backlog, against Kafka Streams with none"
+    basis = f"{number(ours)} against {number(theirs)} ms"
+    yield Target(what, "at most", 0.23, "×", ratio(ours, theirs), basis)
 
 
 def tables(results: Results) -> Iterator[Table]:
+    runs = [
+        (_case(rate), engine, f"{rate:,}")
+        for rate, engines in _ENGINES_BY_RATE.items()
+        for engine in engines
+    ]
     rows = []
-    for rate, engines in _ENGINES_BY_RATE.items():
-        for engine in engines:
-            samples = [results.sample(_case(rate), engine, figure) for figure in _PERCENTILES]
-            if cells := [f"{number(each.median)} ({spread(each)})" for each in samples if each]:
-                rows.append([f"{rate:,}", ENGINES[engine].title, *cells])
+    for case, engine, rate in [*runs, (_BESIDE_BACKLOG, OURS, "1,000, beside a backlog")]:
+        samples = [results.sample(case, engine, figure) for figure in _PERCENTILES]
+        if cells := [f"{number(each.median)} ({spread(each)})" for each in samples if each]:
+            rows.append([rate, ENGINES[engine].title, *cells])
     yield Table("Event to committed alert", ["Events/s", "Engine", "p50, ms", "p99, ms"], rows)
 
 
-def _measure(name: str, rate: int, bench: Bench) -> Figures:
+def _measure(name: str, rate: int, bench: Bench, backlog: Workload | None = None) -> Figures:
     seconds = max(_SECONDS, math.ceil(_LEAST_SECONDS / bench.scale))  # before it is scaled
     events = bench.input(Workload("small", _WARM_UP + rate * seconds, 1_000, _WARM_UP))
     warm_up, timed = events.load()
     with bench.stage(events.detector) as stage:
         stage.publish(warm_up)
-        engine = start_engine(name, stage, events, low_latency=True)
+        if backlog:
+            engine = start_worker(stage, f"--beside={backlog.detector}")
+        else:
+            engine = start_engine(name, stage, events, low_latency=True)
         stage.drain(engine)
         settle(engine)
         observer = _Observer(stage, warm_up)
         try:
+            if backlog:
+                _pile_up(backlog.scaled(bench.scale), bench.seed, stage, engine)
             observer.publish_steadily(timed, rate)
+            if backlog and bench.scale >= 1 and psutil.Process(engine.pid).cpu_percent(0.1) < 30:
+                raise FatalError("the backlog did not last until the end of the trial")
             stage.expect(timed)
             awaited = events.expected.alerts - observer.earlier_alerts
             engine.wait_ready(lambda: observer.listen(0.5) >= awaited, timeout=30)
@@ -76,6 +109,16 @@ def _measure(name: str, rate: int, bench: Bench) -> Figures:
     kept = observer.delays[int(len(observer.delays) * _SHARE_LEFT_OUT) :]
     cuts = statistics.quantiles(kept, n=100, method="inclusive")
     return {"p50": cuts[49] * 1000, "p99": cuts[98] * 1000, "alerts": len(kept)}
+
+
+def _pile_up(backlog: Workload, seed: int, stage: Stage, engine: Child) -> None:
+    """Give the worker's other detector more events than it can process during the trial."""
+    topic = stage.settings.topics(stream_of(backlog.detector)).input
+    outbox = defaultdict(list)
+    for partition, key, raw in place(backlog.records(seed)):
+        outbox[Partition(topic, partition)].append((key, raw, list[tuple[str, bytes]]()))
+    with suspended(engine):
+        stage.send(outbox)
 
 
 def _whole_ms(seconds: float) -> float:

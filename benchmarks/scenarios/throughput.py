@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
-from benchmarks.engines import BYTEWAX, FAUST, OURS, QUIX, RELEASE, STREAMS
+from benchmarks.engines import BYTEWAX, FAUST, OURS, QUIX, RELEASE, STREAMS, TWO_PROCESSES
 from benchmarks.inputs import Workload, million_keys
 from benchmarks.races import Case, race_tables, race_targets, race_trials
 from benchmarks.results import Results
 from benchmarks.targets import Table, Target, number, own_figure, ratio
 from benchmarks.trials import Trial
+
+_CORES = "finance, 10⁴ keys"
 
 
 def _projects_of(rules: int) -> Workload:
@@ -23,6 +25,7 @@ def _cases() -> Iterator[Case]:
         yield Case(f"{detector}, 10³ keys", few, bars, same_logic)
         many = million_keys(detector, 1_200_000, 20_000)
         yield Case(f"{detector}, 10⁶ keys", many, bars, same_logic, cut_short=(QUIX,))
+    yield Case(_CORES, Workload("finance", 700_000, 10_000, 100_000), {}, (TWO_PROCESSES,))
     twice = {(RELEASE,): 2.0}
     messages = Workload("finance", 22_000, 2_000, 2_000, source="messages")
     yield Case("finance, chat messages", messages, twice)
@@ -53,6 +56,9 @@ def trials() -> Iterator[Trial]:
 def targets(results: Results) -> Iterator[Target]:
     yield from race_targets(results, CASES)
     yield from _constraints_targets(results)
+    two, one = (results.median(_CORES, each, "rate") for each in (TWO_PROCESSES, OURS))
+    basis = f"{number(two)} against {number(one)} a second"
+    yield Target("`--processes 2` against one", "at least", 1.5, "×", ratio(two, one), basis)
     people = "finance, 10⁶ keys", "megabytes"
     yield own_figure(results, "A million people's memory", people, "at most", 450, " MB")
 

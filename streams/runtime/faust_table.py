@@ -10,7 +10,6 @@ import faust
 from crosswire.streams.kafka.fetch import RecordQueue
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.processor import Processor
-from crosswire.streams.runtime.scheduler import TIME_SLICE
 from crosswire.streams.runtime.task_state import TaskState
 
 KeyRows = dict[str, bytes]
@@ -65,21 +64,26 @@ class TaskTable(faust.Table[str, KeyRows]):
 class Batch:
     """What a Faust agent receives: a task's queued records, to process for one time slice."""
 
-    def __init__(self, state: TaskState, source: Partition, queue: RecordQueue) -> None:
+    def __init__(
+        self, state: TaskState, source: Partition, queue: RecordQueue, seconds: float
+    ) -> None:
         self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """The task awaits this. It is set when the time slice ends."""
         self._state = state
         self._source = source
         self._queue = queue
+        self._seconds = seconds
 
     def run(self, processor: Processor) -> None:
         """Process records for one time slice, which is short so that other tasks can commit."""
         if self.done.cancelled():  # the task was suspended while it waited for the agent
             return
-        state, queue, until = self._state, self._queue, time.monotonic() + TIME_SLICE
+        state, queue, until = self._state, self._queue, time.monotonic() + self._seconds
         try:
-            while queue and time.monotonic() < until and not state.is_full:
+            while queue and not state.is_full:
                 state.process_batch(self._source, queue, processor, until)
+                if time.monotonic() >= until:
+                    break
         except Exception as error:
             self.done.set_exception(error)
         else:

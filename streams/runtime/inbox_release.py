@@ -10,7 +10,6 @@ from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.barrier import processed_offsets
 from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
 from crosswire.streams.runtime.inbox import Cut
-from crosswire.streams.runtime.scheduler import TIME_SLICE
 from crosswire.streams.runtime.task_state import TaskState
 
 STALL_SECONDS = 30.0
@@ -40,8 +39,8 @@ async def release_forwarded(
             except _CannotWaitError:
                 inbox.release(inbox.oldest_cut(0.5 if inbox.is_full else 1))
         while inbox.is_releasing:
-            async with context.scheduler.time_slice():
-                state.apply_forwarded(binding.processor, time.monotonic() + TIME_SLICE)
+            async with context.scheduler.time_slice() as seconds:
+                state.apply_forwarded(binding.processor, time.monotonic() + seconds)
             if state.is_full or not inbox.is_releasing:
                 await commit()
 

@@ -4,29 +4,40 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from math import inf
 
-TIME_SLICE = 0.02
+TIME_SLICE, SHORT_SLICE = 0.02, 0.001
 COMMIT_INTERVAL = 0.1
+_LIVE_SECONDS = 0.25
 
 Clock = Callable[[], float]
 """Returns the time in seconds. Tests pass their own, so that they need not wait."""
 
 
 class Scheduler:
-    """Gives tasks time slices in order, and lets commits with alerts go before those without."""
+    """Gives tasks time slices in order, and lets commits with alerts go before those without.
+
+    A task that is up to date is *live*. It does not queue behind tasks with a backlog, and their
+    slices are short for a while after it, since each step of its commit must wait for one to end.
+    """
 
     def __init__(self, clock: Clock = time.monotonic) -> None:
         self._clock = clock
         self._lock = asyncio.Lock()
+        self._live_at = -inf
         self._commits = 0
         self._queue: dict[Callable[[], None], asyncio.TimerHandle] = {}
 
     @asynccontextmanager
-    async def time_slice(self) -> AsyncIterator[None]:
-        """Let one task compute, and then give the event loop time to serve the network."""
+    async def time_slice(self, *, is_live: bool = False) -> AsyncIterator[float]:
+        """Let one task compute for the seconds that are yielded, and then serve the network."""
+        if is_live:
+            self._live_at = self._clock()
+            yield SHORT_SLICE
+            return
         async with self._lock:
             began = self._clock()
-            yield
+            yield SHORT_SLICE if began - self._live_at < _LIVE_SECONDS else TIME_SLICE
             # One slow event can overrun the slice. Commits then need extra time to make progress.
             spent = self._clock() - began
             await asyncio.sleep(spent / 4 if spent > 5 * TIME_SLICE else 0)

@@ -321,14 +321,14 @@ class Task:
         """Pass the fetched records to the Faust agent, one time slice at a time."""
         is_foreign = source.topic == state.partitions.source_topic
         queue = RecordQueue(events_among(batches.groups()) if is_foreign else batches.groups())
+        is_live = batches.position >= self._ends[source]
         while queue:
-            is_throttled = (
-                current_quota().is_exceeded
-            )  # then commits take turns, so keep them short
+            is_throttled = current_quota().is_exceeded  # commits then take turns, so must be short
             state.most_unsent = _THROTTLED_BYTES if is_throttled else MOST_UNSENT_BYTES
             try:
-                async with self._context.scheduler.time_slice():
-                    batch, began = Batch(state, source, queue), time.monotonic()
+                async with self._context.scheduler.time_slice(is_live=is_live) as seconds:
+                    batch, began = Batch(state, source, queue, seconds), time.monotonic()
+                    is_live = False  # what one slice does not finish is a backlog
                     try:
                         await self._context.deliver(state.partitions.home, batch)
                         await batch.done

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 
 from crosswire.streams.runtime.barrier import wait_for_earlier_events
 from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
-from crosswire.streams.runtime.scheduler import TIME_SLICE
 from crosswire.streams.runtime.task_state import TaskState
 
 TICK = 0.25
@@ -31,16 +30,16 @@ async def keep_time(
             continue
         waiting = len(arrivals.unscheduled)
         while waiting > 0 and arrivals.unscheduled:  # those that come meanwhile must not hold it up
-            async with time_slice():
+            async with time_slice() as seconds:
                 before = len(arrivals.unscheduled)
-                state.schedule_timers(binding.processor, time.monotonic() + TIME_SLICE)
+                state.schedule_timers(binding.processor, time.monotonic() + seconds)
                 waiting -= before - len(arrivals.unscheduled)
         if arrivals.next_deadline > (now := context.clock()):
             continue
         await wait_for_earlier_events(context.lookups, state)
         while arrivals.next_deadline <= now and not context.had_outage(AFTER_OUTAGE_SECONDS):
-            async with time_slice():
-                until = time.monotonic() + TIME_SLICE
+            async with time_slice() as seconds:
+                until = time.monotonic() + seconds
                 has_fired = state.fire_timers(binding.processor, now, until)
             if has_fired:
                 await commit()

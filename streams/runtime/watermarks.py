@@ -14,7 +14,6 @@ from crosswire.streams.kafka.offsets import end_offsets, group_offsets
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.context import WorkerContext
 from crosswire.streams.runtime.reorder_buffer import SLACK_MS
-from crosswire.streams.runtime.scheduler import TIME_SLICE
 from crosswire.streams.runtime.task_state import TaskState
 from crosswire.streams.state.progress import WorkerNote
 
@@ -83,8 +82,8 @@ class Watermarks:
     async def _release(self, watermark: float, commit: Callable[[], Awaitable[None]]) -> None:
         is_done = not self._state.reorder_buffer
         while not is_done:
-            async with self._context.scheduler.time_slice():
-                is_done = self._state.release(watermark, time.monotonic() + TIME_SLICE)
+            async with self._context.scheduler.time_slice() as seconds:
+                is_done = self._state.release(watermark, time.monotonic() + seconds)
             if self._state.has_output:
                 await commit()
 

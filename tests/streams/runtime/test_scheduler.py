@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from crosswire.streams.runtime import scheduler as module
-from crosswire.streams.runtime.scheduler import Scheduler
+from crosswire.streams.runtime.scheduler import SHORT_SLICE, TIME_SLICE, Scheduler
 
 
 class Commit:
@@ -28,6 +28,18 @@ async def test_tasks_get_time_slices_in_rotation_and_never_overlap():
 
     await asyncio.gather(work("a"), work("b"))
     assert "".join(steps) == "aabbaabb"
+
+
+async def test_a_live_task_does_not_queue_and_shortens_the_others_slices_for_a_while():
+    now = 0
+    scheduler = Scheduler(clock=lambda: now)
+    async with scheduler.time_slice() as before, scheduler.time_slice(is_live=True):
+        pass
+    async with scheduler.time_slice() as soon_after:
+        now += 1
+    async with scheduler.time_slice() as later:
+        pass
+    assert (before, soon_after, later) == (TIME_SLICE, SHORT_SLICE, TIME_SLICE)
 
 
 @pytest.mark.parametrize(("spent", "pause"), [(0.02, 0), (2.0, 0.5)])
