@@ -16,6 +16,11 @@ from crosswire.schemas.refusal import Refusal
 MOST_EMPTY_PERIODS = 100
 LARGEST_VALUE = 1e100
 
+_IN_WORDS = {
+    "step": "step from the value before",
+    "lasting offset": "lasting offset from its long-run average",
+    "relative deviation": "deviation from its average, in multiples of the typical deviation,",
+}
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Habits).decode
 
@@ -96,7 +101,7 @@ class Unusual(Rule):
         figure, low, high = map(_rounded, found[1:])
         said = f"{self._subject} is {as_words(_rounded(value))}"
         if found.figure != FIGURES[0]:
-            said += f". Its {found.figure} is {as_words(figure)}"
+            said += f". Its {_IN_WORDS.get(found.figure, found.figure)} is {as_words(figure)}"
         usual = f"between {as_words(low)} and {as_words(high)}" if low < high else f"at {low}"
         detail = {"field": self._field or None, "value": value, "figure": found.figure}
         detail |= {"figure_value": figure, "expected_low": low, "expected_high": high}

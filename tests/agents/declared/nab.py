@@ -60,7 +60,4 @@ def score(all_series):
 
 if __name__ == "__main__":
     everything = read_series(sys.argv[1])
-    held_out = everything[1::3]
-    tuned_on = [series for series in everything if series not in held_out]
-    for name, part in ("tuned on", tuned_on), ("held out", held_out), ("all", everything):
-        print(f"{name}: {len(part)} series, score {score(part):.1f}")
+    print(f"{len(everything)} series, score {score(everything):.1f}")

@@ -1,11 +1,15 @@
 from math import sin, tau
 from random import Random
+from struct import pack
 
+import msgspec
 import pytest
 
 from crosswire.agents import Engine
+from crosswire.agents.declared.habits import FIGURES, Habits
+from crosswire.schemas.times import DAY
 from crosswire.testing import run
-from tests.agents.declared import nab
+from tests.agents.declared import nab, plain_habits
 from tests.agents.declared.support import START, alerts_of, declared, events, outline
 
 RULE = {"type": "unusual", "field": "v"}
@@ -44,10 +48,94 @@ def test_a_day_that_lacks_its_usual_peak_is_noticed_though_every_value_is_ordina
     assert [outline([alert])[0] // (288 * STEP) for alert in late] == [8]
 
 
-@pytest.mark.parametrize("scale", [1e-6, 1e6])
-def test_the_unit_of_a_series_does_not_matter(scale):
-    values = [*noise(600), 55, *noise(300, seed=2), 40]
-    assert outline(alerts_on([v * scale for v in values])) == outline(alerts_on(values)) != []
+def test_one_wild_value_does_not_hide_a_later_jump():
+    values = noise(1_500)
+    values[700], values[1_400] = 1e9, 60
+    assert {700 * STEP, 1_400 * STEP} <= set(outline(alerts_on(values)))
+
+
+def test_a_far_worse_jump_within_an_episode_is_raised_too():
+    values = noise(800)
+    values[700], values[720], values[740] = 53, 53, 500
+    assert [at // STEP for at in outline(alerts_on(values)) if at >= 700 * STEP] == [700, 740]
+
+
+def test_a_sensor_that_sticks_at_an_ordinary_value_is_noticed():
+    alert = alerts_on(noise(700) + [50] * 100)[-1]
+    assert 700 * STEP < outline([alert])[0] < 740 * STEP
+    assert alert["reason"].startswith("v is 50. Its average step is 0.")
+
+
+def test_a_drop_within_the_daily_range_is_explained_by_its_step():
+    values = [round(50 + 40 * sin(tau * n / 288)) for n in range(288 * 4 + 72)] + [30]
+    reason = alerts_on(values)[-1]["reason"]
+    assert reason.startswith("v is 30. Its step from the value before is -60, and has usually")
+
+
+@pytest.mark.parametrize(("step", "period"), [(60, DAY), (300, DAY), (300, 7 * DAY)])
+def test_a_scheduled_job_is_a_habit_after_two_runs(step, period):
+    times = range(0, int(period) * 10, step)
+    is_running = [0 <= time % period - period // 2 < 900 for time in times]
+    values = [v + 30 * runs for v, runs in zip(noise(len(times)), is_running, strict=True)]
+    alerted = {times[at] // period for at, _ in found_in(times, values) if is_running[at]}
+    assert alerted == {0, 1}
+
+
+def eventful_series(seed):
+    """Noise around a rhythm, with gaps, spikes, shifts of level and calm spells."""
+    chance = Random(seed)
+    step, swing = chance.choice([30, 300, 900, 3_600]), chance.choice([0, 3, 20])
+    times, values, level, spread = [START], [0.0], 0, 1
+    for _ in range(1_500):
+        times.append(times[-1] + step * chance.choices([0, 1, 50], [5, 200, 1])[0])
+        if chance.random() < 0.003:
+            level, spread = level + chance.gauss(0, 3), chance.choice([0.1, 1, 3])
+        spike = chance.gauss(0, 30) if chance.random() < 0.005 else 0
+        values.append(level + swing * sin(tau * times[-1] / DAY) + chance.gauss(spike, spread))
+    return times, values
+
+
+def found_in(times, values, habits=None):
+    habits = habits or Habits()
+    found = (habits.add(time, value) for time, value in zip(times, values, strict=True))
+    return [(at, each.figure) for at, each in enumerate(found) if each]
+
+
+def test_it_agrees_with_a_plain_restatement():
+    figures = set()
+    for seed in range(25):
+        expected = plain_habits.alerts(*eventful_series(seed))
+        assert found_in(*eventful_series(seed)) == expected, seed
+        figures |= {figure for _, figure in expected}
+    assert figures == set(FIGURES)
+
+
+@pytest.mark.parametrize(("unit", "zero"), [(1e-9, 0), (1e30, 0), (1, 1e6), (-1.8, 32)])
+def test_the_unit_and_the_zero_of_a_series_do_not_matter(unit, zero):
+    for times, values in map(eventful_series, range(8)):
+        assert found_in(times, [zero + unit * v for v in values]) == found_in(times, values) != []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_restore_at_each_event_changes_nothing(seed):
+    times, values = (each[:700] for each in eventful_series(seed))
+    alerts = alerts_of(RULE, *((time - START, v) for time, v in zip(times, values, strict=True)))
+    expected = [(times[at] - START, figure) for at, figure in found_in(times, values)]
+    assert [(*outline([a]), a["detail"]["figure"]) for a in alerts] == expected != []
+
+
+@pytest.mark.parametrize("reached", [False, True])
+def test_habits_that_were_stored_with_five_figures_carry_on(reached):
+    ranges = [49.0, 51.0, 49.3, 50.5, 49.3, 50.3, -0.3, 0.3, -0.2, 0.9]
+    by_hour = pack("48d", *[50, 3] * 24)
+    row = [1_010, 50.0, 50.05, 0.07, 722, ranges, ranges if reached else None, 589]
+    stored = msgspec.msgpack.encode([*row, START // 3_600, 99.1, 2, 50.0, by_hour])
+    times = range(START + STEP, START + 301 * STEP, STEP)
+    for jump in 0, 299:
+        values = noise(300)
+        values[jump] = 55
+        habits = msgspec.msgpack.decode(stored, type=Habits)
+        assert found_in(times, values, habits) == [(jump, "value")]
 
 
 def test_with_every_it_notices_that_events_have_stopped():
