@@ -119,6 +119,10 @@ class Detector(ABC, Generic[E]):
         """
         return None
 
+    def was_erased(self, state: KeyedState) -> bool:
+        """Say whether a key was ever erased on request. `reprocess` keeps such a state as it is."""
+        return False
+
     def normal_key(self, key: str) -> str:
         """Return the key that a person means, if `decode` joins several spellings into one."""
         return key

@@ -11,7 +11,8 @@ from crosswire.schemas.alerts import Alert
 from crosswire.streams.kafka.records import Headers, Position, Record
 
 CAUSE_TOPIC, CAUSE_PARTITION, CAUSE_OFFSET = "cause_topic", "cause_partition", "cause_offset"
-_JUDGED_OFFSET = "judged_offset"
+_JUDGED_OFFSET, _REPARTITIONS = "judged_offset", "repartitions"
+_OFFSET_BITS = 48
 SEQUENCE = "crosswire_sequence"
 _MOVED = "moved_"
 _MOVED_KEY, _MOVED_TOPIC, _MOVED_TIME = "moved_key", "moved_from_topic", "moved_timestamp"
@@ -63,6 +64,11 @@ def timer_headers(position: int) -> Headers:
     return [(_JUDGED_OFFSET, b"%d" % max(0, position - 1))]
 
 
+def repartitions_header(count: int) -> tuple[str, bytes]:
+    """A repartition can give a key a new home, whose offsets are lower than those of the old."""
+    return _REPARTITIONS, b"%d" % count
+
+
 def cause_of(alert: Record) -> Position | None:
     """Return where in the detector's own input an alert's cause was published, if it was there."""
     headers = dict(alert.headers)
@@ -70,10 +76,15 @@ def cause_of(alert: Record) -> Position | None:
 
 
 def judged_offset(alert: Record) -> int:
-    """Return the offset at which the cause was processed. It orders a key's alerts over topics."""
+    """Return the offset at which the cause was processed. It orders a key's alerts over topics.
+
+    Its high bits count the detector's repartitions, so that it never goes back.
+    """
     headers = dict(alert.headers)
     offset = headers.get(_JUDGED_OFFSET) or headers.get(CAUSE_OFFSET) or b""
-    return int(offset) if offset.isdigit() else 0
+    count = headers.get(_REPARTITIONS) or b""
+    earlier = int(count) << _OFFSET_BITS if count.isdigit() and len(count) < 5 else 0
+    return earlier + (int(offset) if offset.isdigit() else 0)
 
 
 def moved_headers(key: bytes, origin: Origin | Position, record: Record | None = None) -> Headers:

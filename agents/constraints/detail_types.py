@@ -4,7 +4,7 @@ from typing import Final, Literal, NotRequired, TypedDict
 
 from crosswire.schemas.alerts import Severity
 
-Because = Literal["evidence", "resolution"]
+Because = Literal["evidence", "resolution", "reprocessed"]
 """Why a case was resolved."""
 
 LINT_CODE: Final = "CONS-005"

@@ -119,6 +119,9 @@ class FinanceDetector(Detector[Statement | Forget]):
     def describe(self, rows: KeyedState) -> dict[str, Any]:
         return describe(rows)
 
+    def was_erased(self, rows: KeyedState) -> bool:
+        return bool((person := rows.get(PERSON)) and person.forgotten)
+
     def migrate(self, state: str, value: Any, row_format: int) -> Any:
         return from_format_1(value) if state == "person" else value
 

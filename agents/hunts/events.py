@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from crosswire.schemas.events import LONGEST_NAME, Event, Name, Time
 
-Because = Literal["evidence", "match_ended", "expired"]
+Because = Literal["evidence", "match_ended", "expired", "reprocessed"]
 """Why a case was resolved."""
 
 EvidenceState = Literal["UNVERIFIED", "VERIFIED", "CONTESTED"]

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from crosswire.schemas.events import Event, Name, Time
 
-Because = Literal["evidence", "expired"]
+Because = Literal["evidence", "expired", "reprocessed"]
 """Why a case was resolved."""
 
 TITLE = "a headline: text that is not blank"

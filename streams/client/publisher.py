@@ -15,6 +15,8 @@ from crosswire.streams.kafka.producer import Producer
 from crosswire.streams.kafka.records import Outgoing, Partition, Position, partition_for
 from crosswire.streams.topics import ensure_inputs
 
+_REFRESH_SECONDS = 1
+
 Publication = tuple[Stream, str, bytes]
 """An event's stream, its key and its JSON."""
 
@@ -36,6 +38,7 @@ class Publisher:
         self._cluster = cluster
         self._producer: Producer | None = None
         self._partitions: dict[Stream, list[Partition]] = {}
+        self._refresh_at = 0.0
         self._writable: set[Stream] = set()
         """The streams that have been written to since the last failure."""
         self._waiting: deque[_Call] = deque()
@@ -81,6 +84,8 @@ class Publisher:
 
     async def _send(self, batch: list[_Call]) -> None:
         streams = {stream for call in batch for stream in call.streams}
+        if time.monotonic() >= self._refresh_at:  # a repartition adds partitions
+            self._partitions, self._refresh_at = {}, time.monotonic() + _REFRESH_SECONDS
         if new := streams - self._partitions.keys():
             counts = await ensure_inputs(self._cluster, new)
             for stream in new:
@@ -89,13 +94,15 @@ class Publisher:
                 count = min(counts[n] for n in (topics.input, topics.changelog) if n in counts)
                 self._partitions[stream] = [Partition(topics.input, n) for n in range(count)]
         outbox: defaultdict[Partition, list[Outgoing]] = defaultdict(list)
-        records_ahead, sequence = [], itertools.count(time.time_ns())
+        records_ahead, sequence, partitions = [], itertools.count(time.time_ns()), self._partitions
         for call in batch:
             records_ahead.append({each: len(records) for each, records in outbox.items()})
             for stream, key, value in call.events:
                 key_bytes = key.encode()
                 headers = [(SEQUENCE, b"%d" % next(sequence))] if stream.forwards else []
-                outbox[self._partition_of(stream, key_bytes)].append((key_bytes, value, headers))
+                outbox[_partition_of(partitions[stream], key_bytes)].append(
+                    (key_bytes, value, headers)
+                )
         # A producer that fails has lost track of its sequence numbers, so it is not kept.
         producer, self._producer = self._producer, None
         if producer is None:
@@ -106,20 +113,21 @@ class Publisher:
         self._writable |= streams
         for call, ahead in zip(batch, records_ahead, strict=True):
             if not call.result.done():
-                call.result.set_result(self._positions(call.events, offsets, ahead))
+                call.result.set_result(_positions(call.events, partitions, offsets, ahead))
 
-    def _positions(
-        self,
-        events: Sequence[Publication],
-        offsets: Mapping[Partition, list[range]],
-        ahead: Mapping[Partition, int],
-    ) -> Iterator[Position]:
-        """`ahead` counts the records of the earlier calls in the same batch."""
-        own = {p: islice(chain(*runs), ahead.get(p, 0), None) for p, runs in offsets.items()}
-        for stream, key, _ in events:
-            partition = self._partition_of(stream, key.encode())
-            yield Position(partition.number, next(own[partition]))
 
-    def _partition_of(self, stream: Stream, key: bytes) -> Partition:
-        partitions = self._partitions[stream]
-        return partitions[partition_for(key, len(partitions))]
+def _positions(
+    events: Sequence[Publication],
+    partitions: Mapping[Stream, Sequence[Partition]],
+    offsets: Mapping[Partition, list[range]],
+    ahead: Mapping[Partition, int],
+) -> Iterator[Position]:
+    """`ahead` counts the records of the earlier calls in the same batch."""
+    own = {p: islice(chain(*runs), ahead.get(p, 0), None) for p, runs in offsets.items()}
+    for stream, key, _ in events:
+        partition = _partition_of(partitions[stream], key.encode())
+        yield Position(partition.number, next(own[partition]))
+
+
+def _partition_of(partitions: Sequence[Partition], key: bytes) -> Partition:
+    return partitions[partition_for(key, len(partitions))]

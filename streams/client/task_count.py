@@ -6,24 +6,26 @@ from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.state.changelog import task_count_in
 
-_known: dict[tuple[str, str, int], int] = {}
+_final: set[tuple[str, str, int]] = set()
 
 
 async def task_count(cluster: Cluster, changelog: str, partitions: int) -> int:
-    """Return the partition count that the changelog had when its first checkpoint was written.
+    """Return the count in the changelog's last checkpoint or, if it has none, its `partitions`.
 
-    It has more `partitions` than that if somebody has added some since.
+    It can have more partitions than that, and only then can a repartition change the count.
     """
     identity = cluster.settings.broker, changelog, partitions
-    if partitions > 1 and identity not in _known:
-        first = Partition(changelog, 0)
-        start = (await start_offsets(cluster, [first]))[first]
-        end = (await end_offsets(cluster, [first], committed=True))[first]
-        span = 4
-        while end > start and identity not in _known:
-            reader = Reader(cluster, {first: max(start, end - span)}, skip_lost=True)
-            async for fetched in reader.read_to({first: end}):
-                if count := task_count_in(fetched.records):
-                    _known[identity] = count
-            end, span = end - span, span * 16
-    return _known.get(identity, partitions)
+    if partitions == 1 or identity in _final:
+        return partitions
+    first = Partition(changelog, 0)
+    start = (await start_offsets(cluster, [first]))[first]
+    end = (await end_offsets(cluster, [first], committed=True))[first]
+    count, span = None, 4
+    while end > start and not count:
+        reader = Reader(cluster, {first: max(start, end - span)}, skip_lost=True)
+        async for fetched in reader.read_to({first: end}):
+            count = task_count_in(fetched.records) or count
+        end, span = end - span, span * 16
+    if count == partitions:
+        _final.add(identity)
+    return count or partitions

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from aiokafka import errors
 from aiokafka.coordinator.protocol import ConsumerProtocol
 from aiokafka.protocol.admin import (
+    CreatePartitionsRequest,
     CreateTopicsRequest,
     DescribeConfigsRequest,
     DescribeGroupsRequest,
@@ -50,6 +51,26 @@ async def create_topics(cluster: Cluster, wanted: NewTopics) -> dict[str, int]:
         return counts
 
     return await cluster.retry(create)
+
+
+async def add_partitions(cluster: Cluster, topic: str, count: int) -> None:
+    """Give a topic so many partitions, unless it has as many or more."""
+    request = CreatePartitionsRequest([(topic, (count, None))], int(ANSWER_SECONDS * 1000), False)
+
+    async def add() -> None:
+        if (await cluster.partition_counts([topic])).get(topic, 0) >= count:
+            return
+        for _, code, message in (await cluster.send_to_controller(request)).topic_errors:
+            if code == errors.TopicAuthorizationFailedError.errno:
+                raise FatalError(
+                    f"Kafka does not let this user add partitions to {topic}. Grant Alter on it, "
+                    f"or give it {count} partitions yourself"
+                )
+            if code and code != errors.InvalidPartitionsError.errno:  # as if it has them already
+                check(code, f"{topic} ({message})")
+        raise RetriableError(f"the new partitions of {topic} do not show yet")
+
+    await cluster.retry(add)
 
 
 async def configurations(cluster: Cluster, names: Collection[str]) -> dict[str, dict[str, str]]:

@@ -18,6 +18,7 @@ from crosswire.streams.headers import (
     first_timestamp,
     moved_from,
     moved_headers,
+    repartitions_header,
     sequence_of,
     unordered_header,
 )
@@ -62,6 +63,8 @@ class RecordCollector:
 
     def add_alerts(self, alerts: Sequence[EncodedAlert], place: Headers) -> None:
         partitions = self._partitions
+        if partitions.repartitions:
+            place = [*place, repartitions_header(partitions.repartitions)]
         for alert, encoded in alerts:
             key = alert["key"].encode()
             target = partitions.for_key(partitions.topics.alerts[alert["kind"]], key)

@@ -7,7 +7,8 @@ through the input, and then applies those in the order in which `replay` would.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from operator import attrgetter
@@ -20,7 +21,7 @@ from crosswire.streams.state.keyed_state import StateStore
 
 LARGEST_BATCH = 400_000
 MOST_HELD_BYTES = 32 << 20
-_KEY, _RELEASE_ROW = "\0forwarded", "#release"
+HELD_KEY, _RELEASE_ROW = "\0forwarded", "#release"
 
 E = TypeVar("E", bound=Event)
 Cut = dict[str, dict[int, int]]
@@ -90,7 +91,7 @@ class Inbox:
         return self._release is not None
 
     def restore(self, event_type: Any) -> None:
-        stored = dict(self._rows.rows(_KEY))
+        stored = dict(self._rows.rows(HELD_KEY))
         self._sizes = {name: len(data) for name, data in stored.items()}
         release = stored.pop(_RELEASE_ROW, None)
         for name, data in stored.items():
@@ -105,6 +106,16 @@ class Inbox:
         if batch := _decoder(event_type).decode(data):
             self._batches[offset] = batch
             self._write(f"#{offset}", data)
+
+    def waiting(self, unread: Iterable[bytes], event_type: Any) -> list[Event]:
+        """Return the events that are yet to be applied, with those in records not yet held."""
+        batches = [*(self._batches | self._later).values()]
+        for data in unread:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):
+                batches.append(_decoder(event_type).decode(data))
+        rest = sorted((each for batch in batches for each in batch), key=_in_replay_order)
+        due = self._due[self._release.applied :] if self._release else []
+        return [*due, *(each.event for each in rest)]
 
     def oldest_cut(self, share: float) -> Cut:
         """A cut after about this share of the batches, those with the earliest events."""
@@ -159,7 +170,7 @@ class Inbox:
 
     def _write(self, name: str, data: bytes | None) -> None:
         if self._sizes.pop(name, None) or data:
-            self._rows.set_current_key(_KEY)
+            self._rows.set_current_key(HELD_KEY)
             self._rows.write(name, data)
         if data:
             self._sizes[name] = len(data)

@@ -7,6 +7,13 @@ from crosswire.streams.kafka.records import Partition, partition_for
 from crosswire.streams.settings import Settings
 from crosswire.streams.state.progress import source_group
 
+REWRITE = "rewrite"
+"""Stands for a task's number in the transactional id of `repartition` and `reprocess`."""
+
+
+def transactional_id(settings: Settings, stream: Stream, task: int | str) -> str:
+    return f"{settings.prefix}-{stream.detector}-{task}"
+
 
 class TaskPartitions:
     """Task n of N owns the keys that hash to n, and its *home* is partition n of the input.
@@ -21,6 +28,8 @@ class TaskPartitions:
         self.detector = stream.detector
         self.topics = topics = settings.topics(stream)
         self.number, self.task_count = number, tasks
+        self.repartitions = 0
+        """How often the detector's number of tasks has changed. A restore finds that out."""
         self.home = Partition(topics.input, number)
         self.changelog = Partition(topics.changelog, number)
         self.dead_letters = Partition(topics.dead_letters, number % counts[topics.dead_letters])

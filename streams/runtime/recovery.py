@@ -11,19 +11,20 @@ import structlog
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.kafka.errors import OffsetOutOfRangeError
+from crosswire.streams.kafka.errors import OffsetOutOfRangeError, TransientError
 from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
-from crosswire.streams.kafka.producer import TRANSACTION_SECONDS
+from crosswire.streams.kafka.producer import TRANSACTION_SECONDS, Producer
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
-from crosswire.streams.runtime.partitions import TaskPartitions
+from crosswire.streams.runtime.partitions import REWRITE, TaskPartitions, transactional_id
 from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.runtime.task_state import TaskState
-from crosswire.streams.state.changelog import Cursor, decode_rows
+from crosswire.streams.state.changelog import Cursor, decode_rows, repartitions_in
 from crosswire.streams.state.keyed_state import StateStore
 from crosswire.streams.state.progress import WorkerNote
 
+REWRITE_SILENCE_SECONDS = 10
 _RECREATED = "so it was recreated or truncated, and may hold events that were already processed"
 
 log = structlog.get_logger()
@@ -63,17 +64,20 @@ async def restore(
     on_progress: Callable[[], None],
 ) -> TaskState:
     """Read the changelog to its end, which is final once its one writer has been fenced."""
+    end = await _final_end(cluster, binding.stream, partitions.changelog, context, on_progress)
     started, state, records = time.monotonic(), TaskState(partitions, context.clock), 0
     starts = await start_offsets(cluster, [partitions.changelog])
-    ends = {partitions.changelog: await stable_end(cluster, partitions.changelog)}
-    async for fetched in Reader(cluster, starts).read_to(ends):
+    async for fetched in Reader(cluster, starts).read_to({partitions.changelog: end}):
         async with context.scheduler.time_slice():
             state.load(fetched.records, binding.processor)
         records += len(fetched.records)
         if fetched.records:
             on_progress()
+    partitions.repartitions = repartitions_in(state.keyed.by_key)
     if not (checkpoint := state.finish_loading()):
         await _check_is_new(cluster, partitions)
+    elif checkpoint.partitions > partitions.task_count and partitions.repartitions:
+        raise TransientError(f"{partitions.detector} has {checkpoint.partitions} tasks now")
     elif checkpoint.partitions != partitions.task_count:
         raise FatalError(
             f"the state in {partitions.changelog} was made for {checkpoint.partitions} tasks, and "
@@ -110,6 +114,31 @@ async def _normalize_keys(
                 others.load(key, name, data)
         on_progress()
     state.adopt(others, processor)
+
+
+async def _final_end(
+    cluster: Cluster,
+    stream: Stream,
+    changelog: Partition,
+    context: WorkerContext,
+    on_progress: Callable[[], None],
+) -> int:
+    """Return the end after any `repartition` or `reprocess`. Abort one whose heartbeats stop."""
+    last_end, moved_at = -1, 0.0
+    while True:
+        end = (await end_offsets(cluster, [changelog]))[changelog]
+        if (await end_offsets(cluster, [changelog], committed=True))[changelog] >= end:
+            return end
+        if end != last_end:
+            if last_end >= 0:
+                context.warn(f"{stream.detector} waits for a repartition or reprocess to end")
+            last_end, moved_at = end, time.monotonic()
+            on_progress()
+        elif time.monotonic() - moved_at > REWRITE_SILENCE_SECONDS:
+            context.warn(f"undoing any repartition or reprocess of {stream.detector} that has died")
+            await Producer(cluster, transactional_id(cluster.settings, stream, REWRITE)).start()
+            return await stable_end(cluster, changelog)
+        await asyncio.sleep(0.1)
 
 
 async def stable_end(

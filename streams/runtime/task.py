@@ -22,7 +22,7 @@ from crosswire.streams.runtime.context import DetectorBinding, WorkerContext
 from crosswire.streams.runtime.decoding import events_among
 from crosswire.streams.runtime.faust_table import Batch
 from crosswire.streams.runtime.inbox_release import release_forwarded
-from crosswire.streams.runtime.partitions import TaskPartitions
+from crosswire.streams.runtime.partitions import TaskPartitions, transactional_id
 from crosswire.streams.runtime.recovery import (
     begin_new_partitions,
     check_positions,
@@ -75,7 +75,7 @@ class Task:
         """Set once the task runs, or has a fault."""
         self._context = context
         self._on_fault = on_fault
-        self._id = f"{context.settings.prefix}-{binding.stream.detector}-{number}"
+        self._id = transactional_id(context.settings, binding.stream, number)
         self._reporter = Reporter(context.name)
         self._committed: dict[Partition, int] = {}
         self._ends: dict[Partition, int] = {}

@@ -24,6 +24,7 @@ from crosswire.streams.runtime.context import (
 from crosswire.streams.runtime.faust_app import App
 from crosswire.streams.runtime.faust_table import Batch
 from crosswire.streams.runtime.processor import Processor
+from crosswire.streams.runtime.repartitions import RepartitionWatcher
 from crosswire.streams.runtime.scheduler import Clock
 from crosswire.streams.runtime.task import Task
 from crosswire.streams.settings import Settings
@@ -33,6 +34,7 @@ from crosswire.streams.topics import ensure_topics
 STALL_SECONDS = 20
 _LEAVING_SECONDS = 5
 _TOPICS_RETRY_SECONDS = 15
+_TASK_COUNT_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -114,14 +116,16 @@ class Worker:
 
     async def run(self) -> None:
         """Run until `stop` is called, or raise the error that leaves nothing to run."""
-        membership = asyncio.create_task(self._keep_membership())
-        membership.add_done_callback(self._watch)
+        loops = [asyncio.create_task(each()) for each in (self._keep_membership, self._keep_counts)]
+        for loop in loops:
+            loop.add_done_callback(self._watch)
         with closing(self.context.lookups):
             try:
                 await self._ended
             finally:
                 self.stop()
-                membership.cancel()
+                for loop in loops:
+                    loop.cancel()
                 await self._leave()
 
     async def _keep_membership(self) -> None:
@@ -145,6 +149,17 @@ class Worker:
                 await self._join(wanted, MemberNote(faults))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._detectors_changed.wait(), _TOPICS_RETRY_SECONDS)
+
+    async def _keep_counts(self) -> None:
+        """Start a detector anew once a repartition has given it more tasks."""
+        watcher = RepartitionWatcher(self.context.lookups)
+        while True:
+            await asyncio.sleep(_TASK_COUNT_SECONDS)
+            for name, old in list(self.bindings.items()):
+                if await watcher.has_grown(old) and self.bindings.get(name) is old:
+                    log.info("the detector has been repartitioned", detector=name)
+                    self.bindings[name] = DetectorBinding(old.stream, old.processor, old.agent)
+                    self._detectors_changed.set()
 
     async def _find_topics(self, binding: DetectorBinding) -> None:
         cluster = self.context.lookups

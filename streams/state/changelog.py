@@ -18,6 +18,7 @@ from crosswire.streams.state.keyed_state import Changes, RowsByKey
 
 _POSITION_KEY, _POSITION_ROW, _LAST_RECORD_ROW = "", "position", "landmark"
 _OTHERS_ROW, _HELD_ROW, _NORMAL_KEYS_ROW = "sources", "held", "normal keys"
+_REPARTITIONS_ROW = "repartitions"
 _ARRIVED = "arrived"
 
 _encode_name = msgspec.json.Encoder().encode
@@ -121,10 +122,23 @@ def held_in(by_key: RowsByKey) -> tuple[int, bytes] | None:
     return msgspec.msgpack.decode(data, type=tuple[int, bytes]) if data else None
 
 
+def repartitions_as_changes(count: int) -> Changes:
+    return {(_POSITION_KEY, _REPARTITIONS_ROW): msgspec.msgpack.encode(count)} if count else {}
+
+
+def repartitions_in(by_key: RowsByKey) -> int:
+    data = by_key.get(_POSITION_KEY, {}).get(_REPARTITIONS_ROW)
+    return msgspec.msgpack.decode(data, type=int) if data else 0
+
+
+HEARTBEAT: Outgoing = _encode_name(("\0rewrite", "heartbeat")), None, []
+"""It deletes a row that is never there, and shows that an open transaction's writer is alive."""
+
+
 def task_count_in(records: Iterable[Record]) -> int | None:
-    """Return the number of tasks, if a checkpoint is among these changelog records."""
+    """Return the number of tasks, in the last checkpoint among these records, if any."""
     wanted = _encode_name((_POSITION_KEY, _POSITION_ROW))
-    found = (each.value for each in records if each.key == wanted)
+    found = reversed([each.value for each in records if each.key == wanted])
     return next((_decode_position(value[1:])[1] for value in found if value), None)
 
 

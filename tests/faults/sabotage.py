@@ -3,10 +3,12 @@
 The product has no hooks for this. The faults are patched in from outside.
 """
 
+import json
 import os
 import signal
 import sys
 from itertools import count
+from pathlib import Path
 
 from aiokafka.protocol.transaction import EndTxnRequest
 
@@ -14,11 +16,21 @@ from crosswire.agents.registry import STREAMS, built_in
 from crosswire.cli.commands import main
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.transaction import TransactionalProducer
+from crosswire.streams.rewrite import repartition
+from crosswire.streams.rewrite.draft import Draft
+from crosswire.streams.rewrite.transaction import Rewrite
 from crosswire.streams.runtime.task_state import TaskState
 from tests.support.audit import EXPLODING_ID
 
 PROGRAM = (sys.executable, "-m", "tests.faults.sabotage")
 STEPS = ("add_partitions", "send_batches", "send_offsets", "end")
+REWRITE_STEPS = {
+    "growing": (repartition, "add_partitions"),
+    "locking": (Rewrite, "lock"),
+    "writing": (Draft, "write"),
+    "offsets": (TransactionalProducer, "send_offsets"),
+    "committing": (TransactionalProducer, "end"),
+}
 _COMMITS_FIRST = 25  # so that the fault hits while events flow, not while tasks start
 
 
@@ -47,6 +59,35 @@ def die_after(step):
         return die() if next(calls) == _COMMITS_FIRST else result
 
     setattr(TransactionalProducer, step, fatal)
+
+
+def signal_after(step, number):
+    """Send `repartition` or `reprocess` a signal when it has done one of its steps."""
+    owner, name = REWRITE_STEPS[step]
+    original = getattr(owner, name)
+
+    async def fatal(*arguments):
+        result = await original(*arguments)
+        print(f"after {step}", file=sys.stderr)
+        os.kill(os.getpid(), number)
+        return result
+
+    setattr(owner, name, fatal)
+
+
+def record_backlog(path):
+    """Write down the order in which a repartition takes its backlog, which no topic shows."""
+    original, save = repartition.events_between, Path(path).write_text
+
+    async def events_between(*arguments):
+        order = []
+        async for inputs in original(*arguments):
+            order += [[*each.source, each.record.offset] for each in inputs]
+            yield inputs
+        ends = [[*source, end] for source, end in arguments[-1].positions.items()]
+        save(json.dumps({"order": order, "ends": ends}))
+
+    repartition.events_between = events_between
 
 
 def die_in_restore():
@@ -86,6 +127,8 @@ def commit_in_two(state_first):
 FAULTS = {
     "none": lambda: None,
     **{f"die-after-{step}": lambda step=step: die_after(step) for step in STEPS},
+    **{f"die-after-{s}": lambda s=s: signal_after(s, signal.SIGKILL) for s in REWRITE_STEPS},
+    "freeze-after-writing": lambda: signal_after("writing", signal.SIGSTOP),
     "die-in-restore": die_in_restore,
     "lose-commit-response": lose_commit_response,
     "position-before-output": lambda: commit_in_two(state_first=True),
@@ -94,5 +137,7 @@ FAULTS = {
 
 if __name__ == "__main__":
     explode_half_way()
+    if path := os.environ.get("BACKLOG_FILE"):
+        record_backlog(path)
     FAULTS[sys.argv[1]]()
     main(sys.argv[2:], prog_name="crosswire")

@@ -1,0 +1,118 @@
+"""What `repartition` and `reprocess` print."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import click
+
+from crosswire.agents.context import CASES
+from crosswire.agents.rulebook import Rulebook
+from crosswire.agents.runner import Runner
+from crosswire.cli.terminal.text import counted, say, warn
+from crosswire.schemas.streams import Stream
+from crosswire.schemas.times import format_time
+from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.rewrite.repartition import repartition
+from crosswire.streams.rewrite.reprocess import Plan, Reprocessing
+from crosswire.streams.rewrite.stored import workers_rules
+from crosswire.streams.settings import Settings
+
+_KEYS_SHOWN = 3
+_PROGRESS_SECONDS = 10
+
+
+def find_detector(rulebook: Rulebook, name: str) -> tuple[Stream, Runner]:
+    try:
+        stream = rulebook.find_stream(name.strip().lower())
+    except ValueError:
+        raise click.BadParameter(
+            f"expected one of {', '.join(rulebook.streams)}, got {name!r}. "
+            "A detector of your own needs its --rules or --load",
+            param_hint="DETECTOR",
+        ) from None
+    runner = rulebook.runner(stream.detector)
+    return stream._replace(forwards=runner.forwarded_type is not None), runner
+
+
+async def repartition_detector(
+    settings: Settings, stream: Stream, runner: Runner, tasks: int, wait_seconds: float
+) -> None:
+    async with Cluster(settings) as cluster:
+        done = await repartition(cluster, stream, runner, tasks, wait_seconds, warn)
+    if done.tasks_before == tasks:
+        say(f"{stream.detector} has {counted(tasks, 'task')} already.")
+    else:
+        say(
+            f"{stream.detector} now has {tasks} tasks, where it had {done.tasks_before}. They hold "
+            f"{counted(done.keys, 'key')}, after a backlog of {counted(done.backlog, 'event')}."
+        )
+
+
+def reprocess_detector(
+    loop: asyncio.Runner,
+    settings: Settings,
+    stream: Stream,
+    runner: Runner,
+    is_wanted: Callable[[], bool],
+) -> bool:
+    """Return whether the state was replaced."""
+    with closing(loop.run(Cluster(settings).__aenter__())) as cluster:
+        reprocessing = Reprocessing(cluster, stream, runner, runner.detector.was_erased, CASES)
+        plan = loop.run(reprocessing.prepare(_progress()))
+        for line in _describe(plan, stream, runner.rules_version):
+            say(line)
+        if others := loop.run(workers_rules(cluster, stream)) - {runner.rules_version}:
+            warn(
+                f"The workers last ran other rules ({', '.join(sorted(others))}). Check --rules, "
+                "or give the workers these rules too."
+            )
+        if not is_wanted():
+            say("Nothing has changed.")
+            return False
+        done = loop.run(reprocessing.swap())
+    say(
+        f"The state of {stream.detector} is rebuilt from {counted(done.events, 'event')}. "
+        f"Cases: {done.resolved_cases:,} resolved, {done.opened_cases:,} opened."
+    )
+    return True
+
+
+def _describe(plan: Plan, stream: Stream, rules_version: str) -> Iterator[str]:
+    since = f", published since {format_time(int(plan.since))}" if plan.since else ""
+    events = counted(plan.events, "event")
+    yield f"Kafka holds {events} that {stream.detector} has processed{since}."
+    if plan.is_partial:
+        yield "It has deleted older ones, and whatever was learned from those will be lost."
+    else:
+        yield "Retention has deleted none."
+    yield f"Under the rules {rules_version}, with {counted(plan.keys, 'key')} stored now:"
+    lost = "keys that lose all their state"
+    if plan.lost_keys and not stream.personal:
+        lost += f", such as {', '.join(map(repr, plan.lost_keys[:_KEYS_SHOWN]))}"
+    figures = [
+        (len(plan.lost_keys), lost),
+        (plan.changed_keys, "keys whose state changes"),
+        (plan.new_keys, "keys that are new"),
+        *[(plan.erased_keys, "keys that were forgotten, and stay as they are")] * stream.personal,
+        (plan.refused, "records that are rejected, and left out"),
+        (plan.resolved_cases, "open cases that are resolved"),
+        (plan.opened_cases, "cases that are opened"),
+    ]
+    width = max(len(f"{count:,}") for count, _ in figures)
+    for count, what in figures:
+        yield f"  {count:>{width},}  {what}"
+    yield "No other alert is sent for these events."
+
+
+def _progress() -> Callable[[int], None]:
+    due = time.monotonic() + _PROGRESS_SECONDS
+
+    def show(events: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _PROGRESS_SECONDS
+            warn(f"{counted(events, 'event')} so far")
+
+    return show

@@ -1,0 +1,1 @@
+"""Replaces a detector's whole state in one transaction: `repartition` and `reprocess`."""

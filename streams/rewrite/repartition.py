@@ -1,0 +1,231 @@
+"""Spreads a detector's state over more tasks.
+
+A key's unprocessed events lie in its old partition, and its next ones will come to its new one. So
+that they keep their order, the backlog is processed here, and every task starts at the input's end.
+"""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence, Set
+from typing import NamedTuple
+from zlib import crc32
+
+from crosswire.schemas.alerts import EncodedAlert
+from crosswire.schemas.errors import FatalError
+from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.streams import Stream
+from crosswire.streams.headers import moved_from, place_headers, timer_headers
+from crosswire.streams.kafka.admin import add_partitions
+from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.follower import Follower
+from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
+from crosswire.streams.kafka.records import Partition, partition_for
+from crosswire.streams.rewrite.checkpoints import commit
+from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, in_groups, take_forwarded
+from crosswire.streams.rewrite.events import Cut, Input, events_between
+from crosswire.streams.rewrite.stored import (
+    Stored,
+    count_tasks,
+    read_stored,
+    task_partitions,
+    workers_rules,
+)
+from crosswire.streams.rewrite.transaction import Rewrite, rewriting
+from crosswire.streams.runtime.collector import RecordCollector
+from crosswire.streams.runtime.inbox import HELD_KEY
+from crosswire.streams.runtime.partitions import TaskPartitions
+from crosswire.streams.runtime.processor import Processor
+from crosswire.streams.runtime.task_state import TaskState
+
+LARGEST_BACKLOG = 5_000_000
+_SAMPLE_SECONDS = 1.5
+
+
+class Repartitioned(NamedTuple):
+    tasks_before: int
+    keys: int = 0
+    backlog: int = 0
+    """The events that were waiting, and have been processed."""
+
+
+async def repartition(
+    cluster: Cluster,
+    stream: Stream,
+    processor: Processor,
+    tasks: int,
+    wait_seconds: float,
+    report: Callable[[str], None],
+) -> Repartitioned:
+    """Give the detector so many tasks. It is safe to kill this, and to run it again."""
+    topics, before = cluster.settings.topics(stream), await count_tasks(cluster, stream)
+    if tasks == before:
+        return Repartitioned(before)
+    await _check(cluster, stream, processor, before, tasks)
+    # 1. Add the partitions. The old tasks read them, and keep each key's order as producers switch.
+    inputs_before = (await cluster.partition_counts([topics.input]))[topics.input]
+    for topic in filter(None, (topics.input, topics.forwarded, topics.changelog)):
+        await add_partitions(cluster, topic, tasks)
+    await _wait_for_producers(
+        cluster, topics.input, {before, inputs_before}, tasks, wait_seconds, report
+    )
+    # 2. Pause the tasks, and read their state.
+    report(f"Pausing {stream.detector}, and moving its state.")
+    async with rewriting(cluster, stream) as rewrite:
+        stored = await read_stored(cluster, stream, processor)
+        if len(stored.tasks) > tasks:
+            raise FatalError(f"another repartition has given it {len(stored.tasks)} tasks")
+        # 3. Process the backlog.
+        ends = await end_offsets(cluster, stored.processed.positions)
+        draft = await _process_backlog(cluster, rewrite, stored, processor, ends)
+        # 4. Write each key's rows to its new partition, and delete them from the old.
+        await draft.write(rewrite, stored, tasks)
+        # 5. Commit, with checkpoints that have the new count. Workers find that by themselves.
+        layout = await task_partitions(cluster, stream, tasks)
+        await commit(rewrite, _new_tasks(layout, stored, ends), processor)
+    return Repartitioned(before, len(draft.rows.by_key), draft.events)
+
+
+async def _check(
+    cluster: Cluster, stream: Stream, processor: Processor, before: int, tasks: int
+) -> None:
+    name = stream.detector
+    if tasks < before:
+        raise FatalError(
+            f"{name} has {before} tasks, and cannot have fewer. Expected more, got {tasks}"
+        )
+    if (theirs := await workers_rules(cluster, stream)) and processor.rules_version not in theirs:
+        raise FatalError(
+            f"the workers ran {name} under the rules {', '.join(sorted(theirs))}, and this command "
+            f"has {processor.rules_version}. It processes the events that are waiting, so give it "
+            "the same --rules as the workers, or start a worker with these"
+        )
+    backlog, partitions = 0, (await task_partitions(cluster, stream, before))[0]
+    for topic in partitions.event_topics if theirs else ():
+        sources = await cluster.partitions([topic])
+        found = await group_offsets(cluster, partitions.groups[topic], sources)
+        starts, ends = await start_offsets(cluster, sources), await end_offsets(cluster, sources)
+        backlog += sum(ends[p] - (found[p].offset if p in found else starts[p]) for p in sources)
+    if backlog > LARGEST_BACKLOG:
+        raise FatalError(
+            f"{name} has a lag of {backlog:,}, and a repartition can process {LARGEST_BACKLOG:,} "
+            "events. Let the workers catch up first"
+        )
+
+
+async def _wait_for_producers(
+    cluster: Cluster,
+    topic: str,
+    old_counts: Set[int],
+    tasks: int,
+    seconds: float,
+    report: Callable[[str], None],
+) -> None:
+    """Wait until no new record is placed as if the topic had its old number of partitions.
+
+    If a producer switched later, a key's first record on its new home could overtake the last one,
+    which would have to be repartitioned.
+    """
+    follower, deadline, has_said = Follower(cluster, [topic]), time.monotonic() + seconds, False
+    while time.monotonic() < deadline:
+        await follower.seek_to_end(committed=True)
+        await asyncio.sleep(_SAMPLE_SECONDS)
+        new_counts, is_old = {tasks, len(follower.partitions)}, Counter[bool]()
+        async for fetched in follower.catch_up(committed=True):
+            number = fetched.partition.number
+            for record in fetched.records:
+                key = record.key
+                if key and not (moved_from(record) or _is_placed(key, number, new_counts)):
+                    is_old[_is_placed(key, number, old_counts)] += 1
+        if is_old[True] <= is_old[False]:  # a partitioner that we do not know matches by chance
+            return
+        if not has_said:
+            has_said = True
+            report(
+                f"Waiting up to {seconds:g} s for producers to find the new partitions of {topic}. "
+                "The workers go on meanwhile."
+            )
+
+
+def _is_placed(key: bytes, partition: int, counts: Set[int]) -> bool:
+    return any(partition in (partition_for(key, each), crc32(key) % each) for each in counts)
+
+
+async def _process_backlog(
+    cluster: Cluster,
+    rewrite: Rewrite,
+    stored: Stored,
+    processor: Processor,
+    ends: Mapping[Partition, int],
+) -> Draft:
+    partitions, processed, now = stored.tasks[0].partitions, stored.processed, time.time()
+    output = _Output(partitions, max(ends.values()))
+    draft = Draft(processor, output)
+    for task in stored.tasks:
+        async for keys in in_groups(task.keyed.by_key):
+            for key in keys:
+                if key != HELD_KEY:
+                    draft.copy(task, key)
+    for event in await take_forwarded(cluster, stored, processor):
+        draft.forward(event)
+    unseen = {(source, at) for source, offsets in processed.skipped.items() for at in offsets}
+    async for inputs in events_between(cluster, partitions, processor, processed, Cut(ends)):
+        await draft.process(inputs, lambda _: now)
+        await output.send(rewrite, SENT_AT_ONCE)
+        if unseen:
+            unseen.difference_update((each.source, each.record.offset) for each in inputs)
+    if unseen:
+        raise FatalError(
+            f"{len(unseen):,} records are on their way between tasks, and are gone from where they "
+            "were published. Nothing has changed. Let a worker process them, and run this again"
+        )
+    await draft.apply_forwarded()
+    await output.send(rewrite, 0)
+    return draft
+
+
+class _Output:
+    """The backlog's alerts are numbered on from past every offset, which keeps them in order."""
+
+    def __init__(self, partitions: TaskPartitions, position: int) -> None:
+        self._partitions = partitions
+        self._position = position
+        self._collector = RecordCollector(partitions, time.time)
+
+    def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Input | None) -> None:
+        self._position += 1
+        place = timer_headers(self._position)
+        if cause:
+            topic, number = cause.source
+            foreign = None if topic == self._partitions.home.topic else topic
+            place = [*place_headers(number, cause.record.offset, foreign), *place]
+        self._collector.add_alerts(alerts, place)
+
+    def add_refusal(self, refusal: Refusal, cause: Input) -> None:
+        self._collector.add_dead_letter(cause.source, cause.record, refusal)
+
+    async def send(self, rewrite: Rewrite, least_bytes: int) -> None:
+        if (full := self._collector).size > least_bytes:
+            self._collector = RecordCollector(self._partitions, time.time)
+            await rewrite.send(full.batches)
+
+
+def _new_tasks(
+    layout: Sequence[TaskPartitions], stored: Stored, ends: Mapping[Partition, int]
+) -> list[TaskState]:
+    """Hand each partition's cursor to the task that reads it now."""
+    tasks = [TaskState(partitions, time.time) for partitions in layout]
+    for task in tasks:
+        task.partitions.repartitions = stored.tasks[0].partitions.repartitions + 1
+        task.has_normal_keys = all(old.has_normal_keys for old in stored.tasks)
+        task.begun = {topic: {} for old in stored.tasks for topic in old.begun}
+    for old in stored.tasks:
+        for source, cursor in old.cursors.items():
+            task = tasks[source.number % len(tasks)]
+            task.begin_reading(source, ends.get(source, cursor.position))
+            task.cursors[source].last_record = cursor.last_record
+        for topic, cursors in old.begun.items():
+            if topic and topic not in old.partitions.groups:  # a source topic of earlier rules
+                for number, cursor in cursors.items():
+                    tasks[number % len(tasks)].begun[topic][number] = cursor
+    return tasks

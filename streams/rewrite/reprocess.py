@@ -1,0 +1,263 @@
+"""Rebuilds a detector's state from the events that its input still holds.
+
+The events that the tasks have processed are processed again in memory, while the workers go on.
+Only then are the tasks paused, for the events that they took meanwhile and for the swap. Their
+positions stay, so a backlog is theirs to process, on the new state.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from math import inf
+from typing import Any, NamedTuple
+
+import msgspec
+
+from crosswire.schemas.alerts import Alert, EncodedAlert
+from crosswire.schemas.errors import FatalError
+from crosswire.schemas.refusal import NoEvent, Refusal
+from crosswire.schemas.streams import Stream
+from crosswire.streams.client.alerts import alerts_in
+from crosswire.streams.headers import timer_headers
+from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.follower import Follower
+from crosswire.streams.kafka.offsets import start_offsets
+from crosswire.streams.rewrite.cases import Cases, Settlement, Settler
+from crosswire.streams.rewrite.checkpoints import commit
+from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, in_groups, take_forwarded
+from crosswire.streams.rewrite.events import Cut, Input, events_between
+from crosswire.streams.rewrite.stored import Stored, read_stored
+from crosswire.streams.rewrite.transaction import Rewrite, rewriting
+from crosswire.streams.runtime.collector import RecordCollector
+from crosswire.streams.runtime.inbox import HELD_KEY
+from crosswire.streams.runtime.processor import Processor
+from crosswire.streams.state.keyed_state import KeyedState, State, StateStore
+
+
+class Plan(NamedTuple):
+    """What swapping in the rebuilt state does."""
+
+    events: int
+    refused: int
+    since: float | None
+    """When the oldest of the events was published."""
+    is_partial: bool
+    """Whether Kafka has deleted earlier ones."""
+    keys: int
+    """Of the stored state, as are the next three."""
+    lost_keys: list[str]
+    changed_keys: int
+    erased_keys: int
+    new_keys: int
+    resolved_cases: int
+    opened_cases: int
+
+
+class Reprocessing:
+    """Call `prepare`, and then `swap` if its plan is wanted. Only `swap` writes to Kafka.
+
+    `was_erased` tells a key whose stored state must stay, and `single_case` is as for `Settler`.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        stream: Stream,
+        processor: Processor,
+        was_erased: Callable[[KeyedState], bool],
+        single_case: State[Any],
+    ) -> None:
+        self._cluster = cluster
+        self._stream = stream
+        self._processor = processor
+        self._was_erased = was_erased
+        self._single_case = single_case
+        self._history = _History(stream.erasure_type)
+        self._draft = Draft(processor, self._history)
+        self._done = Cut()
+        self._since: float | None = None
+        self._erased: set[str] = set()
+        self._published = Cases()
+        self._alerts = Follower(cluster, list(cluster.settings.topics(stream).alerts.values()))
+
+    async def prepare(self, on_progress: Callable[[int], None]) -> Plan:
+        stored = await read_stored(self._cluster, self._stream, self._processor)
+        if not stored.committed_at:
+            raise FatalError(f"no worker has run {self._stream.detector}, so it has no state yet")
+        await self._read_alerts(committed=True)
+        await self._catch_up(stored, on_progress)
+        return await self._plan(stored, await self._settle(stored))
+
+    async def swap(self) -> Plan:
+        cluster, processor = self._cluster, self._processor
+        async with rewriting(cluster, self._stream) as rewrite:
+            stored = await read_stored(cluster, self._stream, processor)
+            await self._read_alerts(committed=False)
+            alerts = await self._finish_forwarded(stored)
+            await self._catch_up(stored, lambda _: None)
+            settlement = await self._settle(stored)
+            settlement.rename_in(self._draft.rows)
+            plan = await self._plan(stored, settlement)
+            alerts += [
+                each for key, each in self._history.erasures.items() if key not in self._erased
+            ]
+            await _send(rewrite, stored, [*alerts, *settlement.resolved, *settlement.opened])
+            await self._draft.write(rewrite, stored, len(stored.tasks))
+            for task in stored.tasks:
+                task.has_normal_keys = processor.merges_keys
+            await commit(rewrite, stored.tasks, processor)
+        return plan
+
+    async def _read_alerts(self, *, committed: bool) -> None:
+        async for fetched in self._alerts.catch_up(committed=committed):
+            self._published.add(alerts_in(fetched.records))
+
+    async def _finish_forwarded(self, stored: Stored) -> list[Alert]:
+        """The rebuilt state has the forwarded events that still wait, so raise their alerts now."""
+        output = _Kept()
+        old = Draft(self._processor, output)
+        for event in await take_forwarded(self._cluster, stored, self._processor):
+            owner = stored.owner(event.key)
+            if event.key in owner.keyed.by_key and event.key not in old.rows.by_key:
+                old.copy(owner, event.key)
+            old.forward(event)
+        await old.apply_forwarded()
+        self._published.add(output.alerts)
+        return [alert for alert, _ in output.alerts]
+
+    async def _catch_up(self, stored: Stored, on_progress: Callable[[int], None]) -> None:
+        """Bring the draft to where the tasks are."""
+        draft, partitions = self._draft, stored.tasks[0].partitions
+        async for inputs in events_between(
+            self._cluster, partitions, self._processor, self._done, stored.processed
+        ):
+            if inputs and self._since is None:
+                self._since = _published_at(inputs[0])
+            await draft.process(inputs, _published_at)
+            on_progress(draft.events)
+        await draft.apply_forwarded()
+        self._done = stored.processed
+        if self._processor.has_timers:
+            async for keys in in_groups(list(draft.rows.by_key)):
+                for key in keys:
+                    self._fire_past_timers(key, stored)
+        if self._stream.erasure_type:
+            await self._keep_erased(stored)
+
+    def _fire_past_timers(self, key: str, stored: Stored) -> None:
+        """Fire the timers that the clock has fired already, or the worker would do so again."""
+        processor, draft, owner = self._processor, self._draft, stored.owner(key)
+        arrival = draft.arrivals[key] = owner.arrivals.times.get(key) or draft.arrivals[key]
+        waited = stored.committed_at - arrival
+        if processor.seconds_until_timer(key, draft.rows) > waited:
+            return
+        pending = inf
+        with suppress(Exception):  # the present code may be unable to read the old rows
+            pending = processor.seconds_until_timer(key, owner.keyed)
+        while (wait := processor.seconds_until_timer(key, draft.rows)) <= waited and wait < pending:
+            self._history.add_alerts(processor.fire_timer(key, draft.rows), None)
+        draft.rows.undo_log.clear()
+
+    async def _keep_erased(self, stored: Stored) -> None:
+        """The input may hold an erased key's events, and no longer the request that erased them."""
+        for task in stored.tasks:
+            async for keys in in_groups(task.keyed.by_key):
+                for key in keys:
+                    if key != HELD_KEY and self._was_erased(_state_of(key, task.keyed)):
+                        self._erased.add(key)
+                        self._draft.copy(task, key)
+
+    async def _settle(self, stored: Stored) -> Settlement:
+        published, rebuilt = self._published, self._history.cases
+        name, version = self._stream.detector, self._processor.rules_version
+        settler = Settler(name, version, self._single_case, published, rebuilt)
+        keys, prefix = published.open.keys() | rebuilt.open.keys(), self._single_case.prefix
+        for task in stored.tasks:
+            async for items in in_groups(task.keyed.by_key.items()):
+                keys.update(key for key, rows in items for row in rows if row.startswith(prefix))
+        async for group in in_groups(sorted(keys - self._erased)):
+            for key in group:
+                old, new = stored.owner(key).keyed, self._draft.rows
+                if key not in new.by_key:
+                    rebuilt.open.pop(key, None)
+                was = old.by_key.get(key, {}).values()
+                settler.settle(key, _state_of(key, old), _state_of(key, new), was)
+        return settler.settlement
+
+    async def _plan(self, stored: Stored, settlement: Settlement) -> Plan:
+        new, normal_key = self._draft.rows.by_key, self._processor.normal_key
+        keys, changed, lost = 0, 0, list[str]()
+        for task in stored.tasks:
+            async for items in in_groups(task.keyed.by_key.items()):
+                for key, rows in items:
+                    if key in new:
+                        keys += 1
+                        changed += new[key] != rows
+                    elif key != HELD_KEY and normal_key(key) == key:
+                        lost.append(key)
+        starts = await start_offsets(self._cluster, stored.processed.positions)
+        return Plan(
+            events=self._draft.events,
+            refused=self._history.refused,
+            since=self._since,
+            is_partial=any(starts.values()),
+            keys=keys + len(lost),
+            lost_keys=lost,
+            changed_keys=changed,
+            erased_keys=len(self._erased),
+            new_keys=len(new) - keys,
+            resolved_cases=len(settlement.resolved),
+            opened_cases=len(settlement.opened),
+        )
+
+
+class _History:
+    """Takes the output of old events, of which only the cases and the erasures still matter."""
+
+    def __init__(self, erasure_type: str | None) -> None:
+        self.cases = Cases()
+        self.erasures: dict[str, Alert] = {}
+        self.refused = 0
+        self._erasure_type = erasure_type
+
+    def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Input | None) -> None:
+        self.cases.add(alerts)
+        for alert, _ in alerts:
+            if alert["type"] == self._erasure_type:
+                self.erasures[alert["key"]] = alert
+                self.cases.open.pop(alert["key"], None)
+
+    def add_refusal(self, refusal: Refusal, cause: Input) -> None:
+        self.refused += not isinstance(refusal, NoEvent)
+
+
+class _Kept:
+    def __init__(self) -> None:
+        self.alerts: list[EncodedAlert] = []
+
+    def add_alerts(self, alerts: Sequence[EncodedAlert], cause: Input | None) -> None:
+        self.alerts += alerts
+
+    def add_refusal(self, refusal: Refusal, cause: Input) -> None:
+        raise NotImplementedError("a forwarded event has no record to reject")
+
+
+async def _send(rewrite: Rewrite, stored: Stored, alerts: Sequence[Alert]) -> None:
+    """Send each alert as if a timer of its key had raised it."""
+    output = RecordCollector(stored.tasks[0].partitions, time.time)
+    for alert in alerts:
+        owner = stored.owner(alert["key"])
+        place = timer_headers(owner.cursors[owner.partitions.home].position)
+        output.add_alerts([(alert, msgspec.json.encode(alert))], place)
+        if output.size > SENT_AT_ONCE or alert is alerts[-1]:
+            await rewrite.send(output.batches)
+            output = RecordCollector(owner.partitions, time.time)
+
+
+def _published_at(each: Input) -> float:
+    return each.record.timestamp / 1000
+
+
+def _state_of(key: str, rows: StateStore) -> KeyedState:
+    rows.set_current_key(key)
+    return KeyedState(rows)

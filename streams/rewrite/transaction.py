@@ -1,0 +1,136 @@
+"""One Kafka transaction over every partition of a changelog, which is also the lock on them.
+
+A task does not restore past an open transaction, so from its first record on no task can start.
+Those that had started are fenced. Until the commit nothing has changed for any reader, so a crash
+needs no repair: the next rewrite aborts the transaction, and so does a task that sees no more
+heartbeats in it.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, closing, suppress
+
+from crosswire.schemas.errors import FatalError
+from crosswire.schemas.streams import Stream
+from crosswire.streams.client.task_count import task_count
+from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.errors import FencedError, RejectedError, TransientError
+from crosswire.streams.kafka.offsets import end_offsets
+from crosswire.streams.kafka.producer import BatchBuilder, Producer
+from crosswire.streams.kafka.records import Partition
+from crosswire.streams.kafka.transaction import Offsets, TransactionalProducer
+from crosswire.streams.runtime.partitions import REWRITE, transactional_id
+from crosswire.streams.state.changelog import HEARTBEAT
+
+_LONGEST_SECONDS = 900  # the default of the broker's transaction.max.timeout.ms
+_ALLOWED_SECONDS = 60  # what workers need of it
+_HEARTBEAT_SECONDS = 1
+_ATTEMPTS = 20
+
+
+class Rewrite:
+    """The open transaction. Await something every few seconds, so that its heartbeats go out."""
+
+    def __init__(self, producer: TransactionalProducer, changelog: list[Partition]) -> None:
+        self._producer = producer
+        self._changelog = changelog
+        self._added: set[Partition] = set()
+        self._sending = asyncio.Lock()
+        self._heartbeats: asyncio.Task[None] | None = None
+
+    async def lock(self, cluster: Cluster, stream: Stream) -> bool:
+        """Open the transaction and fence the tasks. Return False if one wrote in between."""
+        topic = self._changelog[0].topic
+        tasks = await task_count(cluster, topic, len(self._changelog))
+        ids = [transactional_id(cluster.settings, stream, number) for number in range(tasks)]
+
+        async def fence() -> None:
+            await asyncio.gather(*(Producer(cluster, each).start() for each in ids))
+
+        await fence()  # which makes a task pause for a second, so that the check below passes
+        first = await self._beat()
+        await fence()
+        ends = await end_offsets(cluster, self._changelog)
+        if any(ends[each] != first[each][0].stop for each in self._changelog):
+            return False
+        self._heartbeats = asyncio.create_task(self._keep_beating())
+        return True
+
+    async def send(self, batches: Mapping[Partition, BatchBuilder]) -> dict[Partition, list[range]]:
+        async with self._sending:
+            self._check()
+            if new := batches.keys() - self._added:
+                await self._producer.add_partitions(new)
+                self._added |= new
+            return await self._producer.send_batches(batches)
+
+    async def commit(self, offsets: Offsets) -> None:
+        async with self._sending:
+            self._check()
+            self.stop()
+            await self._producer.send_offsets(offsets)
+            await self._producer.end()
+
+    def stop(self) -> None:
+        heartbeats, self._heartbeats = self._heartbeats, None
+        if heartbeats and not heartbeats.cancel() and not heartbeats.cancelled():
+            heartbeats.exception()  # it is of no more interest
+
+    def _check(self) -> None:
+        if self._heartbeats and self._heartbeats.done():
+            self._heartbeats.result()
+
+    async def _beat(self) -> dict[Partition, list[range]]:
+        batches = {each: BatchBuilder() for each in self._changelog}
+        for batch in batches.values():
+            batch.add(*HEARTBEAT)
+        return await self.send(batches)
+
+    async def _keep_beating(self) -> None:
+        while True:
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+            await self._beat()
+
+
+@asynccontextmanager
+async def rewriting(cluster: Cluster, stream: Stream) -> AsyncIterator[Rewrite]:
+    """Pause a detector's tasks for the block, which ends with `commit` or with an exception."""
+    settings = cluster.settings
+    name = transactional_id(settings, stream, REWRITE)
+    changelog = await cluster.partitions([settings.topics(stream).changelog])
+    with closing(Cluster(settings, resend=False)) as writing:
+        producer = TransactionalProducer(writing, name)
+        try:
+            rewrite = await _lock(cluster, stream, producer, changelog)
+            try:
+                yield rewrite
+            finally:
+                rewrite.stop()
+        except FencedError:
+            raise FatalError(
+                "the transaction was aborted, so nothing has changed. Another repartition or "
+                "reprocess has started, or this one stood still, or it took more than the "
+                f"{producer.transaction_seconds} s that Kafka allows"
+            ) from None
+        except TransientError as error:
+            raise FatalError(f"{error}. It is safe to run this again") from None
+        except BaseException:
+            with suppress(FatalError, TimeoutError):  # abort, so that the tasks need not wait
+                async with asyncio.timeout(3):
+                    await Producer(cluster, name).start()
+            raise
+
+
+async def _lock(
+    cluster: Cluster, stream: Stream, producer: TransactionalProducer, changelog: list[Partition]
+) -> Rewrite:
+    producer.transaction_seconds = _LONGEST_SECONDS
+    for _ in range(_ATTEMPTS):
+        try:
+            await producer.start()  # which aborts the last attempt, or a rewrite that was killed
+        except RejectedError:
+            producer.transaction_seconds = _ALLOWED_SECONDS
+            await producer.start()
+        if await (rewrite := Rewrite(producer, changelog)).lock(cluster, stream):
+            return rewrite
+    raise FatalError("the workers do not pause for long enough. Stop them, and run this again")

@@ -1,0 +1,153 @@
+"""`crosswire repartition`, on a real broker."""
+
+import json
+import random
+import signal
+from itertools import islice
+
+from benchmarks.workloads import narrative
+from crosswire.agents import Engine
+from crosswire.streams.headers import judged_offset
+from crosswire.streams.kafka.records import partition_for
+from tests.faults.sabotage import REWRITE_STEPS
+from tests.streams.rewrite.support import (
+    in_order,
+    published,
+    reading,
+    replayed,
+    sabotaged,
+    send,
+    use_rules,
+)
+from tests.streams.runtime.support import person, start_worker
+from tests.support.audit import Audit
+from tests.support.waiting import wait_until
+
+AT_ONCE = ("--wait", 0)
+
+
+def readings(chance, count=300):
+    return [reading(f"s{chance.randrange(40)}", chance.randrange(100)) for _ in range(count)]
+
+
+def test_a_kill_at_each_step_leaves_the_alerts_equal_to_replays(deployment, rdkafka):
+    rules, chance = use_rules(deployment), random.Random(1)
+    audit = Audit(deployment, ["sensors"], rules)
+    worker = start_worker(deployment, "sensors")
+    events = send(deployment, rdkafka, readings(chance))
+    audit.wait_drained()
+    assert worker.stop() == 0
+    for step in REWRITE_STEPS:
+        events += send(deployment, rdkafka, readings(chance))
+        rdkafka.produce(deployment.topic("sensors"), [("s1", "garbage")])
+        doomed = sabotaged(deployment, f"die-after-{step}", "repartition", "sensors", 5, *AT_ONCE)
+        assert doomed.wait(60) == -signal.SIGKILL, doomed.transcript()
+    again = deployment.run("repartition", "sensors", 5, check=True)
+    assert again.stdout == "sensors has 5 tasks already.\n"
+
+    events += send(deployment, rdkafka, readings(chance))
+    start_worker(deployment, "sensors").wait_for("ready tasks=5")
+    audit.wait_drained()
+    engine = Engine(rules)
+    assert in_order(published(deployment, rdkafka)) == in_order(replayed(engine, events))
+    assert len(rdkafka.read(deployment.topic("sensors.dead-letters"))) == len(REWRITE_STEPS)
+    changelog = rdkafka.read(deployment.topic("sensors.changelog"))
+    latest = {(m.partition(), *json.loads(m.key())): m.value() for m in changelog}
+    assert {place: row[1:] for place, row in latest.items() if row and place[1]} == {
+        (partition_for(key.encode(), 5), key, name): data
+        for key, rows in engine.rows["sensors"].by_key.items()
+        for name, data in rows.items()
+    }
+
+
+def test_running_workers_wait_and_then_share_the_new_tasks_and_their_timers(deployment, rdkafka):
+    silence = '[detectors.sensors.rules.quiet]\ntype = "silence"\nafter = "4s"\n'
+    use_rules(deployment, more=silence)
+    workers = [start_worker(deployment, "sensors") for _ in range(3)]
+    send(deployment, rdkafka, [reading(f"s{n}", 1) for n in range(20)])
+    Audit(deployment, ["sensors"], deployment.env["CROSSWIRE_RULES"]).wait_drained()
+    frozen = sabotaged(deployment, "freeze-after-writing", "repartition", "sensors", 6, *AT_ONCE)
+    frozen.wait_for("after writing")
+    workers[0].stop()
+    workers[0] = deployment.spawn("worker", "--detectors", "sensors")
+    workers[0].wait_for("starting")
+    frozen.send_signal(signal.SIGCONT)
+    assert frozen.wait(60) == 0, frozen.transcript()
+
+    for worker in workers:
+        worker.wait_for("ready tasks=2")
+    wait_until(lambda: len(published(deployment, rdkafka)) >= 20, what="the silences")
+    assert sorted(each["key"] for each in published(deployment, rdkafka)) == sorted(
+        f"s{n}" for n in range(20)
+    )
+    shown = deployment.run("status", "--json", "--detector", "sensors", check=True)
+    assert json.loads(shown.stdout)["lag"] == 0
+
+
+def test_a_worker_undoes_a_repartition_that_stands_still(deployment, rdkafka):
+    rules, chance = use_rules(deployment), random.Random(2)
+    assert start_worker(deployment, "sensors").stop() == 0
+    events = send(deployment, rdkafka, readings(chance))
+    frozen = sabotaged(deployment, "freeze-after-writing", "repartition", "sensors", 3, *AT_ONCE)
+    frozen.wait_for("after writing")
+    worker = start_worker(deployment, "sensors")
+    assert "undoing any repartition" in worker.stderr
+    assert "ready tasks=2" in worker.stderr
+    frozen.send_signal(signal.SIGCONT)
+    assert frozen.wait(60) == 2
+    assert "nothing has changed" in frozen.stderr
+
+    unused = deployment.topic("sensors.changelog"), 2
+
+    def is_appended_to():
+        return any((m.topic(), m.partition()) == unused for m in rdkafka.read(unused[0]))
+
+    wait_until(is_appended_to, what="the append that lets Kafka compact the aborted rows")
+    Audit(deployment, ["sensors"], rules).wait_drained()
+    assert in_order(published(deployment, rdkafka)) == in_order(replayed(Engine(rules), events))
+
+
+def test_a_backlog_of_headlines_raises_the_same_stories(deployment, rdkafka, tmp_path):
+    assert start_worker(deployment, "narrative").stop() == 0
+    path = tmp_path / "news.jsonl"
+    path.write_bytes(b"\n".join(v for _, v in islice(narrative.events(3_000, 20, 1), 3_000)))
+    deployment.run("publish", path, check=True)
+    deployment.run("repartition", "narrative", 3, *AT_ONCE, check=True)
+
+    expected = replayed(Engine(), [(None, v) for v in path.read_bytes().split(b"\n")], "articles")
+    assert expected
+    assert in_order(published(deployment, rdkafka, "narrative")) == in_order(expected)
+
+
+def test_an_erasure_on_a_new_home_still_follows_the_alerts_from_the_old(deployment, rdkafka):
+    audit, worker = Audit(deployment, ["finance"]), start_worker(deployment, "finance")
+    user = next(f"u{n}" for n in range(99) if partition_for(b"u%d" % n, 4) > 1)
+    facts = [person(user, 0, income=100_000), person(user, 1, income=5)]
+    send(deployment, rdkafka, [facts[0]] * 50 + facts, "user-states")
+    audit.wait_drained()
+    deployment.run("repartition", "finance", 4, *AT_ONCE, check=True)
+    worker.wait_for("ready tasks=4")
+    forget = json.dumps({"user": user, "time": "2026-03-01T00:00:00Z", "forget": True})
+    send(deployment, rdkafka, [(user, forget)], "user-states")
+    audit.wait_drained()
+
+    def order_of(kind):
+        message = rdkafka.read(deployment.topic(f"finance.{kind}"))[-1]
+        return judged_offset(type("Record", (), {"headers": message.headers()}))
+
+    assert order_of("conflicts") < order_of("notices")
+
+
+def test_what_cannot_be_done_is_refused_before_any_topic_changes(deployment, rdkafka):
+    def refusal(*arguments):
+        done = deployment.run("repartition", *arguments)
+        assert done.returncode == 2
+        return done.stderr
+
+    use_rules(deployment)
+    assert "are missing" in refusal("sensors", 4)
+    assert start_worker(deployment, "sensors").stop() == 0
+    assert "cannot have fewer" in refusal("sensors", 1)
+    use_rules(deployment, limit=70)
+    assert "the same --rules" in refusal("sensors", 4)
+    assert len(rdkafka.topics()[deployment.topic("sensors")].partitions) == 2
