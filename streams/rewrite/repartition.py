@@ -126,12 +126,13 @@ async def _wait_for_producers(
     If a producer switched later, a key's first record on its new home could overtake the last one,
     which would have to be repartitioned.
     """
-    follower, deadline, has_said = Follower(cluster, [topic]), time.monotonic() + seconds, False
+    partitions, deadline = await cluster.partitions([topic]), time.monotonic() + seconds
+    new_counts, has_said = {tasks, len(partitions)}, False
     while time.monotonic() < deadline:
-        await follower.seek_to_end(committed=True)
+        ends = await end_offsets(cluster, partitions, committed=True)
         await asyncio.sleep(_SAMPLE_SECONDS)
-        new_counts, is_old = {tasks, len(follower.partitions)}, Counter[bool]()
-        async for fetched in follower.catch_up(committed=True):
+        is_old = Counter[bool]()
+        async for fetched in Follower(cluster, [topic], ends).catch_up(committed=True):
             number = fetched.partition.number
             for record in fetched.records:
                 key = record.key

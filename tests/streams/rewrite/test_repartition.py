@@ -151,3 +151,27 @@ def test_what_cannot_be_done_is_refused_before_any_topic_changes(deployment, rdk
     use_rules(deployment, limit=70)
     assert "the same --rules" in refusal("sensors", 4)
     assert len(rdkafka.topics()[deployment.topic("sensors")].partitions) == 2
+
+
+def test_it_waits_for_a_producer_that_has_yet_to_find_the_new_partitions(deployment, rdkafka):
+    rules, chance, events = use_rules(deployment), random.Random(3), []
+    worker = start_worker(deployment, "sensors")
+    producer, topic = rdkafka.producer(), deployment.topic("sensors")
+
+    def send_as_to(partitions, until):
+        def is_done():
+            for key, value in readings(chance, 10):
+                events.append((key, value))
+                producer.produce(topic, value, key, partition_for(key.encode(), partitions))
+            producer.flush()
+            return until()
+
+        wait_until(is_done, 60)
+
+    moving = deployment.spawn("repartition", "sensors", 5)
+    send_as_to(2, until=lambda: "for producers" in moving.stderr)
+    assert "Pausing" not in moving.stderr
+    producer.list_topics(topic)
+    send_as_to(5, until=lambda: "ready tasks=5" in worker.stderr)
+    Audit(deployment, ["sensors"], rules).wait_drained()
+    assert in_order(published(deployment, rdkafka)) == in_order(replayed(Engine(rules), events))
