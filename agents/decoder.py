@@ -10,16 +10,11 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from crosswire.agents.detector import Detector
-from crosswire.schemas.envelopes import (
-    CLOUD_EVENT_ATTRIBUTES,
-    Members,
-    encode,
-    members_of,
-    object_in,
-)
+from crosswire.schemas.envelopes import CLOUD_EVENT_ATTRIBUTES
 from crosswire.schemas.errors import UnavailableError
 from crosswire.schemas.events import Event
 from crosswire.schemas.field_map import FieldMap
+from crosswire.schemas.members import Members, encode, members_of, object_in
 from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.streams import Stream
 from crosswire.streams.kafka.records import Record

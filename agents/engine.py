@@ -13,8 +13,8 @@ from crosswire.agents.rulebook import Rulebook, RulesSource
 from crosswire.agents.runner import Runner
 from crosswire.schemas.alerts import Alert, EncodedAlert
 from crosswire.schemas.decoding import as_record
-from crosswire.schemas.envelopes import members_of
 from crosswire.schemas.events import Event
+from crosswire.schemas.members import members_of
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import read_any_time
 from crosswire.streams.state.deadlines import DeadlineQueue

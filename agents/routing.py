@@ -6,8 +6,9 @@ from typing import Any
 
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import Rulebook
-from crosswire.schemas.envelopes import NULL, Members, check_has_event, envelope_of, may_be_envelope
+from crosswire.schemas.envelopes import check_has_event, envelope_of, may_be_envelope
 from crosswire.schemas.field_map import FACTS, FieldMap
+from crosswire.schemas.members import NULL, Members
 from crosswire.schemas.refusal import Refusal
 
 _NAME_SETS_KEPT = 256

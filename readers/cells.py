@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from crosswire.readers.locale_inference import Convention
+from crosswire.readers.conventions import Convention
 from crosswire.schemas.field_map import Kind
 from crosswire.schemas.refusal import Refusal
 

@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.parsers import expat
 
 import msgspec
 
@@ -19,7 +21,19 @@ Items = Iterator[tuple[int, Item | Refusal]]
 FEED_TITLE = "feed"
 
 _TIMES = ("time", "timestamp", "published", "updated", "created")
-_ITEM = re.compile(rb"<(?:\w+:)?(?:item|entry)[\s>]")
+_FEEDPARSER_NAMES = {"description": "summary", "content:encoded": "content", "guid": "id"}
+_FEEDPARSER_NAMES |= {"dc:title": "title", "dc:creator": "author", "dc:subject": "category"}
+_FEEDPARSER_NAMES |= dict.fromkeys(("pubDate", "pubdate", "issued", "dcterms:issued"), "published")
+_FEEDPARSER_NAMES |= dict.fromkeys(
+    ("dc:date", "modified", "dcterms:modified", "atom:updated", "a10:updated"), "updated"
+)
+_PARTS = {
+    "content": ("content", "value"),
+    "category": ("tags", "term"),
+    "source": ("source", "title"),
+}
+_OWN_ENTITY = re.compile(rb"<!ENTITY\s++(?!%)")
+_ITEM = re.compile(rb"<((?:\w+:)?)(item|entry)[\s>]")
 _ITEM_END = re.compile(rb"</(?:\w+:)?(?:item|entry)\s*>")
 _FEED_END = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 _BLANKS = re.compile(rb"(\s\0?)(?:\s\0?){100,}")  # which take feedparser quadratic time
@@ -42,38 +56,88 @@ def plain_text(markup: str) -> str:
     """What a browser would show of some HTML, on one line."""
     if "<" in markup:
         markup = _TAG.sub("", _BREAK.sub(" ", _HIDDEN.sub(" ", markup)))
-    return " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), markup).split())
+    if "&" in markup:
+        markup = _ENTITY.sub(lambda entity: html.unescape(entity[0]), markup)
+    return " ".join(markup.split())
 
 
 def xml_items(document: bytes, charset: str | None = None) -> Items:
-    """Read RSS or Atom. feedparser is given a stream, so it fetches and opens nothing."""
+    """Read RSS or Atom. Nothing that it names is fetched or opened."""
+    markup = document.replace(b"\0", b"")  # so that UTF-16 can be searched too
+    if _OWN_ENTITY.search(markup):
+        raise Unreadable("file", "a feed that declares no entities", "one that does")
+    document, is_cut_short = _prepared(document), False
+    try:
+        title, entries = _read_well_formed(document)
+    except (expat.ExpatError, LookupError, RecursionError):
+        title, entries = _read_with_feedparser(document, charset)
+        is_cut_short = not _FEED_END.search(markup)
+    title, lines = plain_text(title), list(_item_lines(markup))
+    numbers = lines if len(lines) == len(entries) else range(1, len(entries) + 1)
+    whole = len(_ITEM_END.findall(markup)) if is_cut_short else None
+    for number, entry in zip(numbers, entries[:whole], strict=False):
+        yield number, _item(entry, title)
+    if is_cut_short:
+        yield markup.count(b"\n") + 1, Refusal("file", "the feed's closing tag", "the file's end")
+
+
+def _read_well_formed(document: bytes) -> tuple[str, list[Item]]:
+    """Nearly every feed is sound UTF-8, which expat reads ten times as fast as feedparser."""
+    parser, builder = expat.ParserCreate("utf-8"), TreeBuilder()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    parser.SkippedEntityHandler = lambda name, _: builder.data(html.unescape(f"&{name};"))
+    parser.Parse(document, True)
+    root = builder.close()
+    if not (found := _ITEM.search(document)) or not _FEED_END.match(f"</{root.tag}>".encode()):
+        raise LookupError("it may be no feed")
+    prefix, name = found[1].decode(), found[2].decode()
+    titles = [each for channel in (root, *root) for each in channel if channel.tag != prefix + name]
+    title = next((_text(each) for each in titles if each.tag == f"{prefix}title"), "")
+    return title, [_elements(item, prefix) for item in root.iter(prefix + name)]
+
+
+def _elements(item: Element, prefix: str) -> Item:
+    """Each element's text, under its own name and under feedparser's."""
+    elements: Item = {}
+    for child in (*item, *item.iter("caption")):
+        name = child.tag.removeprefix(prefix)
+        if child.get("rel", "alternate") == "alternate" and (text := _text(child)):
+            elements.setdefault(name, text)
+            elements.setdefault(_FEEDPARSER_NAMES.get(name, name), text)
+    return elements
+
+
+def _text(element: Element) -> str:
+    if not len(element):
+        return element.get("href") or element.get("term") or (element.text or "").strip()
+    inner = (element.text or "") + "".join([tostring(each, "unicode") for each in element])
+    return element.findtext("title") or element.findtext("name") or inner.strip()
+
+
+def _read_with_feedparser(document: bytes, charset: str | None) -> tuple[str, list[Item]]:
     import feedparser
 
     if b"encoding" in document[:100]:  # servers often name a default that the feed contradicts
         charset = None
-    markup = document.replace(b"\0", b"")  # so that UTF-16 can be searched too
-    if b"<!ENTITY" in markup:
-        raise Unreadable("file", "a feed that declares no entities", "one that does")
-    content_type = f"application/xml; charset={charset}" if charset else "application/xml"
     try:
         feed = feedparser.parse(
-            io.BytesIO(_prepared(document)),
-            response_headers={"content-type": content_type},
+            io.BytesIO(document),
+            response_headers={"content-type": f"application/xml; charset={charset or ''}"},
             sanitize_html=False,
             resolve_relative_uris=False,
         )
     except Exception as error:  # it fails in many ways on damaged markup
         raise Unreadable("file", "an RSS or Atom feed", f"damaged XML ({error!r:.100})") from None
     if not feed.entries and not feed.get("version"):
-        raise Unreadable.of("file", "an RSS or Atom feed", markup[:99].decode(errors="replace"))
-    is_cut_short = feed.bozo and not _FEED_END.search(markup)
-    entries = feed.entries[: len(_ITEM_END.findall(markup))] if is_cut_short else feed.entries
-    lines = list(_item_lines(markup))
-    numbers = lines if len(lines) == len(feed.entries) else range(1, len(entries) + 1)
-    for number, entry in zip(numbers, entries, strict=False):
-        yield number, _item(_xml_elements(dict(entry)), feed.feed.get("title"))
-    if is_cut_short:
-        yield markup.count(b"\n") + 1, Refusal("file", "the feed's closing tag", "the file's end")
+        raise Unreadable.of("file", "an RSS or Atom feed", document[:99].decode(errors="replace"))
+    entries = []
+    for entry in map(dict, feed.entries):
+        entry["link"] = entry.get("link") if "links" in entry else None  # else it is only the guid
+        entry |= {name: _part(entry.get(of), part) for name, (of, part) in _PARTS.items()}
+        own_names = {own: entry.get(name) for own, name in _FEEDPARSER_NAMES.items()}
+        entries.append(_texts(own_names | entry))
+    return feed.feed.get("title", ""), entries
 
 
 def _prepared(document: bytes) -> bytes:
@@ -101,7 +165,7 @@ def json_items(document: bytes) -> Items:
             "content": entry.get("content_html") or entry.get("content_text"),
             "category": _part(entry.get("tags"), "name"),
         }
-        yield number, _item(elements, feed.title)
+        yield number, _item(_texts(elements), plain_text(feed.title or ""))
 
 
 class _JsonFeed(msgspec.Struct):
@@ -116,30 +180,29 @@ def _item_lines(markup: bytes) -> Iterator[int]:
         yield line
 
 
-def _xml_elements(entry: dict[str, Any]) -> dict[str, Any]:
-    return entry | {
-        "time": next(filter(None, map(entry.get, _TIMES)), None),
-        "pubDate": entry.get("published"),
-        "link": entry.get("link") if "links" in entry else None,  # else it is only the guid
-        "content": _part(entry.get("content"), "value"),
-        "category": _part(entry.get("tags"), "term"),
-        "source": _part(entry.get("source"), "title"),
-    }
-
-
 def _part(element: object, name: str) -> object:
     """A part of an element, or of the first of several."""
     first = element[0] if element and isinstance(element, list) else element
     return first.get(name) if isinstance(first, dict) else first
 
 
-def _item(elements: Mapping[str, Any], feed_title: str | None) -> Item | Refusal:
-    item = {name: str(value) for name, value in elements.items() if type(value) in (str, int)}
+def _texts(elements: Mapping[str, Any]) -> Item:
+    return {name: str(value) for name, value in elements.items() if type(value) in (str, int)}
+
+
+def _item(item: Item, feed_title: str) -> Item | Refusal:
     if len(item) > MOST_FIELDS or max(map(len, item.values()), default=0) > LARGEST_RECORD:
         return too_large()
-    title, summary, content = (plain_text(item.get(n, "")) for n in ("title", "summary", "content"))
+    title, summary, content = [plain_text(item.get(n, "")) for n in ("title", "summary", "content")]
     summary = summary or content or plain_text(item.get("caption", ""))
-    # An id is left for `--map id=guid`, so that a story is one event in whatever form it comes.
-    item |= {"guid": item.pop("id", ""), FEED_TITLE: plain_text(feed_title or "")}
-    item |= dict.fromkeys(["summary", "description"], summary if title else "")
-    return item | {"title": title or summary, "content": content}
+    return item | {
+        "time": next(filter(None, map(item.get, _TIMES)), ""),
+        "title": title or summary,
+        "description": summary if title else "",
+        "summary": summary if title else "",
+        "content": content,
+        # An id is left for `--map id=guid`, so that a story is one event in whatever form it comes.
+        "guid": item.get("id", ""),
+        "id": "",
+        FEED_TITLE: feed_title,
+    }

@@ -7,7 +7,7 @@ from msgspec import Raw
 
 from crosswire.readers.source import Source, Unreadable, too_large
 from crosswire.schemas.decoding import LARGEST_RECORD
-from crosswire.schemas.envelopes import Members, items_in, object_in, with_json_numbers
+from crosswire.schemas.members import Members, items_in, object_in, with_json_numbers
 from crosswire.schemas.refusal import Refusal
 
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+["\n]'  # a line's end closes it, so a lost quote costs little
@@ -20,6 +20,12 @@ _OBJECTS = re.compile(rb"\[\s*+[]{]")
 _LISTS = "articles|items|feed|data|results|news|entries|records|events|docs|rows|value|stories"
 LIST_OF_EVENTS = re.compile(rb'"(?:%s)"\s*+:\s*+\[\s*+[]{]' % _LISTS.encode(), re.IGNORECASE)
 """How an API's response starts its list."""
+_FAILURE = re.compile(
+    rb'error\w*:(?!null|false|"?0|""|\[\s*\]|\{\s*\})|(success|ok):false'
+    rb'|(status|status_?code|code|response|result):"?(error|fail|[45]\d\d\b)',
+    re.IGNORECASE,
+)
+"""How a response says that its request failed, as NAME:VALUE."""
 
 Values = Iterable[tuple[int, bytes | Refusal]]
 
@@ -35,6 +41,9 @@ def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Va
         if is_event(members) or (items := _list_in(members)) is None:
             yield line, value
             continue
+        if any(_FAILURE.match(b"%b:%b" % (name.encode(), each)) for name, each in members.items()):
+            said = b" ".join(document[:1000].split()).decode(errors="replace")
+            yield line, Refusal("response", "events", f"an error: {said:.300}")
         start = 0
         for item in map(bytes, items):
             line += document.count(b"\n", start, start := document.find(item, start))
@@ -45,7 +54,7 @@ def _list_in(members: Members, depth: int = 2) -> list[Raw] | None:
     """The list of objects that has a usual name or is the only one, here or a level down."""
     lists = {name: items_in(value) for name, value in members.items() if _OBJECTS.match(value)}
     usual = [name for name in lists if name.lower() in _LISTS.split("|")]
-    if len(names := usual or [name for name in lists if lists[name]]) == 1:
+    if len(names := usual or [name for name in lists if lists[name] and name != "errors"]) == 1:
         return lists[names[0]]
     below = (_list_in(object_in(value), depth - 1) for value in members.values() if depth > 1)
     return None if names else next((items for items in below if items is not None), None)

@@ -1,5 +1,6 @@
 """A command's options for files, and which detector and fields a table's header gives."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import tzinfo
 
@@ -7,9 +8,11 @@ import msgspec
 
 from crosswire.agents.routing import Router
 from crosswire.agents.rulebook import Rulebook
-from crosswire.schemas.envelopes import Members, envelope_of
+from crosswire.schemas.envelopes import envelope_of
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.field_map import FieldMap, path_to
+from crosswire.schemas.members import Members
+from crosswire.schemas.names import bare
 from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import unknown_name
 
@@ -64,9 +67,12 @@ class Layouts:
         self._used.add(fields)
         return fields
 
-    def note(self, names: Sequence[str]) -> None:
-        if len(self._names) < 1000:
-            self._names.update(names)
+    def note(self, members: Members) -> None:
+        """Keep the names that --map could have meant."""
+        if self.options.columns and len(self._names) < 1000:
+            self._names.update(members)
+            if envelope := envelope_of(members):
+                self.note(envelope.event)
 
     def check_options(self) -> None:
         """Raise FatalError for a --map or --set that did nothing, as it must be mistyped."""
@@ -91,7 +97,15 @@ class Layouts:
             wanted = ", ".join(self.router.telling_fields())
             return f"a column for one of {wanted} (name it as in --map title=COLUMN)"
         lacks = [self._lack(detector, names) for detector in detectors]
-        return lacks[0] if all(lacks) else None
+        if all(lacks):
+            return lacks[0]
+        counts = Counter(map(bare, names))
+        for fields in map(self.router.maps.__getitem__, detectors):
+            used = [path[0] for path in fields.layout(*names).sources.values()]
+            for name in names if fields.takes_facts else used:
+                if name and counts[bare(name)] > 1:
+                    return f"the column {quote(name)} only once"
+        return None
 
     def _lack(self, detector: str, names: Sequence[str]) -> str | None:
         fields = self.router.maps[detector]

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
@@ -13,13 +13,13 @@ import aiohttp
 from msgspec import Raw
 from xxhash import xxh3_128_hexdigest
 
-from crosswire.readers.feeds import FEED_TITLE
+from crosswire.readers.feeds import FEED_TITLE, Item
+from crosswire.readers.formats import entries_of
 from crosswire.readers.layouts import Layouts
-from crosswire.readers.reader import records_of
 from crosswire.readers.rewriting import FileRecord, Rewriter
 from crosswire.readers.source import Source, Unreadable
-from crosswire.schemas.envelopes import EMPTY, NULL, object_in
 from crosswire.schemas.events import LONGEST_NAME
+from crosswire.schemas.members import EMPTY, NULL, object_in
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import DAY, HOUR, format_time
 
@@ -142,8 +142,8 @@ class Poller:
                 body += chunk
                 if len(body) > LARGEST_FEED:
                     return Poll(feed, f"more than {LARGEST_FEED:,} bytes")
-        source = Source(feed.name, content=bytes(body), charset=response.charset)
-        records = await asyncio.to_thread(list, records_of(source, self._layouts, _LiveRewriter))
+        source = Source(feed.name, iter([bytes(body)]), response.charset)
+        records = await asyncio.to_thread(self._records, source)
         if records and isinstance(fault := records[0][1], Unreadable):
             return Poll(feed, str(fault))
         digests = [_digest(record) for _, record in records]
@@ -152,15 +152,21 @@ class Poller:
         conditions = {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}
         return Poll(feed, None, new, digests, conditions)
 
+    def _records(self, source: Source) -> list[tuple[int, FileRecord | Refusal]]:
+        layouts = self._layouts
+        entries = (
+            (line, self._with_defaults(entry) if isinstance(entry, dict) else entry)
+            for line, entry in entries_of(source, layouts.lack, layouts.is_event)
+        )
+        return list(Rewriter(layouts).records(entries))
 
-class _LiveRewriter(Rewriter):
-    def item(self, item: Mapping[str, str]) -> FileRecord:
+    def _with_defaults(self, item: Item) -> Item:
         id = item["guid"] or item.get("link") or item["title"]
         if len(id) > LONGEST_NAME:
             id = xxh3_128_hexdigest(id.encode(errors="replace"))
         defaults = {"id": id, "source": item[FEED_TITLE], "time": format_time(int(time.time()))}
-        unset = {name: text for name, text in defaults.items() if name not in self._options.fill}
-        return super().item({**item, **{name: item.get(name) or unset[name] for name in unset}})
+        unset = defaults.keys() - self._layouts.options.fill.keys()
+        return item | {name: item.get(name) or defaults[name] for name in unset}
 
 
 def _digest(record: FileRecord | Refusal) -> str:

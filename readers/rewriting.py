@@ -1,206 +1,171 @@
-"""Rewrites a file's rows and objects into the JSON records that a topic would carry."""
+"""Rewrites a file's entries into the JSON records that a topic would carry.
+
+A row or an item first becomes a JSON object. Then the FieldMap that reads topics finds its fields,
+and all that is added here is what only a file has: the command's options, and its conventions.
+"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import compress
-from typing import Any
+from typing import NamedTuple
 
 from msgspec import Raw
 
 from crosswire.readers.cells import Cells
-from crosswire.readers.dates import Dates
+from crosswire.readers.conventions import Dates, converted
+from crosswire.readers.formats import Entries, Entry
 from crosswire.readers.layouts import Layouts
-from crosswire.schemas.dates import is_clock_alone
-from crosswire.schemas.envelopes import (
-    EMPTY,
+from crosswire.readers.tables import Row, not_utf_8
+from crosswire.schemas.envelopes import may_be_envelope
+from crosswire.schemas.field_map import FieldMap, with_facts
+from crosswire.schemas.members import (
+    NULL,
     Members,
     encode,
-    envelope_of,
     items_in,
-    may_be_envelope,
     members_of,
     object_in,
-)
-from crosswire.schemas.field_map import (
-    FACTS,
-    FieldMap,
-    path_to,
     text_of,
     value_of,
-    with_day,
-    with_facts,
+    with_defaults,
     with_value,
 )
-from crosswire.schemas.names import is_time
+from crosswire.schemas.names import DELETED, is_time
 from crosswire.schemas.refusal import Refusal
 
 FileRecord = tuple[str, bytes]
 """A record's detector and its JSON."""
-RowRewriter = Callable[[Sequence[str]], FileRecord]
+Records = Iterator[tuple[int, FileRecord | Refusal]]
+"""Each with the line on which it starts."""
+_Column = tuple[int, str, str, Callable[[str, str], object]]
+"""Its place, its name, its field, and what reads its cells."""
 
 _LAYOUTS_KEPT = 64
 _EVIDENCE = "evidence"  # a list whose items have times of their own
-# A column of row numbers, as pandas, R and Spark name it.
-_INDEX = re.compile(
-    r"|unnamed: [\d.]+|index|level_\d|__index_level_\d__|\.\.\.\d+|_c0|#|(?-i:X)", re.I
-)
+# Row numbers, as pandas, R and Spark name them, and the columns that Debezium adds.
+_NO_FACT = re.compile(r"|unnamed: [\d.]+|index|level_\d|__\w+|\.\.\.\d+|_c0|#|(?-i:X)", re.I)
 
 
 class Rewriter:
-    """Rewrites one file's records. It learns that file's conventions, so use one per file."""
+    """It learns a file's conventions, so use one for each file."""
 
     def __init__(self, layouts: Layouts) -> None:
         self._layouts = layouts
         self._options = options = layouts.options
         self._dates = Dates(options.zone, options.date_order)
-        self.cells = Cells(options.decimal)
-        self.conventions = (self._dates.order, self.cells.decimal)
-        self._row_rewriter = lru_cache(_LAYOUTS_KEPT)(self._prepare_rows)
+        self._cells = Cells(options.decimal)
+        self._detectors = lru_cache(_LAYOUTS_KEPT)(layouts.detectors)
+        self._columns = lru_cache(_LAYOUTS_KEPT)(self._find_columns)
         self._time_field_if_clean = lru_cache(_LAYOUTS_KEPT)(self._check_clean)
         self._filled = cache(self._read_fill)
 
-    def json(self, raw: bytes) -> FileRecord:
-        """Rewrite a JSON record. One that needs no change keeps its bytes."""
-        given = members_of(raw)
-        detector = self._layouts.detector or self._layouts.router.detector_of(given)
-        time_field = self._time_field_if_clean(detector, *given)
-        if time_field and self._dates.is_plain_json(given[time_field]):
-            return detector, raw
+    def records(self, entries: Entries) -> Records:
+        return converted(entries, self._record, (self._dates.order, self._cells.decimal))
+
+    def _record(self, entry: Entry) -> FileRecord:
+        if isinstance(entry, bytes):
+            given = members_of(entry)
+            detector = self._layouts.detector or self._layouts.router.detector_of(given)
+            members = self._event(detector, given, None)
+            return detector, entry if members is given else encode(members)
+        if isinstance(entry, dict):
+            detector = self._layouts.detector or "narrative"
+            return self._row(detector, Row(tuple(entry), list(entry.values())))
+        if len(detectors := self._detectors(entry.header)) == 1:
+            return self._row(detectors[0], entry)
+        filled = tuple(compress(entry.header, map(str.strip, entry.cells)))
+        return self._row(self._layouts.router.only_one(self._detectors(filled), filled), entry)
+
+    def _row(self, detector: str, row: Row) -> FileRecord:
+        self._cells.usual_decimal = "point" if row.delimiter == "," else None
+        fields, facts, spare = self._columns(detector, row.header)
+        try:
+            found = None if facts is None else _read_cells(row.cells, facts)
+            members = self._event(detector, _read_cells(row.cells, fields), found)
+            for name in spare:
+                members.pop(name, None)
+            return detector, encode(members)
+        except UnicodeEncodeError as error:
+            raise not_utf_8(error.object) from None
+
+    def _event(self, detector: str, members: Members, facts: Members | None) -> Members:
+        """Return `members` itself if it needs no change."""
+        time_field = self._time_field_if_clean(detector, *members)
+        if time_field and self._dates.is_plain(members[time_field]):
+            return members if facts is None else with_facts(members, facts)
         fields = self._layouts.fields(detector)
-        if self._options.columns:
-            self._note_names(given)
-        members, _ = fields.read(given)
+        self._layouts.note(members)
+        members, _ = fields.read(members)
         if self._options.fill:
-            members = self._with_fill(members, fields)
-        time_field = fields.stream.time_field
-        if not self._dates.is_plain_json(value_of(members, time_field)):
-            members = self._with_iso_time(with_day(members, time_field), time_field)
+            filled, filled_facts = self._filled(fields)
+            members = with_defaults(members, filled)
+            facts = filled_facts | (facts or {}) if filled_facts else facts
+        if facts is not None:
+            members = with_facts(members, facts)
         if _EVIDENCE in members and _EVIDENCE in fields.kinds:
-            members = self._with_iso_evidence(members)
-        return detector, raw if members is given else encode(members)
-
-    def item(self, item: Mapping[str, str]) -> FileRecord:
-        """A feed's item is a row with its own header."""
-        detector = self._layouts.detector or "narrative"
-        return self._row_rewriter(detector, *item)(list(item.values()))
-
-    def rows(self, header: Sequence[str]) -> RowRewriter:
-        detectors = self._layouts.detectors(header)
-        if len(detectors) == 1:
-            return self._row_rewriter(detectors[0], *header)
-
-        @lru_cache(_LAYOUTS_KEPT)
-        def rewriter(*filled: str) -> RowRewriter:
-            detector = self._layouts.router.only_one(self._layouts.detectors(filled), filled)
-            return self._row_rewriter(detector, *header)
-
-        def rewrite(row: Sequence[str]) -> FileRecord:
-            return rewriter(*compress(header, map(str.strip, row)))(row)
-
-        return rewrite
+            members = self._with_evidence_times(members)
+        return self._with_time(members, fields.stream.time_field)
 
     def _check_clean(self, detector: str, *names: str) -> str | None:
         """Return the time's name, if nothing else under these names can need a change."""
         fields = self._layouts.fields(detector)
-        self._layouts.note(names)
         layout, time_field = fields.layout(*names), fields.stream.time_field
         changes = layout.moves or layout.dropped or self._options.fill or _EVIDENCE in names
-        return None if changes or may_be_envelope(names) or time_field not in names else time_field
+        is_clean = not (changes or self._options.columns or may_be_envelope(names))
+        return time_field if is_clean and time_field in names else None
 
-    def _note_names(self, members: Members) -> None:
-        self._layouts.note(list(members))
-        if envelope := envelope_of(members):
-            self._note_names(envelope.event)
+    def _with_time(self, members: Members, field: str, shown: str = "") -> Members:
+        if self._dates.is_plain(time := value_of(members, field)):
+            return members
+        settled = self._dates.settled(text := text_of(time), shown or field)
+        return members if settled == text else with_value(members, field, settled)
 
-    def _read_fill(self, fields: FieldMap) -> dict[str, object]:
-        """Return the values from --set. They use a decimal point, whatever the file uses."""
-        read, kinds = Cells("point").reader, fields.kinds
-        texts = {fields.field_named(name): text for name, text in self._options.fill.items()}
-        return {
-            field: read(kinds.get(field, "value"))(field, text) for field, text in texts.items()
-        }
-
-    def _with_fill(self, members: Members, fields: FieldMap) -> Members:
-        filled = self._filled(fields)
-        members = members | {
-            field: Raw(encode(value))
-            for field, value in filled.items()
-            if field in fields.kinds and value_of(members, field) in EMPTY
-        }
-        facts = {field: value for field, value in filled.items() if field not in fields.kinds}
-        return with_facts(members, facts) if facts and fields.takes_facts else members
-
-    def _with_iso_time(self, members: Members, field: str, shown: str = "") -> Members:
-        text = text_of(value_of(members, field))
-        if text and (iso := self._dates.rewrite(text, shown or field)) != text:
-            return with_value(members, field, Raw(encode(iso)))
-        return members
-
-    def _with_iso_evidence(self, members: Members) -> Members:
-        items = items_in(members[_EVIDENCE])
-        rewritten: list[object] = []
+    def _with_evidence_times(self, members: Members) -> Members:
+        items, rewritten = items_in(members[_EVIDENCE]), list[object]()
         for at, item in enumerate(items):
             given = object_in(item)
-            iso = self._with_iso_time(given, "timestamp", f"{_EVIDENCE}[{at}].timestamp")
-            rewritten.append(item if iso is given else iso)
-        return members if rewritten == items else members | {_EVIDENCE: Raw(encode(rewritten))}
+            settled = self._with_time(given, "timestamp", f"{_EVIDENCE}[{at}].timestamp")
+            rewritten.append(item if settled is given else settled)
+        return members if rewritten == items else with_value(members, _EVIDENCE, rewritten)
 
-    def _prepare_rows(self, detector: str, *header: str) -> RowRewriter:
-        fields = self._layouts.fields(detector)
-        self._layouts.note(header)
-        kinds, time_field = fields.kinds, fields.stream.time_field
-        places = {name: at for at, name in enumerate(header)}
-        sources = fields.layout(*header).sources
-        columns = {field: places[path[0]] for field, path in sources.items() if len(path) == 1}
-        others = [name for name in header if places[name] not in columns.values()]
-        day_at = places[day[0]] if (day := path_to("date", others)) else None
-        if fields.takes_facts:
-            others = [name for name in others if not (_INDEX.fullmatch(name) or is_time(name))]
-            columns = {name: places[name] for name in others} | columns
-        texts = [(field, at) for field, at in columns.items() if kinds.get(field) == "text"]
-        values = [
-            (field, at, self.cells.reader(kinds.get(field, "value")))
-            for field, at in columns.items()
-            if kinds.get(field) != "text"
-        ]
-        filled, takes_facts = self._filled(fields), fields.takes_facts
-        facts = [field for field in columns | filled if field not in kinds]
-        rewrite_time = self._dates.rewrite
+    def _read_fill(self, fields: FieldMap) -> tuple[Members, Members]:
+        """Return the fields and facts of --set, whose numbers always have a decimal point."""
+        read, own, facts = Cells("point").reader, Members(), Members()
+        for name, text in self._options.fill.items():
+            kind = fields.kinds.get(field := fields.field_named(name))
+            if kind or fields.takes_facts:
+                (own if kind else facts)[field] = Raw(encode(read(kind or "value")(field, text)))
+        return own, facts
 
-        def rewrite(row: Sequence[str]) -> FileRecord:
-            record: dict[str, Any] = filled.copy()
-            for field, at in texts:
-                if cell := row[at].strip():
-                    record[field] = cell
-            time = str(record.get(time_field, ""))
-            if day_at is not None and is_clock_alone(time):
-                time = f"{row[day_at].strip()} {time}".strip()
-            if time:
-                record[time_field] = rewrite_time(time, time_field)
-            for field, at, read in values:
-                if (cell := row[at].strip()) and (value := read(field, cell)) is not None:
-                    record[field] = value
-            try:
-                if takes_facts:
-                    _gather_facts(record, facts)
-                elif isinstance(record.get(_EVIDENCE), Raw):
-                    record = self._with_iso_evidence(record)
-                return detector, encode(record)
-            except UnicodeEncodeError as error:
-                raise not_utf_8(error.object) from None
-
-        return rewrite
+    def _find_columns(self, detector: str, header: tuple[str, ...]) -> "_Columns":
+        fields, read = self._layouts.fields(detector), self._cells.reader
+        self._layouts.note(dict.fromkeys(header, NULL))
+        used = {path[0]: (field, path) for field, path in fields.layout(*header).sources.items()}
+        columns, facts, spare = list[_Column](), list[_Column](), []
+        for at, name in enumerate(header):
+            if name in used:
+                field, path = used[name]
+                kind = "nested" if path[1:] else fields.kinds.get(field, "value")
+                columns.append((at, name, field, read(kind)))
+            elif is_time(name) or name == DELETED:
+                columns.append((at, name, name, read("text")))
+                spare += [name] * (name not in fields.kinds)
+            elif not _NO_FACT.fullmatch(name):
+                facts.append((at, name, name, read("value")))
+        return _Columns(columns, facts if fields.takes_facts else None, spare)
 
 
-def not_utf_8(text: str) -> Refusal:
-    shown = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return Refusal.of("row", "UTF-8 text (save the file as UTF-8)", shown)
+class _Columns(NamedTuple):
+    fields: list[_Column]
+    facts: list[_Column] | None
+    spare: list[str]
+    """Those that are read only in case the time's own column does not suffice."""
 
 
-def _gather_facts(record: dict[str, Any], names: Sequence[str]) -> None:
-    facts = {name: record.pop(name) for name in names if name in record}
-    if FACTS in record:
-        record |= with_facts({FACTS: Raw(encode(record[FACTS]))}, facts)
-    else:
-        record[FACTS] = facts
+def _read_cells(cells: Sequence[str], columns: Sequence[_Column]) -> Members:
+    return {
+        name: Raw(encode(value))
+        for at, name, field, read in columns
+        if (cell := cells[at].strip()) and (value := read(field, cell)) is not None
+    }

@@ -1,23 +1,43 @@
-"""The sheets of an .xlsx workbook, each as the lines of a CSV file."""
+"""The rows of an .xlsx workbook. Each sheet is read as the CSV file that it would be saved as."""
 
 import csv
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, time
+from types import SimpleNamespace
 from typing import Any
 from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
 from crosswire.readers.source import LARGEST_DOCUMENT, Unreadable
+from crosswire.readers.tables import NoHeader, Row, Table
 from crosswire.schemas.decoding import MOST_FIELDS
 from crosswire.schemas.refusal import Refusal
 
 LARGEST_UNPACKED = 20 * LARGEST_DOCUMENT
 
+_line = csv.writer(SimpleNamespace(write=str)).writerow
 
-def sheets(document: bytes) -> list[Iterator[str | Refusal]]:
+
+def workbook_rows(
+    document: bytes, lack: Callable[[Sequence[str]], str | None]
+) -> Iterator[tuple[int, Row | Refusal]]:
+    """Read each sheet that has a header. The others are notes, unless none has one."""
+    faults, has_table = [], False
+    for lines in _sheets(document):
+        for line, row in Table(lines).rows(lack):
+            if isinstance(row, NoHeader):
+                faults.append((line, row))
+            else:
+                has_table = True
+                yield line, row
+    if not has_table:
+        yield from faults[:1]
+
+
+def _sheets(document: bytes) -> list[Iterator[str | Refusal]]:
     """The visible sheets. A formula gives the value that was saved with it."""
     warnings.filterwarnings("ignore", module="openpyxl")  # of styles, which are not read
     try:
@@ -50,12 +70,6 @@ def _text(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.15g}"  # the digits that a spreadsheet shows
     return "" if value is None else str(value)
-
-
-def _line(cells: Iterable[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue()
 
 
 def _unreadable(error: Exception) -> Unreadable:

@@ -23,7 +23,18 @@ _CLOCK = re.compile(
 )
 _WORD = re.compile(r"\d+|[^\W\d]+|[^\s,./()|@·•–-]")
 _ALL_NUMBERS = re.compile(r"(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
-_RARER_ISO = re.compile(r"[\dW-]{8,10}([T _][\d:]+((?<=[\d:]{6})[.,]\d+)?(Z|[+-][\d:]+)?)?")
+# fromisoformat would take the zone of 2026-03-02+05:00 for a clock, and T10.5 for half a second.
+_ISO = re.compile(
+    r"(\d{4}-?(?:\d\d-?\d\d|W\d\d-?\d))(?:\.0$)?"
+    r"(?:([T _]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d+)?)?)?)(?: ?([+-][\d:]+|Z))?)?( UTC| GMT)?",
+    re.ASCII,
+)
+_MONTH, _DAY, _MINUTE = "(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])", r"([01]\d|2[0-3])([0-5]\d)"
+_DIGITS = re.compile(rf"((?:19|20)\d\d){_MONTH}{_DAY}{_MINUTE}(?:([0-5]\d)(\d{{3}})?)?(?:\.0)?")
+_DIGITS_IN_DOUBT = re.compile(rf"[12]\d{_MONTH}{_DAY}{_MINUTE}[0-5]\d|{_DAY}{_DAY}20\d\d{_MINUTE}")
+_RFC_822_ASIDES = re.compile(  # a weekday in any language, and a comment after a zone's name
+    r"^[^\d\s]+,\s*(?=\d\d?\s+[^\d\s]+\s+\d)|(\s(?:z|utc?|gmt|[ecmp][sd]t))\s*\([^()]*\)$"
+)
 _DOTTED = re.compile(r"\d\. ?\d\d?\.")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -52,14 +63,10 @@ class Written(NamedTuple):
     days: dict[str, str]
     """The day in each of DATE_ORDERS that it fits, or under "" if no order matters."""
     clock: str
+    """Such as T09:30:00, or empty for a date alone."""
     zone: tzinfo | None
     usual_order: str | None = None
     """The order to assume if nothing settles it."""
-
-    def in_iso(self, day: str, default_zone: tzinfo | None) -> str:
-        if zone := self.zone or default_zone:
-            return datetime.fromisoformat(day + self.clock).replace(tzinfo=zone).isoformat()
-        return day + self.clock
 
 
 def read_written(text: str, year_first: bool = False) -> Written:
@@ -72,19 +79,26 @@ def read_written(text: str, year_first: bool = False) -> Written:
             return written._replace(zone=written.zone or ZoneInfo(zoned[2]))
         except (KeyError, OSError):
             raise ValueError(text) from None
-    rest, clock, zone = _LOG_CLOCK.sub(" ", text.lower()), "", None
+    if iso := _ISO.fullmatch(digits_in_iso(text) or text.upper()):
+        moment = datetime.fromisoformat("".join(filter(None, iso.groups()[:3])))
+        clock = f"T{moment.time()}" if iso[2] else ""
+        return Written({"": str(moment.date())}, clock, moment.tzinfo or (UTC if iso[4] else None))
+    rest, clock, zone = _RFC_822_ASIDES.sub(r"\1", _LOG_CLOCK.sub(" ", text.lower())), "", None
     if found := _CLOCK.search(rest):
         clock, zone = _read_clock(found.groups())
         rest = f"{rest[: found.start()]} {rest[found.end() :]}"
-    try:
-        days, named_zone = _read_day(rest, year_first)
-    except ValueError:  # the rarer forms of ISO 8601, such as 20260302T0930
-        if not _RARER_ISO.fullmatch(text := text.strip().upper()):
-            raise
-        moment = datetime.fromisoformat(text)
-        return Written({"": str(moment.date())}, f"T{moment.time()}", moment.tzinfo)
+    days, named_zone = _read_day(rest, year_first)
     # Where dates are written with points, the day comes first.
     return Written(days, clock, zone or named_zone, "dmy" if _DOTTED.search(rest) else None)
+
+
+def digits_in_iso(text: str) -> str | None:
+    """Rewrite a time such as 202603020930, which as epoch milliseconds would fall in 1976."""
+    if found := _DIGITS.fullmatch(text):
+        return "{}-{}-{}T{}:{}:{}.{}".format(*found.groups("00"))
+    if _DIGITS_IN_DOUBT.fullmatch(text):  # such as 260302093000 and 130320260930
+        raise ValueError(text)
+    return None
 
 
 def is_clock_alone(text: str) -> bool:

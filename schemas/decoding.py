@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from crosswire.schemas.names import other_spellings
+from crosswire.schemas.names import DELETED, bare, usual_names
 from crosswire.schemas.refusal import Refusal, quote
 
 LARGEST_RECORD = 1_000_000
@@ -16,6 +16,7 @@ DEEPEST_NESTING = 200
 MOST_FIELDS = 10_000
 
 _TOO_SHORT_TO_PASS_A_LIMIT = 2 * DEEPEST_NESTING
+_MOST_NAMES_PASSED_OVER = 256
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKET = re.compile(rb"[][{}]")
 _MISSING = re.compile(r"Object missing required field `(.+)`")
@@ -29,6 +30,8 @@ _OTHER_FORMATS = {
     b"\xac\xed": "a serialized Java object",
     b"Struct{": "a Kafka Connect struct written by StringConverter (use JsonConverter)",
 }
+_is_usable_name = re.compile(r'[^"\\\x00-\x1f]{1,100}').fullmatch  # in a msgspec Struct
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 R = TypeVar("R")
 
@@ -48,53 +51,58 @@ class RecordDecoder(Generic[R]):
         *,
         strict: bool = True,
     ) -> None:
-        self._shape = shape
-        decoder = partial(msgspec.json.Decoder, float_hook=float_hook, strict=strict)
-        self._decode: Callable[[bytes], R] = decoder(shape).decode
-        self._decode_with_unknown_fields = self._decode
+        self._shape: Any = shape
+        self._decoder = partial(msgspec.json.Decoder, float_hook=float_hook, strict=strict)
+        self._decode: Callable[[bytes], R] = self._decoder(shape).decode
+        self._decode_any_names = self._decode
+        self._is_users_class = not strict
         if isinstance(shape, msgspec.StructMeta):
-            # Watching for spellings costs a little, so it starts with the first unknown field.
-            self._decode = decoder(_subclass(shape, [], forbid_unknown_fields=True)).decode
-            if strict:
-                watch = decoder(_subclass(shape, _spellings(shape))).decode
-            else:  # a user's class, whose instances must show no fields but their own
-                check = decoder(msgspec.defstruct("Spellings", _spellings(shape))).decode
-                watch = partial(_checked, check, self._decode_with_unknown_fields)
-            self._decode_with_unknown_fields = watch
+            fields = msgspec.structs.fields(self._shape)
+            self._own: set[str] = {field.encode_name for field in fields}
+            optional = {field.encode_name for field in fields if not field.required}
+            usual = [usual_names(name, "rationale" in optional) for name in optional]
+            self._spellings: set[str] = set(map(bare, optional.union(*usual)))
+            self._pass_over(set())
 
     def decode(self, raw: bytes) -> R:
         if len(raw) > _TOO_SHORT_TO_PASS_A_LIMIT:
             _check_limits(raw)
         try:
-            return self._decode(raw)
+            try:
+                return self._decode(raw)
+            except msgspec.ValidationError as error:
+                if not str(error).startswith("Object contains unknown field"):
+                    raise
+            self._check_names(_members(raw).keys() - self._own - self._passed_over)
+            return self._decode_any_names(raw)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            if self._decode is self._decode_with_unknown_fields or "unknown" not in str(error):
-                raise _refusal(raw, self._shape, error) from None
-        self._decode = self._decode_with_unknown_fields
-        return self.decode(raw)
+            raise _refusal(raw, self._shape, error) from None
+
+    def _check_names(self, new: set[str]) -> None:
+        """Look at an unknown name when it first comes, so that later records cost no more."""
+        for name in new:
+            if name == DELETED or bare(name) in self._spellings:
+                raise Refusal(name, "a field's own name", "another spelling")
+        usable = set(filter(_is_usable_name, new))
+        if usable and len(self._passed_over) + len(usable) <= _MOST_NAMES_PASSED_OVER:
+            self._pass_over(self._passed_over | usable)
+
+    def _pass_over(self, names: set[str]) -> None:
+        self._passed_over = names
+        fields = [
+            (f"_unknown_{number}", msgspec.Raw, msgspec.field(name=name, default=None))
+            for number, name in enumerate(names)
+        ]
+        options: Any = {"bases": (self._shape,), "kw_only": True, "forbid_unknown_fields": True}
+        decode = self._decoder(msgspec.defstruct(self._shape.__name__, fields, **options)).decode
+        if names and self._is_users_class:  # whose instances must show no fields but their own
+            decode = partial(_checked, decode, self._decode_any_names)
+        self._decode = decode
 
 
 def _checked(check: Callable[[bytes], object], decode: Callable[[bytes], R], raw: bytes) -> R:
     check(raw)
     return decode(raw)
-
-
-class _Misspelled:
-    """A type that no JSON value has."""
-
-
-def _spellings(shape: Any) -> list[Any]:
-    """Fields that take no value, named as the optional ones might be by mistake."""
-    fields = msgspec.structs.fields(shape)
-    names = other_spellings([field.encode_name for field in fields if not field.required])
-    return [
-        (f"_spelling_{number}", _Misspelled, msgspec.field(name=name, default=msgspec.UNSET))
-        for number, name in enumerate(sorted(names - {field.encode_name for field in fields}))
-    ]
-
-
-def _subclass(shape: Any, fields: list[Any], **options: Any) -> Any:
-    return msgspec.defstruct(shape.__name__, fields, bases=(shape,), kw_only=True, **options)
 
 
 def as_record(event: Mapping[str, object] | str | bytes) -> bytes:
@@ -154,8 +162,6 @@ def _refusal(raw: bytes, shape: object, error: Exception) -> Refusal:
     if missing := _MISSING.match(problem):
         field = f"{field}.{missing[1]}".removeprefix("record.")
         return Refusal.missing(field, _description(shape, field) or "a value")
-    if _Misspelled.__name__ in problem:
-        return Refusal(field, "a field's own name", "another spelling")
     if not raw.strip():
         return Refusal("record", "a JSON object", "an empty record")
     for start, kind in _OTHER_FORMATS.items():

@@ -1,8 +1,6 @@
-"""Takes an event out of what real producers put around it: framing, envelopes and headers."""
+"""Takes an event out of what real producers put around it: envelopes and Kafka's headers."""
 
-import re
 from base64 import b64decode
-from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
@@ -13,27 +11,16 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Raw
 
-from crosswire.schemas.decoding import LARGEST_RECORD, RecordDecoder
+from crosswire.schemas.members import NULL, Members, encode, members_of, object_in
+from crosswire.schemas.names import DELETED
 from crosswire.schemas.refusal import NoEvent, Refusal
 
-Members = dict[str, Raw]
-"""A JSON object whose values are still JSON."""
 Headers = Sequence[tuple[str, bytes]]
 
-NULL = Raw(b"null")
-EMPTY = (NULL, Raw(b'""'))
 CLOUD_EVENT_ATTRIBUTES = frozenset(("id", "source", "type", "subject"))
 
-encode = msgspec.json.Encoder(decimal_format="number").encode
-
-_FRAME = 5  # Confluent's wire format starts with a zero byte, and a schema's id in four
-_TIMESTAMP_HEADER = "first_timestamp"
-_STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|Infinity', re.DOTALL)
-_AS_JSON = {b"NaN": b"null", b"Infinity": b"1e999"}
+_TIMESTAMP_HEADER, _SCHEMA_HEADER = "first_timestamp", "__value_schema_id"
 _NO_ROW = {b'"d"': "delete", b'"t"': "truncate", b'"m"': "message"}
-_object = msgspec.json.Decoder(Members).decode
-_list = msgspec.json.Decoder(list[Raw]).decode
-_record = RecordDecoder(Members).decode
 
 
 class Envelope(NamedTuple):
@@ -44,57 +31,6 @@ class Envelope(NamedTuple):
     event: Members
     defaults: Members
     """The `time` and `id` for an event that has none of its own."""
-
-
-def members_of(raw: bytes) -> Members:
-    """Read a JSON object, though it has a byte-order mark, a frame or NaN, or is encoded twice.
-
-    Raises Refusal, or UnavailableError if it takes a Schema Registry that is away.
-    """
-    if raw[:1] == b"\0" and _FRAME < len(raw) <= LARGEST_RECORD:
-        return _framed(raw)
-    try:
-        return _record(raw)
-    except Refusal:
-        if len(raw) > LARGEST_RECORD:
-            raise
-    text = raw.removeprefix(BOM_UTF8)
-    if text.startswith(b'"{'):
-        with suppress(ValueError):
-            text = msgspec.json.decode(text, type=str).encode()
-    return _record(with_json_numbers(text))
-
-
-def _framed(raw: bytes) -> Members:
-    if raw.startswith(b"{", _FRAME):
-        with suppress(Refusal):  # Avro can start with the same byte
-            return _record(with_json_numbers(raw[_FRAME:]))
-    from crosswire.schemas.schema_registry import as_json
-
-    return _record(as_json(int.from_bytes(raw[1:_FRAME]), raw[_FRAME:]))
-
-
-def with_json_numbers(text: bytes) -> bytes:
-    """Rewrite what Python writes and JSON lacks: NaN as null, and Infinity as too large."""
-    if b"NaN" in text or b"Infinity" in text:
-        return _STRING_OR_NON_FINITE.sub(lambda found: _AS_JSON.get(found[0], found[0]), text)
-    return text
-
-
-def object_in(value: Raw | None) -> Members:
-    """The members of a value, or none if it is not an object."""
-    try:
-        return _object(value) if value and bytes(value)[0] == ord("{") else {}
-    except (ValueError, RecursionError):
-        return {}
-
-
-def items_in(value: Raw) -> list[Raw]:
-    """The items of a value, or none if it is not a list."""
-    try:
-        return _list(value) if bytes(value)[0] == ord("[") else []
-    except (ValueError, RecursionError):
-        return []
 
 
 def may_be_envelope(names: Collection[str]) -> bool:
@@ -113,8 +49,24 @@ def envelope_of(members: Members) -> Envelope | None:
     return None
 
 
-def with_defaults(members: Members, defaults: Members) -> Members:
-    return members | {n: value for n, value in defaults.items() if members.get(n, NULL) in EMPTY}
+def check_has_event(members: Members) -> None:
+    """Raise NoEvent for an envelope that is empty by design."""
+    if members.get("payload") == NULL:
+        raise NoEvent("record", "an event", "a Kafka Connect tombstone, which holds none")
+    if kind := _NO_ROW.get(bytes(members.get("op", NULL))):
+        raise NoEvent("record", "an event", f"a Debezium {kind}, which holds none")
+
+
+def check_is_not_deleted(row: Members) -> None:
+    """Raise NoEvent for a delete that Debezium has flattened, which repeats the row's values."""
+    if bytes(row.get(DELETED, NULL)).strip(b'"').lower() == b"true":
+        raise NoEvent("record", "an event", "a Debezium delete, which holds none")
+
+
+def with_schema_id(value: bytes | None, headers: Headers) -> bytes:
+    """A value in Confluent's wire format, if its serializer put the frame in a header."""
+    frame = dict(headers).get(_SCHEMA_HEADER) if headers and value else None
+    return (frame or b"") + (value or b"")
 
 
 def header_defaults(headers: Headers, timestamp: int) -> Members:
@@ -160,14 +112,6 @@ def _connect(members: Members) -> Envelope:
     return Envelope("a Kafka Connect envelope", "payload", payload, {})
 
 
-def check_has_event(members: Members) -> None:
-    """Raise NoEvent for an envelope that is empty by design."""
-    if members.get("payload") == NULL:
-        raise NoEvent("record", "an event", "a Kafka Connect tombstone, which holds none")
-    if kind := _NO_ROW.get(bytes(members.get("op", NULL))):
-        raise NoEvent("record", "an event", f"a Debezium {kind}, which holds none")
-
-
 def _inner(value: Raw) -> Members:
     """An envelope's content, which some producers write as JSON inside a string."""
     with suppress(Refusal):
@@ -209,7 +153,7 @@ def _converted(members: Members, converters: _Converters) -> Members:
 
 
 def _struct(converters: _Converters, value: Raw) -> Members:
-    return _converted(_object(value), converters)
+    return _converted(msgspec.json.decode(value, type=Members), converters)
 
 
 def _decimal(scale: int, value: Raw) -> Decimal:
@@ -218,7 +162,7 @@ def _decimal(scale: int, value: Raw) -> Decimal:
 
 
 def _decimal_with_its_scale(value: Raw) -> Decimal:
-    parts = _object(value)
+    parts = object_in(value)
     return _decimal(int(bytes(parts["scale"])), parts["value"])
 
 

@@ -8,23 +8,31 @@ from typing import Any, Literal, NamedTuple, get_args
 import msgspec
 from msgspec import Raw, inspect
 
+from crosswire.schemas.dates import is_clock_alone
 from crosswire.schemas.envelopes import (
     CLOUD_EVENT_ATTRIBUTES,
-    EMPTY,
-    NULL,
     Envelope,
     Headers,
-    Members,
     check_has_event,
-    encode,
+    check_is_not_deleted,
     envelope_of,
     header_defaults,
+    with_schema_id,
+)
+from crosswire.schemas.members import (
+    EMPTY,
+    NULL,
+    Members,
+    encode,
     members_of,
     object_in,
+    text_of,
+    value_at,
+    value_of,
     with_defaults,
+    with_value,
 )
-from crosswire.schemas.events import name_of
-from crosswire.schemas.names import bare, is_time, usual_names
+from crosswire.schemas.names import DELETED, bare, is_time, usual_names
 from crosswire.schemas.rules import unknown_name
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import flattened_time
@@ -38,8 +46,8 @@ FACTS = "facts"
 
 _LAYOUTS_KEPT = 256
 _MOST_ENVELOPES = 3
+_FIRST_BYTES = {"text": b'"', "name": b'"-0123456789', "value": b'"-0123456789tf'}
 _LABELS = ("name", "title", "main", "rendered")
-_scalar = msgspec.json.Decoder(str | int | float).decode
 
 
 class Layout(NamedTuple):
@@ -51,6 +59,8 @@ class Layout(NamedTuple):
     """Those of `sources` that are not where the detector looks."""
     dropped: list[str]
     """The names that have no place once the fields have moved."""
+    date: str | None
+    """The name of a date beside the time, which may then be only a time of day."""
 
 
 class FieldMap:
@@ -67,6 +77,7 @@ class FieldMap:
     ) -> None:
         self.stream = stream
         self._record_type = record_type
+        self._is_article = stream.hint_field == "title"
         self.mapped = dict(stream.fields)
         self.mapped |= {self.field_named(field): path for field, path in (mapped or {}).items()}
         self.layout = lru_cache(_LAYOUTS_KEPT)(self._lay_out)
@@ -102,7 +113,7 @@ class FieldMap:
         if field in self.mapped and (path := path_to(self.mapped[field], names)):
             return path
         taken = {bare(name) for name in self.mapped.values()}
-        for name in (field, *usual_names(field, self.stream.hint_field == "title")):
+        for name in (field, *usual_names(field, self._is_article)):
             if bare(name) not in taken and (path := path_to(name, names)):
                 return path
         return None
@@ -120,41 +131,31 @@ class FieldMap:
 
         `members` is left as it is, and is itself returned if nothing needs to change.
         """
-        wrapper, defaults = "", Members()
-        for _ in range(_MOST_ENVELOPES):
-            if not (envelope := envelope_of(members)):
-                break
-            if envelope.member == "after" and "before" in self._roots:  # so deletes are wanted
-                break
-            if self._is_event_itself(members, envelope):
-                break
-            check_has_event(members)
-            if envelope.member in self._roots:  # the user's paths lead into it
-                break
-            # A declared rule may ask for a CloudEvent's `type`, or for Debezium's `op`.
-            outer = {name: each for name, each in members.items() if name in self._from_envelope}
-            wrapper, members = envelope.name, outer | envelope.event
-            defaults |= envelope.defaults
-        layout = self.layout(*members)
-        if (path := layout.sources.get("time")) and _at(members, path) in EMPTY:
+        members, wrapper, defaults = self._opened(members)
+        layout, time_field = self.layout(*members), self.stream.time_field
+        if DELETED in layout.dropped:
+            check_is_not_deleted(members)
+        if (path := layout.sources.get("time")) and value_at(members, path) in EMPTY:
             timed = {n: v for n, v in members.items() if v not in EMPTY or not is_time(n)}
             if "time" in self.layout(*timed).sources:  # another of its names has a value
                 members, layout = timed, self.layout(*timed)
+        date = text_of(members[layout.date]) if layout.date else ""
         if layout.moves or layout.dropped:
             members = self._moved(members, layout)
         if defaults:
             members = with_defaults(members, defaults)
-        if bytes(time := value_of(members, self.stream.time_field))[0] in b"[{":
+        if bytes(time := value_of(members, time_field))[0] in b"[{":
             with suppress(ValueError, TypeError, ArithmeticError):
-                flat = encode(flattened_time(msgspec.json.decode(time)))
-                members = with_value(members, self.stream.time_field, Raw(flat))
+                members = with_value(members, time_field, flattened_time(msgspec.json.decode(time)))
+        elif date and (clock := text_of(time)) and is_clock_alone(clock):
+            members = with_value(members, time_field, f"{date} {clock}")
         return members, wrapper
 
     def read_record(
         self, value: bytes | None, headers: Headers, timestamp: int
     ) -> tuple[bytes, str]:
         """Return a Kafka record's value, with a time if it had none, and its envelope's name."""
-        members = members_of(value := value or b"")
+        members = members_of(value := with_schema_id(value, headers))
         if self.stream.time_field != "time" or members.get("time", NULL) not in EMPTY:
             return value, ""
         members, wrapper = self.read(members)
@@ -163,31 +164,26 @@ class FieldMap:
         return encode(members), wrapper
 
     def tidied(self, members: Members) -> Members:
-        """Drop the empty strings that stand for unset values, join a time of day with its date,
-        and unwrap objects such as a `source` of {"id": null, "name": "Wire"}.
+        """Drop the empty strings that stand for unset values, and unwrap objects such as a
+        `source` of {"id": null, "name": "Wire"}.
         """
-        tidy = dict(with_day(members, self.stream.time_field))
+        tidy = dict(members)
         for field, kind in self.kinds.items():
-            if kind in ("nested", "any") or field not in members:
-                continue
-            if inner := object_in(members[field]):
-                labels = [label for label in _LABELS if label in inner] or [*inner]
-                if len(inner) == 1 or labels[0] in _LABELS:
-                    tidy[field] = inner[labels[0]]
-            if kind != "text" and tidy[field] in EMPTY and field not in self._required:
-                del tidy[field]
+            if kind not in ("nested", "any") and field in members:
+                tidy[field] = _unwrapped(members[field])
+                if kind != "text" and tidy[field] in EMPTY and field not in self._required:
+                    del tidy[field]
         return tidy
 
     def key_of(self, raw: bytes) -> str | None:
         """The key of a record that may have been refused, if it can be told."""
-        return name_of(self.scalar_of(raw, self.stream.key_field)).strip() or None
+        return (self.scalar_of(raw, self.stream.key_field) or "").strip() or None
 
-    def scalar_of(self, raw: bytes, field: str) -> str | float | None:
-        """A field's text or number in a record that may have been refused."""
+    def scalar_of(self, raw: bytes, field: str) -> str | None:
+        """A field's text or digits in a record that may have been refused."""
         with suppress(ValueError):
             members, _ = self.read(members_of(raw))
-            found: str | float = _scalar(value_of(self.tidied(members), field))
-            return found
+            return text_of(_unwrapped(value_of(members, field))) or None
         return None
 
     @cached_property
@@ -203,6 +199,23 @@ class FieldMap:
     def _from_envelope(self) -> set[str]:
         wanted = {field for field, kind in self.kinds.items() if kind == "any"}
         return wanted | (CLOUD_EVENT_ATTRIBUTES - {"id"}) & {self.stream.key_field}
+
+    def _opened(self, members: Members) -> tuple[Members, str, Members]:
+        """Return what is inside any envelopes, the last one's name, and their time and id."""
+        wrapper, defaults = "", Members()
+        for _ in range(_MOST_ENVELOPES):
+            if not (envelope := envelope_of(members)) or self._is_event_itself(members, envelope):
+                break
+            if envelope.member == "after" and "before" in self._roots:  # so deletes are wanted
+                break
+            check_has_event(members)
+            if envelope.member in self._roots:  # the user's paths lead into it
+                break
+            # A declared rule may ask for a CloudEvent's `type`, or for Debezium's `op`.
+            outer = {name: each for name, each in members.items() if name in self._from_envelope}
+            wrapper, members = envelope.name, outer | envelope.event
+            defaults |= envelope.defaults
+        return members, wrapper, defaults
 
     def _is_event_itself(self, members: Members, envelope: Envelope) -> bool:
         """Whether it only looks like an envelope, as an audit record with `op` and `after` does."""
@@ -221,29 +234,38 @@ class FieldMap:
             for field, path in sources.items()
             if ".".join(path) != field or field not in self.kinds
         ]
-        is_article = self.stream.hint_field == "title"
         # What is left of a field's other names would be refused, or read in its place next time.
-        spent = {bare(path[0]) for _, path in moves} | set(map(bare, self.kinds))
-        spent |= {bare(n) for f in ("rationale", "url") for n in usual_names(f, is_article)}
-        spent |= {bare(path.partition(".")[0]) for _, path in self.stream.fields}
+        spent = {path[0] for _, path in moves}.union(
+            self.kinds,
+            *(usual_names(field, "rationale" in self.kinds) for field in ("rationale", "url")),
+            (path.partition(".")[0] for _, path in self.stream.fields),
+        )
+        spent = set(map(bare, spent))
         moved = {path[0] for field, path in moves if field in self.mapped}
         kept = self.kinds.keys() - (moved - sources.keys())
-        return Layout(sources, moves, [n for n in names if bare(n) in spent and n not in kept])
+        dropped = [n for n in names if (bare(n) in spent or n == DELETED) and n not in kept]
+        used = {path[0] for path in sources.values()}
+        date = next((name for name in names if bare(name) == "date" and name not in used), None)
+        return Layout(sources, moves, dropped, date)
 
     def _moved(self, members: Members, layout: Layout) -> Members:
         moved, facts = dict(members), {}
         for name in layout.dropped:
             del moved[name]
         for field, path in layout.moves:
-            value = members[path[0]] if len(path) == 1 else _at(members, path)
+            value = value_at(members, path)
             if field not in self.kinds:
                 facts[field] = value
-            elif value != NULL and (_is_text(value) or not self._is_guess(field, path)):
+            elif value != NULL and (field in self.mapped or self._could_be(field, value)):
                 moved[field] = value
         return with_facts(moved, facts) if facts else moved
 
-    def _is_guess(self, field: str, path: Path) -> bool:
-        return field not in self.mapped and path[0].lower() in ("description", "summary", "link")
+    def _could_be(self, field: str, value: Raw) -> bool:
+        """A name that only resembles an optional field's is unknown if its value does not fit."""
+        if field in self._required or field == self.stream.time_field:
+            return True
+        starts = _FIRST_BYTES.get(self.kinds[field])
+        return starts is None or bytes(value)[0] in starts or bytes(_unwrapped(value))[0] in starts
 
 
 def record_types(annotation: Any) -> tuple[Any, ...]:
@@ -262,45 +284,12 @@ def path_to(wanted: str, names: Sequence[str]) -> Path | None:
     return None
 
 
-def value_of(members: Members, field: str) -> Raw:
-    """A field's value where the detector looks for it: under its very name, else along its dots."""
-    if field in members or "." not in field:
-        return members.get(field, NULL)
-    return _at(members, field.split("."))
-
-
-def with_value(members: Members, field: str, value: Raw) -> Members:
-    first, dot, rest = field.partition(".")
-    if dot and field not in members and (inner := object_in(members.get(first))):
-        return members | {first: Raw(encode(with_value(inner, rest, value)))}
-    return members | {field: value}
-
-
-def with_day(members: Members, field: str) -> Members:
-    """Join a time of day with the `date` beside it."""
-    if (day := path_to("date", list(members))) and (clock := text_of(value_of(members, field))):
-        from crosswire.schemas.dates import is_clock_alone
-
-        if is_clock_alone(clock):
-            joined = f"{text_of(members[day[0]])} {clock}".strip()
-            return with_value(members, field, Raw(encode(joined)))
-    return members
-
-
-def text_of(value: Raw) -> str:
-    """A string's text or a number's digits. Anything else is empty."""
-    try:
-        return name_of(_scalar(value))
-    except ValueError:
-        return ""
-
-
 def with_facts(members: Members, facts: Mapping[str, object]) -> Members:
     """Add facts to those that a record has."""
     own = members.get(FACTS, NULL)
     if own != NULL and not bytes(own).startswith(b"{"):
         return members  # for the detector to refuse
-    return members | {FACTS: Raw(encode({**facts, **object_in(own)}))}
+    return with_value(members, FACTS, {**facts, **object_in(own)})
 
 
 @lru_cache(maxsize=64)
@@ -314,15 +303,11 @@ def _by_bare_name(*names: str) -> dict[str, str]:
     return {bare(name): name for name in reversed(names)}
 
 
-def _at(members: Members, path: Sequence[str]) -> Raw:
-    value = members.get(path[0], NULL)
-    for name in path[1:]:
-        value = object_in(value).get(name, NULL)
-    return value
-
-
-def _is_text(value: Raw) -> bool:
-    return bytes(value).startswith(b'"')
+def _unwrapped(value: Raw) -> Raw:
+    """An object's name or title, or its only member, as in Avro's {"string": "oil"}."""
+    inner = object_in(value)
+    labels = [label for label in _LABELS if label in inner] or [*inner]
+    return inner[labels[0]] if inner and (len(inner) == 1 or labels[0] in _LABELS) else value
 
 
 def _kind(annotation: inspect.Type) -> Kind:

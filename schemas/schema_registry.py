@@ -10,10 +10,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache, partial
 from importlib import import_module
 from typing import Any
+from uuid import UUID
 
 import msgspec
 
 from crosswire.schemas.errors import UnavailableError
+from crosswire.schemas.members import encode
 from crosswire.schemas.refusal import Refusal
 
 URL_VARIABLE = "CROSSWIRE_SCHEMA_REGISTRY"
@@ -24,12 +26,13 @@ _PATIENCE_SECONDS, _TIMEOUT_SECONDS = 2.0, 10.0
 _MOST_SCHEMAS = 10_000
 _NO_SUCH_SCHEMA = 40403
 
+SchemaId = int | UUID
 Reader = Callable[[io.BytesIO], object]
-_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
-def as_json(schema_id: int, data: bytes) -> bytes:
+def as_json(id_or_guid: bytes, data: bytes) -> bytes:
     """Raise Refusal for a bad record, and UnavailableError while the registry cannot tell."""
+    schema_id = int.from_bytes(id_or_guid) if len(id_or_guid) == 4 else UUID(bytes=id_or_guid)
     got = f"what seems to be Avro or Protobuf in Confluent's wire format, with schema {schema_id}"
     if not (url := os.environ.get(URL_VARIABLE)):
         raise Refusal("record", "a JSON object", f"{got} (set {URL_VARIABLE} to read it)")
@@ -39,7 +42,7 @@ def as_json(schema_id: int, data: bytes) -> bytes:
         value = read(payload)
         if payload.read(1):
             raise ValueError("bytes are left over")
-        return _encode(value)
+        return encode(value)
     except Exception as error:  # each library has its own for damaged data
         cause = f"other bytes ({type(error).__name__})"
         raise Refusal("record", f"a value that fits schema {schema_id}", cause) from None
@@ -64,10 +67,10 @@ class _Registry:
             expected = f"a URL such as https://HOST, and USER:PASSWORD in {CREDENTIALS_VARIABLE}"
             raise UnavailableError(f"{URL_VARIABLE}: expected {expected}") from None
         self._threads = ThreadPoolExecutor(2)
-        self._lookups: dict[int, Future[Reader]] = {}
-        self._retry_at: dict[int, float] = {}
+        self._lookups: dict[SchemaId, Future[Reader]] = {}
+        self._retry_at: dict[SchemaId, float] = {}
 
-    def reader(self, schema_id: int) -> Reader:
+    def reader(self, schema_id: SchemaId) -> Reader:
         lookup = self._lookups.get(schema_id)
         if lookup is None or time.monotonic() >= self._retry_at.get(schema_id, float("inf")):
             if len(self._lookups) >= _MOST_SCHEMAS:
@@ -85,9 +88,12 @@ class _Registry:
             cause = str(error) or type(error).__name__
         raise UnavailableError(f"cannot get schema {schema_id} from {self._name}: {cause}")
 
-    def _fetch(self, schema_id: int) -> Reader:
+    def _fetch(self, schema_id: SchemaId) -> Reader:
         try:
-            schema = self._client.get_schema(schema_id, fmt="serialized")
+            if isinstance(schema_id, UUID):
+                schema = self._client.get_schema_by_guid(str(schema_id), fmt="serialized")
+            else:
+                schema = self._client.get_schema(schema_id, fmt="serialized")
         except Exception as error:
             if getattr(error, "error_code", None) != _NO_SUCH_SCHEMA:
                 raise

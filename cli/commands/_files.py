@@ -9,6 +9,7 @@ import click
 
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import find_zone
+from crosswire.cli.terminal.text import warn
 from crosswire.readers.cells import DECIMAL_MARKS
 from crosswire.readers.layouts import FileOptions
 from crosswire.readers.reader import Files
@@ -88,7 +89,7 @@ _OPTIONS = (
         "--encoding",
         metavar="NAME",
         callback=_encoding,
-        help="Of a table, such as windows-1250, where its text does not settle it.",
+        help="Of a table, such as windows-1250. By default it is guessed from the text.",
     ),
     click.option(
         "--as-given",
@@ -129,7 +130,7 @@ def file_arguments(
             if urls:
                 arguments["urls"] = list(filter(_is_url, names))
             paths = [name for name in names if not _is_url(name)]
-            files = Files(paths, FileOptions(**given), arguments.get("rules"))
+            files = Files(paths, FileOptions(**given), arguments.get("rules"), warn)
             return command(*args, files=files, **arguments)
 
         return functools.reduce(lambda f, add: add(f), (*reversed(_OPTIONS), names), with_files)

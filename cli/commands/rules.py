@@ -18,7 +18,7 @@ from crosswire.cli.terminal.alerts import write_json_line
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import say, warn
 from crosswire.readers.layouts import FileOptions
-from crosswire.readers.reader import Files
+from crosswire.readers.reader import Files, plain_records
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.rules import RulesError
 from crosswire.streams.settings import Settings
@@ -47,7 +47,6 @@ def command() -> None:
 def new(name: str, output: TextIO) -> None:
     """Draft a rules file, with a test, from a file of sample events."""
     from crosswire.cli.rules.draft import SAMPLE_RECORDS, Sample, draft
-    from crosswire.readers.plain import plain_records
 
     read = list(islice(plain_records(name), SAMPLE_RECORDS))
     if not (records := [each for each in read if isinstance(each, dict)]):

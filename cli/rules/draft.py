@@ -13,7 +13,7 @@ import msgspec
 from crosswire.agents.declared.values import FIELD_NAME, normalize
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import RESERVED_NAMES
-from crosswire.readers.dates import Dates
+from crosswire.readers.conventions import Dates
 from crosswire.schemas.names import bare, usual_names
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.text import printable
@@ -198,7 +198,7 @@ def _read_time(value: Any) -> float | None:
     """A guess needs only rough times, so either order of day and month will do."""
     for dates in _DATES:
         with suppress(Refusal):
-            return TimeReader().read(dates.rewrite(str(value)))
+            return TimeReader().read(dates.settled(str(value)))
     return None
 
 

@@ -17,9 +17,9 @@ from crosswire.console.api.responses import ApiError, json_response
 from crosswire.console.api.tokens import Rights
 from crosswire.readers.language_model import LanguageModel
 from crosswire.schemas.dead_letters import DeadLetter
-from crosswire.schemas.envelopes import with_json_numbers
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.events import Event
+from crosswire.schemas.members import with_json_numbers
 from crosswire.schemas.refusal import Refusal
 from crosswire.streams.client.first_verdicts import Identity
 from crosswire.streams.client.publisher import Publication, Publisher

@@ -7,7 +7,7 @@ import msgspec
 
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.dead_letters import KEPT_BYTES, KEPT_CHARACTERS, DeadLetter
-from crosswire.schemas.envelopes import kept_headers
+from crosswire.schemas.envelopes import kept_headers, with_schema_id
 from crosswire.schemas.events import Event
 from crosswire.schemas.refusal import NoEvent, Refusal
 from crosswire.schemas.times import format_time
@@ -75,7 +75,7 @@ class RecordCollector:
     def add_dead_letter(self, source: Partition, record: Record, refusal: Refusal) -> None:
         if isinstance(refusal, NoEvent):
             return
-        partitions, value = self._partitions, record.value or b""
+        partitions, value = self._partitions, with_schema_id(record.value, record.headers)
         origin, kept = (
             self._origin(source, record),
             kept_headers(record.headers, first_timestamp(record)),

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 from contextlib import suppress
+from datetime import UTC
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
 from crosswire.cli.history import History
-from crosswire.readers.dates import Dates
+from crosswire.readers.conventions import Dates
 from crosswire.readers.json_values import JsonDocuments
 from crosswire.readers.layouts import FileOptions
 from crosswire.readers.reader import Files
@@ -101,7 +102,7 @@ def test_a_damaged_record_is_decoded_or_refused():
 @given(st.datetimes(), st.sampled_from(["%d %B %Y %I:%M:%S %p", "%H:%M:%S %a, %b %d, %Y"]))
 def test_a_written_time_means_what_it_says(moment, spelling):
     moment = moment.replace(year=2024, microsecond=0)
-    assert Dates(None, None).rewrite(moment.strftime(spelling)) == moment.isoformat()
+    assert Dates(UTC, None).settled(moment.strftime(spelling)) == f"{moment.isoformat()}+00:00"
 
 
 @given(st.lists(st.dictionaries(st.text(), VALUES, min_size=1, max_size=3), min_size=1), st.data())
@@ -128,8 +129,8 @@ def test_any_mix_of_a_times_parts_is_refused_or_means_one_moment_at_every_door()
         ).strip()
         with suppress(Refusal):
             seconds = times.read(text)
-            dates = Dates(None, None)
+            dates = Dates(UTC, None)
             dates.order.can_wait = False
-            assert times.read(dates.rewrite(text)) == seconds, text
+            assert times.read(dates.settled(text)) == seconds, text
             taken += 1
     assert taken > 50

@@ -43,7 +43,7 @@ FAULTS = {
     "below a cell of two lines": (f'title,time\n"a\nb",2026-03-02\na,x\n{ROW}', 4, "time:"),
     "a huge row": (f"title,time\n{ROW}{HUGE}\n{ROW}", 3, "at most 1,000,000 bytes"),
     "a row not in UTF-8": (
-        f"title,time\né{ROW}?{ROW}{ROW}".encode().replace(b"?", b"\xe9"),
+        f"\ufefftitle,time\né{ROW}?{ROW}{ROW}".encode().replace(b"?", b"\xe9"),
         3,
         "UTF-8",
     ),
@@ -72,7 +72,7 @@ def test_a_fault_is_reported_and_the_rest_goes_through(tmp_path, fault):
     [
         ("story,time\n" + ROW, "--map title=COLUMN"),
         ("title,when\n" + ROW, "--map time=COLUMN"),
-        ("title,time,Title\n", 'each column once, got "title" twice'),
+        ("title,time,Title\n", 'the column "title" only once'),
         ("topic,user,title,time\nfed,ann,a,2026-03-02", "--stream"),
         ("title,user,time\na,desk,2026-03-02", "--stream, got title and user"),
         ("headline,user,text,time\na,desk,b,2026-03-02", "--stream, got title and user"),
@@ -80,6 +80,10 @@ def test_a_fault_is_reported_and_the_rest_goes_through(tmp_path, fault):
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "saved as .xlsx or CSV"),
         ("<html><body>Not found</body></html>", "an RSS or Atom feed"),
         ('<!DOCTYPE rss [<!ENTITY a "aa">]><rss>&a;</rss>', "declares no entities"),
+        ('{"status": "error", "message": "Bad key", "data": []}', '"message": "Bad key"'),
+        ('{\n "error": {"code": "limit"},\n "data": []\n}', 'an error: { "error": {"code"'),
+        ('{"Response": "Error", "Data": []}', "expected events, got an error"),
+        ('{"success": false, "result": {"items": []}}', "expected events, got an error"),
         ("user,time,job\nu,2026-03-02,#REF!", "a spreadsheet's error"),
     ],
 )
@@ -104,6 +108,13 @@ def test_a_mistyped_option_is_refused_with_the_nearest_name(tmp_path, content, f
     result = crosswire("replay", write(tmp_path, content), *flags)
     assert message in result.stderr
     assert result.exit_code == 2
+
+
+@pytest.mark.parametrize(
+    "status", ['"errors": []', '"error": null', '"error_code": 0, "code": 200']
+)
+def test_a_response_with_nothing_new_is_no_fault(read, status):
+    assert read(f'{{{status}, "data": []}}') == []
 
 
 def test_one_table_can_mix_streams(read):

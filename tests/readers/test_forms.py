@@ -13,6 +13,7 @@ from openpyxl import Workbook
 
 from crosswire.readers.layouts import FileOptions
 from crosswire.readers.reader import Files
+from crosswire.readers.source import BLOCK
 from crosswire.schemas.refusal import Refusal
 from tests.readers.support import EXAMPLES, NEWS, alerts_of, crosswire, json_lines, parsed, write
 from tests.support.needs import shared_data
@@ -123,13 +124,20 @@ def test_a_table_in_another_code_page_is_read_as_it_was_written(tmp_path, encodi
     assert titles_in(tmp_path, content) == [title]
 
 
-def test_a_code_page_that_is_in_doubt_is_asked_for(tmp_path):
-    content = "title,time\r\nPaweł,2026-03-02".encode("cp1250")
-    (refusal,) = titles_in(tmp_path, content)
-    assert '"Paweł" in Windows-1250: pass --encoding' in refusal
-    assert titles_in(tmp_path, content, encoding="windows-1250") == ["Paweł"]
-    assert crosswire("replay", write(tmp_path, content), "--encoding", "cp1250").exit_code == 0
-    assert crosswire("replay", write(tmp_path, content), "--encoding", "polish").exit_code == 2
+def test_a_guessed_code_page_is_named_and_can_be_overruled(tmp_path):
+    content = "title,time\r\nAyşe,2026-03-02".encode("cp1254")
+    assert titles_in(tmp_path, content, encoding="windows-1254") == ["Ayşe"]
+    path = write(tmp_path, content)
+    assert "read as Windows-125" in crosswire("replay", path).stderr
+    assert "read as" not in crosswire("replay", path, "--encoding", "cp1254").stderr
+    assert crosswire("replay", path, "--encoding", "polish").exit_code == 2
+    assert "read as" not in crosswire("replay", write(tmp_path, CSV)).stderr
+
+
+def test_a_character_at_the_end_of_a_block_is_read_whole(tmp_path):
+    start = "title,time\n" + "a,2026-03-02\n" * 5000
+    title = "x" * (BLOCK - len(start) - 1) + "é"
+    assert titles_in(tmp_path, f"{start}{title},2026-03-02")[-1] == title
 
 
 def test_json_can_be_in_utf_16_as_powershell_saves_it(tmp_path):

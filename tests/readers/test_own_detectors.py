@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from crosswire.readers.plain import plain_records
-from crosswire.readers.reader import Files
+from crosswire.readers.reader import Files, plain_records
 from tests.readers.support import crosswire, parsed, write
 
 RULES = """

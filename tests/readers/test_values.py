@@ -1,12 +1,16 @@
 """Times and numbers: what each spelling means, and which are refused."""
 
 import json
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from crosswire.readers.dates import Dates
+from crosswire.readers.conventions import Dates
 from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.times import format_time, read_any_time
+
+TOKYO = ZoneInfo("Asia/Tokyo")
 
 
 @pytest.mark.parametrize(
@@ -46,8 +50,10 @@ from crosswire.schemas.refusal import Refusal
         ("03/03/2026", "2026-03-03"),
     ],
 )
-def test_a_spelling_is_rewritten_as_iso(text, meaning):
-    assert Dates(None, None).rewrite(text) == meaning
+def test_a_spelling_means_the_same_in_a_file_and_on_a_topic(text, meaning):
+    moment = datetime.fromisoformat(meaning)
+    seconds = moment.replace(tzinfo=moment.tzinfo or TOKYO).timestamp()
+    assert read_any_time(text, TOKYO) == read_any_time(Dates(TOKYO, None).settled(text)) == seconds
 
 
 @pytest.mark.parametrize(
@@ -60,22 +66,26 @@ def test_a_spelling_is_rewritten_as_iso(text, meaning):
 )
 def test_a_time_that_would_have_to_be_guessed_is_refused(text):
     with pytest.raises(Refusal, match="time: expected"):
-        Dates(None, None).rewrite(text)
+        read_any_time(Dates(None, None).settled(text))
 
 
 def test_the_timezone_places_only_zoneless_times():
     texts = ["2026-07-01", "2026-01-01 09:00", "1 Jan 2026 09:00 GMT", "2026-01-01T09:00:00Z"]
-    assert list(map(Dates(ZoneInfo("Europe/Paris"), None).rewrite, texts)) == [
+    assert list(map(Dates(ZoneInfo("Europe/Paris"), None).settled, texts)) == [
         "2026-07-01T00:00:00+02:00",
         "2026-01-01T09:00:00+01:00",
-        "2026-01-01T09:00:00+00:00",
+        "1 Jan 2026 09:00 GMT",
         "2026-01-01T09:00:00Z",
     ]
 
 
+def day_of(row):
+    return format_time(read_any_time(row["time"]))[:10]
+
+
 def times(read, texts, **options):
     rows = read("title,time\n" + "".join(f"a,{text}\n" for text in texts), **options)
-    return [row if isinstance(row, str) else row["time"] for _, row in rows]
+    return [row if isinstance(row, str) else day_of(row) for _, row in rows]
 
 
 def test_a_date_that_nothing_settles_is_refused_with_the_flag(read):
@@ -146,7 +156,7 @@ def test_a_decimal_comma_after_a_point_was_assumed_is_refused(read):
 
 def test_later_rows_settle_both_the_date_order_and_the_decimal_mark(read):
     content = "user;time;income\nu;01/02/2026;1.000\nu;13/02/2026;2.000\nu;14/02/2026;2,5\n"
-    assert [(line, row["time"], row["facts"]["income"]) for line, row in read(content)] == [
+    assert [(line, day_of(row), row["facts"]["income"]) for line, row in read(content)] == [
         (2, "2026-02-01", 1000),
         (3, "2026-02-13", 2000),
         (4, "2026-02-14", 2.5),

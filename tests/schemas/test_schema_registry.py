@@ -5,9 +5,15 @@ import threading
 from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 import pytest
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import (
+    Schema,
+    SchemaReference,
+    SchemaRegistryClient,
+    header_schema_id_serializer,
+)
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
@@ -16,7 +22,9 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from crosswire.agents import Engine, Refusal
 from crosswire.schemas import schema_registry
+from crosswire.schemas.envelopes import with_schema_id
 from crosswire.schemas.errors import UnavailableError
+from tests.agents.test_decoder import on_topic
 
 CONTEXT = SerializationContext("crm", MessageField.VALUE)
 ENGINE = Engine({"detectors": {"finance": {"fields": {"savings": "account.balance"}}}})
@@ -49,13 +57,14 @@ message_type { name: "Person"
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        entry = schema | {"subject": self.path.split("/")[2], "version": 1}
+        entry = schema | {"subject": self.path.split("/")[2], "version": 1, "guid": str(uuid4())}
         self.server.schemas.append(entry | {"id": len(self.server.schemas) + 1})
         self.answer(200, self.server.schemas[-1])
 
     def do_GET(self):
         _, kind, subject, number, *_ = self.path.partition("?")[0].split("/")
         field, wanted = ("id", number) if kind == "schemas" else ("subject", subject)
+        field = "guid" if subject == "guids" else field
         found = [each for each in self.server.schemas if str(each[field]) == wanted]
         if self.server.is_down:
             self.answer(503, {"error_code": 50301, "message": "Down"})
@@ -85,11 +94,11 @@ def registry(monkeypatch):
         server.shutdown()
 
 
-def avro(registry):
+def avro(registry, context=CONTEXT, settings=None):
     registry.client.register_schema("account", Schema(json.dumps(ACCOUNT), "AVRO"))
     schema = Schema(json.dumps(PERSON), "AVRO", [SchemaReference("Account", "account", 1)])
     person = {"user": "u1", "id": None, "time": MOMENT, "account": {"balance": Decimal("12.50")}}
-    return AvroSerializer(registry.client, schema)(person, CONTEXT)
+    return AvroSerializer(registry.client, schema, conf=settings)(person, context)
 
 
 def event(savings):
@@ -101,13 +110,26 @@ def test_avro_gives_the_event_that_its_json_gives(registry):
     assert ENGINE.decode(avro(registry), "finance") == event(12.5)
 
 
-def test_protobuf_gives_the_event_that_its_json_gives_and_keeps_a_zero(registry):
+def protobuf(registry, context=CONTEXT, settings=None):
     pool = descriptor_pool.DescriptorPool()
     pool.AddSerializedFile(Timestamp.DESCRIPTOR.file.serialized_pb)
     pool.Add(text_format.Parse(PROTO, descriptor_pb2.FileDescriptorProto()))
     person = message_factory.GetMessageClass(pool.FindMessageTypeByName("crm.Person"))
     sent = person(user="u1", created_at={"seconds": int(MOMENT.timestamp())}, account={})
-    assert ENGINE.decode(ProtobufSerializer(person, registry.client)(sent, CONTEXT)) == event(0)
+    return ProtobufSerializer(person, registry.client, settings)(sent, context)
+
+
+def test_protobuf_gives_the_event_that_its_json_gives_and_keeps_a_zero(registry):
+    assert ENGINE.decode(protobuf(registry)) == event(0)
+
+
+@pytest.mark.parametrize(("serialize", "savings"), [(avro, 12.5), (protobuf, 0)])
+def test_a_schema_can_be_named_in_a_header(registry, serialize, savings):
+    context = SerializationContext("crm", MessageField.VALUE, headers := [])
+    value = serialize(registry, context, {"schema.id.serializer": header_schema_id_serializer})
+    assert on_topic(value, "finance", ENGINE, headers) == event(savings)[1]
+    in_a_dead_letter = with_schema_id(value, headers)
+    assert ENGINE.decode(in_a_dead_letter, "finance") == event(savings)
 
 
 def test_a_registry_that_is_away_refuses_nothing_and_is_asked_again(registry, monkeypatch):

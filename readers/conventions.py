@@ -1,11 +1,18 @@
 """Infers a file's date order and decimal mark, to read values such as 03/04/2026 and 1.234."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime, tzinfo
 from itertools import chain
 from typing import TypeVar
 
+from crosswire.schemas.dates import read_written
 from crosswire.schemas.refusal import NoEvent, Refusal, quote
+
+_DAY, _CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d[\d:.]*+"
+_RFC_822 = r"\w+, \d+ \w+ \d{4} [\d:]+ (GMT|[+-]\d{4})"
+_ZONED = rf'"{_DAY}{_CLOCK}(Z|[+-][\d:]++)"|"{_RFC_822}"|\d{{10}}(\d{{3}})?'
 
 Row = TypeVar("Row")
 Result = TypeVar("Result")
@@ -48,6 +55,30 @@ class Convention:
     def settle(self, style: str, text: str) -> None:
         self.style = style
         self._settled_by = f"this file's {quote(text)} is"
+
+
+class Dates:
+    """Settles what a file's times leave open: the order of day and month, and a `zone`."""
+
+    def __init__(self, zone: tzinfo | None, order: str | None) -> None:
+        self.order = Convention("--date-order", order)
+        self._zone = zone
+        plain = _ZONED if zone else f'{_ZONED}|"{_DAY}({_CLOCK})?"'
+        self.is_plain = re.compile(plain.encode()).fullmatch
+        """Whether a time, still in JSON, is of a usual form that leaves nothing open."""
+
+    def settled(self, text: str, field: str = "time") -> str:
+        """Return ISO 8601, or `text` itself for the detector to read or refuse as on a topic."""
+        try:
+            days, clock, zone, usual = read_written(text.strip(), self.order.style == "ymd")
+        except (ValueError, OverflowError):
+            return text
+        day = days.get("") or self.order.choose(field, text, days, usual)
+        is_usual_day = set(days.values()) == {day} or day == days.get(usual or "")
+        if is_usual_day and self.order.style != "ymd" and (zone or not self._zone):
+            return text
+        time, zone = day + clock, zone or self._zone
+        return datetime.fromisoformat(time).replace(tzinfo=zone).isoformat() if zone else time
 
 
 class _Unsettled(Exception):
