@@ -157,7 +157,7 @@ class Habits(msgspec.Struct, array_like=True, gc=False):
         ranges, hours = self.ranges, self.unusual_hours
         reached = self.reached = self.reached or ranges.copy()
         recurs = self.hour - _DAY_HOURS in hours or self.hour - _WEEK_HOURS in hours
-        shares = {}
+        shares, total = {}, 0.0
         for number, figure in enumerate(figures):
             low, high = ranges[2 * number], ranges[2 * number + 1]
             if low <= figure <= high:
@@ -174,16 +174,17 @@ class Habits(msgspec.Struct, array_like=True, gc=False):
             if number == _STEP and recurs:  # a scheduled job, whose step the range has forgotten
                 self._mark_hour(recurs)
             elif number != _DEPARTURE or (not recurs and self._days_at_hour() > 1):
-                shares[number] = share * min(1, age / _YOUNG_POINTS)
+                shares[number] = share
+                total += share * min(1, age / _YOUNG_POINTS)
         is_scheduled = recurs and self.hour in self.unusual_hours
         margin = _WIDE_MARGIN if is_scheduled or self.usual is None else _MARGIN
-        if (total := sum(shares.values())) <= margin:
+        if total <= margin:
             return None
         self._mark_hour(recurs)
         if not self._starts_episode(total / margin):
             return None
-        alone = (number for number, share in shares.items() if share > margin)
-        number = next(alone, max(shares, key=shares.__getitem__))
+        far_out = (number for number, share in shares.items() if share > _MARGIN)
+        number = next(far_out, max(shares, key=shares.__getitem__))
         return Overshoot(FIGURES[number], figures[number], *ranges[2 * number : 2 * number + 2])
 
     def _starts_episode(self, overshoot: float) -> bool:

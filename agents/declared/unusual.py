@@ -1,6 +1,6 @@
 """The rule that takes no threshold: a field, or the rate of events, leaves its own habits."""
 
-from math import inf
+from math import floor, inf, isclose, log10
 from typing import Any
 
 import msgspec
@@ -74,7 +74,8 @@ class Unusual(Rule):
         habits = _decode(state[0]) if state[0] else Habits()
         if habits.points < LEARNING_POINTS:
             return {"learning": f"{habits.points} of {LEARNING_POINTS} points"}
-        return {"usual_low": _rounded(habits.ranges[0]), "usual_high": _rounded(habits.ranges[1])}
+        _, low, high = _rounded(habits.ranges[0], *habits.ranges[:2])
+        return {"usual_low": low, "usual_high": high}
 
     def _count(self, memory: Memory, ctx: Context) -> None:
         habits, count, empty = memory.states.get(self.slot) or (b"", 0, MOST_EMPTY_PERIODS)
@@ -89,7 +90,7 @@ class Unusual(Rule):
         habits, time = _decode(stored) if stored else Habits(), ctx.event.time
         self.plot(time, value, memory)
         if found := habits.add(time, value):
-            self._raise(value, found, memory, ctx)
+            self._raise(value, found, habits, memory, ctx)
         elif ctx.why:
             verdict = "is within its habits" if habits.calm else "goes on with an episode"
             if habits.points <= LEARNING_POINTS:
@@ -97,16 +98,23 @@ class Unusual(Rule):
             self.explain(ctx, f"{as_words(value)} {verdict}")
         return _encode(habits)
 
-    def _raise(self, value: float, found: Overshoot, memory: Memory, ctx: Context) -> None:
-        figure, low, high = map(_rounded, found[1:])
-        said = f"{self._subject} is {as_words(_rounded(value))}"
+    def _raise(
+        self, value: float, found: Overshoot, habits: Habits, memory: Memory, ctx: Context
+    ) -> None:
+        figure, low, high = _rounded(*found[1:])
+        shown = figure if found.figure == FIGURES[0] else _rounded(value, *habits.ranges[:2])[0]
+        said = f"{self._subject} is {as_words(shown)}"
         if found.figure != FIGURES[0]:
             said += f". Its {_IN_WORDS.get(found.figure, found.figure)} is {as_words(figure)}"
-        usual = f"between {as_words(low)} and {as_words(high)}" if low < high else f"at {low}"
+        usual = f"between {as_words(low)} and" if low < high else "at"
+        usual += f" {as_words(high)}"
         detail = {"field": self._field or None, "value": value, "figure": found.figure}
         detail |= {"figure_value": figure, "expected_low": low, "expected_high": high}
         self.alert(f"{said}, and has usually stayed {usual}.", (), detail, memory, ctx)
 
 
-def _rounded(figure: float) -> Any:
-    return normalize(float(f"{figure:.{max(4, len(str(int(abs(figure)))))}g}"))
+def _rounded(figure: float, low: float, high: float) -> list[Any]:
+    """Round to three digits of the range's width, or of the distance from a constant."""
+    scale = abs(figure - low) if isclose(low, high, rel_tol=1e-12) else high - low
+    digits = 2 - floor(log10(scale)) if scale else 12
+    return [normalize(round(each, digits)) for each in (figure, low, high)]

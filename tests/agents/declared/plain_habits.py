@@ -71,19 +71,19 @@ def alerts(times, values):
             beyond = max(low - figures[name][at], figures[name][at] - high)
             share = beyond / max(high - low, least[name]) - (0.75 if name == "step" else 0)
             if ages[name] > 100 and share > 0:
-                shares[name] = share * min(1, ages[name] / 600)
+                shares[name] = share
         is_scheduled = recurs and shares.pop("step", 0)
         if recurs or len(days[at]) < 2:
             shares.pop("departure from the hour's usual", 0)
         margin = 0.6 if not days[at] or is_scheduled or (recurs and hour in unusual_hours) else 0.15
-        overshoot = sum(shares.values()) / margin
+        overshoot = sum(shares[name] * min(1, ages[name] / 600) for name in shares) / margin
         if overshoot > 1 or is_scheduled:
             unusual_hours.add(hour)
             recurrences |= {at // 20} if recurs else set()
         if overshoot > 1:
             if at - latest > 60 or (at - latest > 5 and overshoot > 3 * worst):
-                alone = [name for name in shares if shares[name] > margin]
-                found.append((at, alone[0] if alone else max(shares, key=shares.get)))
+                far_out = [name for name in shares if shares[name] > 0.15]
+                found.append((at, far_out[0] if far_out else max(shares, key=shares.get)))
                 worst = 0
             latest, worst = at, max(worst, overshoot)
         if at % 20 == 19:

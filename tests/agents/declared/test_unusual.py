@@ -34,6 +34,23 @@ def test_a_jump_is_raised_once_and_says_what_was_expected():
     assert alert["reason"] == "v is 30, and has usually stayed between 10 and 12."
 
 
+@pytest.mark.parametrize(
+    ("usual", "jump", "said"),
+    [
+        (
+            (1000.01, 1000.02),
+            1000.05,
+            "1000.05, and has usually stayed between 1000.01 and 1000.02",
+        ),
+        ((0, 27.7), 84.4444, "84.4, and has usually stayed between 0 and 27.7"),
+        ((0.3, 0.1 + 0.2), 0.5, "0.5, and has usually stayed at 0.3"),
+    ],
+)
+def test_a_reason_has_the_digits_that_the_range_calls_for(usual, jump, said):
+    [alert] = alerts_of(RULE, *enumerate([*usual * 60, jump]))
+    assert alert["reason"] == f"v is {said}."
+
+
 @pytest.mark.parametrize("level", [0, 0.1, 1e12 + 0.1])
 def test_a_constant_is_never_unusual_until_it_changes(level):
     alerts = alerts_on([level] * 1_000 + [level * 1.01 + 1])
