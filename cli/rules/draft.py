@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from statistics import median
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from crosswire.agents.declared.values import FIELD_NAME, normalize
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import RESERVED_NAMES
 from crosswire.readers.conventions import Dates
+from crosswire.schemas.durations import seconds_in
 from crosswire.schemas.names import bare, usual_names
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.text import printable
@@ -37,7 +37,7 @@ _KEY_WORDS = re.compile(
 )
 _DATES = Dates(None, "dmy"), Dates(None, "mdy")
 _FEW_VALUES = 12
-_DURATIONS = {"1m": 60, "10m": 600, "1h": 3_600, "6h": 21_600, "1d": 86_400, "7d": 604_800}
+_DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
 
 
 class Sample:
@@ -61,14 +61,14 @@ class Sample:
             if path not in (self.key, self.time, self.id) and is_wanted(list(values.values()))
         ]
 
-    def usual_gap(self) -> float:
-        """The median time between two events of one key, or an hour if that is unknown."""
+    def long_gap(self) -> float:
+        """The time within which a key's next event comes 99 times in 100, or else an hour."""
         by_key = defaultdict(list)
         for number, value in self.columns.get(self.time or "", {}).items():
             if (time := _read_time(value)) is not None:
                 by_key[self.key and self.columns[self.key].get(number)].append(time)
         gaps = [b - a for times in by_key.values() for a, b in pairwise(sorted(times)) if b > a]
-        return median(gaps) if gaps else 3_600
+        return sorted(gaps)[len(gaps) * 99 // 100] if gaps else 3_600
 
     def _complete(self) -> list[str]:
         return [path for path, values in self.columns.items() if len(values) >= 0.95 * self._count]
@@ -112,8 +112,8 @@ def draft(sample: Sample, file_name: str) -> str:
     name = re.sub(r"[^a-z0-9]+", "_", file_name.lower().partition(".")[0]).strip("_")[:50]
     if not name or name in {*RESERVED_NAMES, *STREAMS, *(each.name for each in STREAMS.values())}:
         name = f"my_{name or 'events'}"
-    gap = sample.usual_gap()
-    quiet = next((text for text, seconds in _DURATIONS.items() if seconds >= 5 * gap), "30d")
+    gap = sample.long_gap()
+    quiet = next((text for text in _DURATIONS if seconds_in(text) >= 2 * gap), _DURATIONS[-1])
     rules = dict(_rules(sample, quiet))
     lines = [*_head(sample, name)]
     for rule, body in rules.items():
@@ -180,7 +180,7 @@ def _test(sample: Sample, name: str, quiet: str) -> Iterator[str]:
     yield f'name = "a key that sends nothing for {quiet} is silent"'
     yield f'stream = "{name}"'
     yield f"events = [{{ {event} }}]"
-    yield 'until = "2026-03-01"'
+    yield 'until = "2029-01-01"'
     yield 'alerts = [{ type = "silent", status = "open" }]'
 
 

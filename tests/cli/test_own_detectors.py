@@ -155,6 +155,14 @@ def test_new_drafts_rules_that_load_pass_their_test_and_run_on_the_sample(events
     assert crosswire("replay", "--rules", "draft.toml", events).exit_code == 0
 
 
+def test_new_drafts_a_silence_that_the_samples_own_gaps_do_not_raise(folder):
+    rows = (f"ACME,2025-{month:02}-01\n" for month in range(1, 13))
+    (folder / "monthly.csv").write_text("symbol,date\n" + "".join(rows))
+    crosswire("rules", "new", "monthly.csv", "--output", "draft.toml")
+    result = crosswire("replay", "--rules", "draft.toml", "monthly.csv")
+    assert (result.exit_code, result.stdout) == (0, "")
+
+
 def test_new_keeps_a_samples_text_as_text_and_overwrites_no_file(folder):
     odd = {'a"\n': 1, "k] #": "\x1b\x7f\n'''", "time": "2026-03-02", "v": 1.5}
     (folder / "Hunts.jsonl").write_text(f"{json.dumps(odd)}\n" * 2)
