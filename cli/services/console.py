@@ -18,7 +18,7 @@ from crosswire.cli.services.aio import until_one_ends
 from crosswire.cli.services.http import listening
 from crosswire.cli.services.logs import start_logging
 from crosswire.cli.services.reloading import reload_rules
-from crosswire.console.api.access import AccessControl, is_loopback
+from crosswire.console.api.access import AccessControl
 from crosswire.console.api.events import EventsHandler
 from crosswire.console.api.tokens import read_tokens, unknown_detectors
 from crosswire.console.app import make_app
@@ -30,6 +30,7 @@ from crosswire.schemas.errors import FatalError
 from crosswire.streams.client.publisher import Publisher
 from crosswire.streams.client.results import ResultWaiter
 from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.security import is_loopback
 from crosswire.streams.settings import Settings
 
 log = structlog.get_logger()

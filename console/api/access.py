@@ -1,18 +1,17 @@
 """Who may reach the console, and what a browser may do with its answers."""
 
 import hmac
-import ipaddress
 import math
 import secrets
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from crosswire.console.api.responses import ApiError, json_response
 from crosswire.console.api.tokens import ALL_RIGHTS, Rights
+from crosswire.streams.security import is_loopback
 
 _RIGHTS = "crosswire.rights"
 _HEADERS = {
@@ -26,12 +25,6 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host.lower() == "localhost"
 
 
 def rights_of(request: web.Request) -> Rights:
