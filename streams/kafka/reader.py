@@ -67,7 +67,10 @@ class Reader:
         self._in_flight: dict[Address, tuple[dict[Partition, int], asyncio.Task[Any]]] = {}
 
     async def fetch(self, wait: float = LONGEST_WAIT) -> list[Fetched]:
-        """Return records as soon as a leader has some, or after `wait` seconds."""
+        """Return records as soon as a leader has some, or after `wait` seconds.
+
+        The list can be empty, since that is how a broker answers a fetch that exceeds a quota.
+        """
         fetched = []
         for partition, batches, end, written in await self.receive(wait):
             records, self.positions[partition] = batches.unpack()

@@ -39,7 +39,8 @@ async def sample_range(cluster: Cluster, partition: Partition, offsets: range) -
         for _ in range(_MOST_FETCHES):
             if position >= offsets.stop:
                 break
-            [fetched] = await reader.fetch(wait=0)
+            if not (fetched := next(iter(await reader.fetch(wait=0)), None)):
+                continue
             position = min(fetched.position, offsets.stop)
             if stamps := [each.timestamp for each in fetched.records if each.offset < position]:
                 unseen = offsets.stop - position
