@@ -54,7 +54,7 @@ def test_state_outlives_a_change_of_rules():
 
 
 def test_the_idle_period_can_be_a_fraction_of_a_day():
-    assert Engine(rules("idle_days = 0.5")).runner("narrative").idle_seconds == 43_200
+    assert Engine(rules("idle_days = 0.5")).runner("narrative").detector.idle_seconds == 43_200
 
 
 @pytest.mark.parametrize(

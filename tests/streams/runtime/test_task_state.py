@@ -106,7 +106,7 @@ def test_a_key_expires_when_the_clock_reaches_its_idle_period():
     task = Driver("hunts")
     task.process(contested_match("m1"))
     task.commit()
-    task.now = task.processor.idle_seconds - 1
+    task.now = task.processor.detector.idle_seconds - 1
     task.fire_timers()
     assert "conflicts" not in task.commit()
 
