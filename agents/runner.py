@@ -80,7 +80,7 @@ class Runner:
         if not apply:
             self.outcomes[outcome] += 1
         if timers:
-            self.restarts_clock = timers.after_event(event.time, outcome == "duplicate", store)
+            self.restarts_clock = timers.after_event(event.time, outcome, store)
         if not ctx.alerts:
             return ()
         alerts, ctx.alerts = ctx.alerts, []

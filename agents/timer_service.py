@@ -9,7 +9,7 @@ import msgspec
 from crosswire.agents import repeats
 from crosswire.agents.callbacks import guarded
 from crosswire.agents.context import CASES, Context
-from crosswire.agents.detector import Detector
+from crosswire.agents.detector import Detector, Outcome
 from crosswire.agents.timers import TIMERS, earliest
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.durations import in_words
@@ -55,7 +55,7 @@ class TimerService:
             self._fire_next(store, time, has_event=True)
         self._context.new_timers = None
 
-    def after_event(self, time: float, is_repeat: bool, store: StateStore) -> bool:
+    def after_event(self, time: float, outcome: Outcome, store: StateStore) -> bool:
         """Note what an event did to its key's timers. Return whether it counts as an arrival.
 
         It does not if it left the key's time where it was, with a timer pending. The wait by the
@@ -67,7 +67,9 @@ class TimerService:
                 _, timer = earliest(timers)
                 store.timers[store.key] = NextTimer(time, timer.due, timer.wait)
             return True
-        is_latest = time > upcoming.latest and not is_repeat
+        if time < upcoming.latest and outcome == "applied" and upcoming.wait is not None:
+            return self._find_next(store).latest == time  # if the key's time has been taken back
+        is_latest = time > upcoming.latest and outcome != "duplicate"
         is_arrival = is_latest or upcoming.wait is None
         if timers:
             _, timer = earliest(timers)

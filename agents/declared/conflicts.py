@@ -99,6 +99,9 @@ class Change(Rule):
             self.explain(ctx, f"{self._field} is {as_words(value)}, and {obstacle}")
         return None
 
+    def rewind(self, state: Any, time: float) -> Any:
+        return _at_latest(state, time)
+
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"value": as_json(state[0]), "time": format_time(state[1])}
 
@@ -256,6 +259,9 @@ class Disagreement(Rule):
     def on_timer(self, memory: Memory, ctx: Context) -> None:
         self._compare(memory.states[self.slot], ctx.event.time, memory, ctx)
 
+    def rewind(self, state: Any, time: float) -> Any:
+        return {source: _at_latest(each, time) for source, each in state.items()}
+
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"sources": {source: as_json(value) for source, (value, _, _) in state.items()}}
 
@@ -291,3 +297,7 @@ class Disagreement(Rule):
         if not self._tolerance or not values:
             return len(set(values)) > 1
         return self._tolerance.is_passed(min(values), max(values))
+
+
+def _at_latest(seen: tuple[Value, float, str], time: float) -> tuple[Value, float, str]:
+    return seen[0], min(seen[1], time), seen[2]

@@ -89,7 +89,7 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         memory = state.get(MEMORY) or Memory(self._version, event.time, event.id)
         if memory.version != self._version:
             self._drop_changed_rules(memory, ctx)
-        if not (is_late := event.time < memory.time):
+        if not (is_late := event.time < memory.time and not self._rewinds(event.time, memory)):
             memory.time, memory.id = event.time, event.id
         for rule, fits, apply in self._checks:
             if fits and not fits(event.fields):
@@ -130,6 +130,21 @@ class DeclaredDetector(Detector[DeclaredEvent]):
                 unpacked = POINT.iter_unpack(points)
                 rules[name]["values"] = [[format_time(t), normalize(v)] for t, v in unpacked]
         return {"last_event": format_time(memory.time), "rules": rules}
+
+    def _rewinds(self, time: float, memory: Memory) -> bool:
+        """Take the key's time back, if it is ahead of the clock and this time is much nearer to it.
+
+        One event from a wrong clock would otherwise make the key's others late until its time came.
+        """
+        now = self.times.at_most_now(memory.time)
+        if abs(now - time) >= (memory.time - now) / 2:
+            return False
+        for rule in self._rules:
+            state = memory.states.pop(rule.slot, None)
+            if state is not None and (state := rule.rewind(state, time)) is not None:
+                memory.states[rule.slot] = state
+        memory.alerted = {slot: min(at, time) for slot, at in memory.alerted.items()}
+        return True
 
     def _drop_changed_rules(self, memory: Memory, ctx: Context) -> None:
         for slot in sorted({*memory.states, *memory.alerted, *memory.points} - self._slots):

@@ -97,6 +97,9 @@ class Threshold(Rule):
     def on_timer(self, memory: Memory, ctx: Context) -> None:
         self._open(memory, ctx)
 
+    def rewind(self, state: Any, time: float) -> Any:
+        return min(state[0], time), *state[1:]
+
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {f"{self._side}_since": format_time(state[0])}
 
@@ -180,6 +183,9 @@ class Sequence(Rule):
         if ctx.why:
             self.explain(ctx, f"{len(attempts)} of its {len(self._places)} events have come")
 
+    def rewind(self, state: Any, time: float) -> Any:
+        return [(min(start, time), ids) for start, ids in state]
+
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"events": len(state), "of": len(self._places), "since": format_time(state[-1][0])}
 
@@ -238,6 +244,10 @@ class Silence(Rule):
         reason += f" since one with {self._since}." if self._since else "."
         if not self.alert(reason, (), self._detail(began), memory, ctx, opens=True):
             ctx.set_timer(self.name, at=self.quiet_until(memory))
+
+    def rewind(self, state: Any, time: float) -> Any:
+        heard, began = state
+        return min(heard, time), began and min(began, time)
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"waiting_since": state[1] and format_time(state[1])}

@@ -105,6 +105,10 @@ class Rule(ABC):
     def on_timer(self, memory: Memory, ctx: Context) -> None:  # noqa: B027
         """Act on the timer that has this rule's name."""
 
+    def rewind(self, state: Any, time: float) -> Any:
+        """Return the state with no time after this one, or None to start afresh."""
+        return state
+
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {}
 

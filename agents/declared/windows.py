@@ -126,6 +126,9 @@ class Count(Rule):
             self.explain(ctx, f"it stands at {as_words(total)} of {as_words(self._least)}")
         return None
 
+    def rewind(self, state: Any, time: float) -> None:
+        return None
+
     def _add_event(self, stored: Any, time: float, _: Any, start: float) -> tuple[Any, float]:
         times = array("d", stored or b"")
         insort(times, time)
@@ -227,6 +230,9 @@ class Spike(Rule):
             self.explain(
                 ctx, f"{as_words(level)} against {as_words(before)} before, but {obstacle}"
             )
+        return None
+
+    def rewind(self, state: Any, time: float) -> None:
         return None
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
