@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, field
 
 from crosswire.agents.finance.events import Level
@@ -15,20 +16,21 @@ Words = list[str]
 Ratio = Annotated[str, Meta(pattern=r"^\d{1,6}(/[1-9]\d{0,5})?$")]
 WordClass = Literal[
     "a", "after_being", "age", "all", "and", "any", "any_child", "any_more", "aside", "at", "be",
-    "besides", "born", "bound", "but", "by", "condition", "correction", "diagnosed", "down",
-    "figure", "filler", "from", "future", "got", "had", "has", "have", "hedge", "i", "idiom", "if",
-    "in_total", "intent", "it", "joke", "last", "lasting", "left", "lifelong", "link", "mine",
-    "modifier", "more", "my", "needs_balance", "needs_rate", "needs_subject", "newborn", "not",
-    "now", "of", "of_a_couple", "on", "or", "outgoing", "owed", "parent_of", "partly", "partner",
-    "past", "pause", "person", "question", "quote", "recent", "reported", "role", "saved",
-    "sets_a_time", "side", "span", "stands_alone", "stop", "the", "there", "they", "to", "to_me",
-    "treatment", "unit", "up", "used_to", "was", "with", "years_old",
+    "besides", "beyond", "born", "bound", "but", "by", "condition", "correction", "diagnosed",
+    "down", "figure", "filler", "from", "future", "got", "had", "has", "have", "hedge", "i",
+    "idiom", "if", "in_total", "intent", "it", "joke", "last", "lasting", "left", "lifelong",
+    "link", "mine", "modifier", "more", "my", "needs_balance", "needs_rate", "needs_subject",
+    "newborn", "not", "now", "of", "of_a_couple", "on", "or", "outgoing", "owed", "parent_of",
+    "partly", "partner", "past", "pause", "person", "question", "quote", "recent", "reported",
+    "role", "saved", "sets_a_time", "side", "span", "stands_alone", "stop", "the", "there", "they",
+    "to", "to_me", "treatment", "unit", "up", "used_to", "was", "with", "years_old",
 ]  # fmt: skip
 Mark = Literal[
     "additional", "also", "balance", "changed", "did", "doubtful", "exception", "gerund", "habit",
-    "impersonal", "infinitive", "instalment", "interest", "joint", "make_believe", "mended",
-    "misfortune", "money_matter", "month", "net", "not_money", "one_of_several", "one_payment",
-    "participle", "passive", "wrongdoer", "yes",
+    "hardship", "impersonal", "infinitive", "instalment", "interest", "joint", "laughter",
+    "loose_money", "make_believe", "mended", "mind", "misfortune", "money_matter", "month", "net",
+    "not_money", "notice", "of_work", "one_of_several", "one_payment", "participle", "passive",
+    "reassuring", "sequel", "spending", "tackles", "trifle", "unforeseen", "wrongdoer", "yes",
 ]  # fmt: skip
 
 
@@ -146,11 +148,15 @@ class ChildWords(RulesTable, frozen=True):
     ordinals: dict[str, Annotated[int, Meta(ge=1)]]
 
 
-class CluePair(RulesTable, frozen=True):
+class ClueWords(RulesTable, frozen=True):
     field: str
     value: str
-    first: Words
-    then: Words
+    says: Words = msgspec.field(default_factory=list)
+    suggests: Words = msgspec.field(default_factory=list)
+    about: Words = msgspec.field(default_factory=list)
+    first: Words = msgspec.field(default_factory=list)
+    then: Words = msgspec.field(default_factory=list)
+    unless: Words = msgspec.field(default_factory=list)
     of_anyone: bool = False
 
 
@@ -165,7 +171,8 @@ class SentenceRules(RulesTable, frozen=True):
     age: AgeWords
     children: ChildWords
     amounts: dict[str, AmountWords]
-    clues: dict[str, CluePair]
+    lists: dict[str, Words]
+    clues: dict[str, ClueWords]
     statuses: dict[str, dict[str, StatusWords]]
 
 

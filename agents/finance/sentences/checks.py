@@ -1,16 +1,20 @@
 """Faults in the sentence rules, found without building the grammar, which is slow."""
 
+import re
+
 from crosswire.agents.finance.config import SentenceRules
 from crosswire.agents.finance.fields import Fields
 from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import RulesError, unknown_name
+
+_LIST = re.compile(r"<(\w+)>")
 
 
 def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
     named = {f"amounts.{name}": name for name in rules.amounts}
     named |= {f"statuses.{name}": name for name in rules.statuses}
     named |= {"age.field": rules.age.field, "children.field": rules.children.field}
-    named |= {f"clues.{name}.field": pair.field for name, pair in rules.clues.items()}
+    named |= {f"clues.{name}.field": clue.field for name, clue in rules.clues.items()}
     for path, name in named.items():
         setting = f"finance.sentences.{path}"
         if (own_name := fields.find_for(setting, name)[0]) != name:
@@ -26,7 +30,23 @@ def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
             others = (status.denied, status.ended, *status.denial_replaces, *status.yields_to)
             for each in (word, *filter(None, others)):
                 field.read_for(f"finance.sentences.statuses.{name}.{word}", each)
-    for name, pair in rules.clues.items():
-        fields.find(pair.field)[1].read_for(f"finance.sentences.clues.{name}.value", pair.value)
+    above: list[str] = []
+    for name, patterns in rules.lists.items():
+        _check_lists(f"finance.sentences.lists.{name}", patterns, above)
+        above.append(name)
+    for name, clue in rules.clues.items():
+        setting = f"finance.sentences.clues.{name}"
+        fields.find(clue.field)[1].read_for(f"{setting}.value", clue.value)
+        _check_lists(
+            setting,
+            clue.says + clue.suggests + clue.about + clue.first + clue.then + clue.unless,
+            above,
+        )
     if rules.age.least > rules.age.most:
         raise RulesError("finance.sentences.age: expected `least` to be at most `most`")
+
+
+def _check_lists(setting: str, patterns: list[str], known: list[str]) -> None:
+    for name in _LIST.findall(" ".join(patterns)):
+        if name not in known:
+            raise RulesError(unknown_name(setting, name, known, "list"))

@@ -13,6 +13,7 @@ _JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with", "quote"})
 _AMBIGUOUS = frozenset({"is", "are", "were"})
 _OPENERS = frozenset({"i", "they", "question", "if"})
 _MAY_START = _OPENERS | {"not", "it", "there", "my", "now", "after_being"}
+_FACT_ENDS = frozenset({"amount", "years_old", "state", "child", "noun:debt", "role"})
 _UNREAL = frozenset({"if", "question", "intent", "reported"})
 _AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
 _VERBS = _AUXILIARIES | {"verb", "status", "up", "down"}
@@ -41,6 +42,7 @@ _A_NOUN = Shape("the unknown|unit|status")
 _SCARE_QUOTED = Shape("was|got quote event quote")
 _SETBACK_DONE = Shape("was|got event")
 _A_FIGURE = Shape("hedge|now? hedge|now? amount")
+_YOUNGEST, _OLDEST = 13, 70
 _LONGEST_COMPANY = 3
 _LONGEST_HEADING = 7
 _LONGEST_LOAN_NAME = 3
@@ -56,7 +58,7 @@ class Clause(msgspec.Struct, gc=False):
     other: bool = False
     """It is about someone or something other than the speaker."""
     mood: str = ""
-    """Why it states nothing: if, question, intent, reported or quoted."""
+    """Why it states nothing: one of the keys of `reading.DOUBTS`."""
     past: bool = False
     inherited: frozenset[str] = frozenset()
     """What its missing verb would say: have, was or not."""
@@ -68,6 +70,8 @@ class Clause(msgspec.Struct, gc=False):
     """Earlier in the sentence, the last thing that may be a subject was not the speaker."""
     is_relative: bool = False
     """It describes a noun: "the day I got fired"."""
+    is_anothers_view: bool = False
+    """It completes a clause about somebody else: "my mum is convinced I got fired"."""
     in_profile: bool = False
     """It is an item of a list such as "34, married, two kids"."""
 
@@ -87,7 +91,7 @@ def clauses(terms: list[Term]) -> list[Clause]:
             clause.tags = tags_of(clause.terms)
         clause.marks = marks_of(clause.terms)
         clause.other = "i" not in clause.terms[0].tags and _is_about_another(clause, before)
-        clause.mood = clause.mood or _mood(clause, before)
+        clause.mood = clause.mood or _mood(clause, before) or _future(clause, before)
         clause.past = _is_past(clause, before)
         clause.inherited = _inherited(clause, before)
         clause.before = before.tags
@@ -112,6 +116,7 @@ def clauses(terms: list[Term]) -> list[Clause]:
         if clause.joint == "pause" and clause.tags == {"intent"} and "bracketed" in clause.marks:
             before.mood = "intent"  # "Savings: 6k (planned)"
         clause.is_relative = not clause.joint and _A_NOUN.end(before.terms[-2:]) == 2
+        clause.is_anothers_view = not clause.joint and before.other and "mind" in before.marks
         last = before.terms[-1]
         if clause.joint == "with" and "of_a_couple" in last.tags and not clause.tags & NOTABLE:
             last.tags = frozenset({"idiom"})  # "I engaged with an advisor"
@@ -152,7 +157,8 @@ def _split(terms: list[Term]) -> Iterator[Clause]:
         if joint == "quote":
             quoted, joint = not quoted, "pause"
         may_start = clause.terms and not term.tags.isdisjoint(_MAY_START)
-        if joint or (may_start and _starts_a_clause(terms, place)):
+        is_a_sequel = "sequel" in term.marks and clause.terms and terms[place - 1].tags & _FACT_ENDS
+        if joint or is_a_sequel or (may_start and _starts_a_clause(terms, place)):
             follows = joint
             if clause.terms:
                 yield clause
@@ -228,7 +234,8 @@ def _only_names_company(clause: Clause) -> bool:
 def _only_dates(clause: Clause) -> bool:
     if "past" not in clause.tags or clause.joint not in ("", "pause"):
         return False
-    return "past" in clause.terms[0].tags and not clause.tags & (_VERBS | {"noun"})
+    is_bare = not clause.tags & (_VERBS | {"noun"}) or _ends_on_an_age(clause)
+    return "past" in clause.terms[0].tags and is_bare
 
 
 def _opens_a_question(clause: Clause, after: list[Term]) -> bool:
@@ -379,16 +386,12 @@ def _ends_on_another(clause: Clause) -> bool:
 
 def _mood(clause: Clause, before: Clause) -> str:
     """What the clause starts in. A word that changes the mood within it is met as it is read."""
-    if "future" in clause.tags:
-        return "intent"
-    if clause.joint in ("", "pause") and _names_a_later_time(before):
-        return "intent"
     if "make_believe" in clause.marks or "make_believe" in before.marks or before.mood == "unreal":
         return "unreal"
     if not before.terms:
         return ""
-    if clause.joint == "or" and "i" in clause.terms[0].tags and _SETBACK_DONE.end(clause.terms, 1):
-        return "if"  # "I had to sell more or I was fired"
+    if clause.joint == "or" and "i" in clause.terms[0].tags and clause.tags & {"event", "unknown"}:
+        return "if"  # "I have to sell more or I am fired"
     if _is_cited(clause, before):
         return "cited"
     if (
@@ -397,6 +400,7 @@ def _mood(clause: Clause, before: Clause) -> str:
     ):
         return ""
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & _UNREAL, default="")
+    carried = "intent" if carried == "future" else carried
     if clause.joint == "stop" and carried == "if" and before.tags <= {"if", "filler"}:
         return "if"  # "Hypothetically. I have no savings."
     if clause.joint in ("stop", "but") or carried == "quoted":
@@ -404,19 +408,31 @@ def _mood(clause: Clause, before: Clause) -> str:
     sets_a_date = before.tags <= {"future", "filler", "link", "amount", "by"}
     if not clause.joint and carried in ("intent", "reported") and not _takes_a_clause(before):
         return ""  # "any advice would help I owe 9k"
+    if sets_a_date and before.mood == "future":
+        return "future"
     if carried == "if" or not clause.joint or sets_a_date:
         return carried
     if carried in ("intent", "reported") and "misfortune" in clause.terms[0].marks:
         return "" if "i" in before.tags and carried == "intent" else carried  # "tried, and lost it"
     if carried == "intent" and _SETBACK_DONE.end(clause.terms):
         return ""  # "I asked for a raise and got fired"
-    has_subject = clause.terms[0].tags & {"i", "my"} or "now" in clause.tags
+    first = clause.terms[0]
+    has_subject = (
+        first.tags & ({"i", "my", "they", "the"} if carried == "intent" else {"i", "my"})
+        or first.text.startswith("my ")
+        or "now" in clause.tags
+    )
     return (
         ""
         if has_subject
         and (clause.joint == "pause" or carried == "intent" or _only_compares(before))
         else carried
     )
+
+
+def _future(clause: Clause, before: Clause) -> str:
+    is_dated = clause.joint in ("", "pause") and _names_a_later_time(before)
+    return "future" if is_dated or "future" in clause.tags else ""
 
 
 def _takes_a_clause(clause: Clause) -> bool:
@@ -454,9 +470,18 @@ def _is_past(clause: Clause, before: Clause) -> bool:
         return False
     if "past" in clause.tags or "used_to" in clause.terms[-1].tags:
         return True
+    if "at" in clause.tags and "event" in clause.tags and _ends_on_an_age(clause):
+        return True
     if not before.past or clause.joint in ("stop", "but"):
         return False
     return not clause.tags & {"now", "be", "have", "verb", "recent"}
+
+
+def _ends_on_an_age(clause: Clause) -> bool:
+    """As in "at 16" and "when I was 25"."""
+    age = clause.terms[-1]
+    is_placed = len(clause.terms) > 1 and clause.terms[-2].tags & {"at", "was"}
+    return bool(is_placed) and age.text.isdecimal() and _YOUNGEST <= int(age.text[:3]) <= _OLDEST
 
 
 def _inherited(clause: Clause, before: Clause) -> frozenset[str]:

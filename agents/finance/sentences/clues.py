@@ -1,41 +1,155 @@
-"""Facts that take two clues: "they cut half the team, me included"."""
+"""Setbacks however they are told: "a fake broker took my savings", "they cut ten, me included".
 
-from collections.abc import Mapping
+A pattern finds the words. The clause that they stand in decides whether it has really happened.
+"""
 
-from crosswire.agents.finance.config import CluePair
+from typing import Literal, NamedTuple
+
+from crosswire.agents.finance.config import SentenceRules
+from crosswire.agents.finance.events import Value
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences.clauses import Clause
-from crosswire.agents.finance.sentences.reading import Reading, Wording
+from crosswire.agents.finance.sentences.lexicon import Lexicon, Term, tags_of
+from crosswire.agents.finance.sentences.patterns import Match, Patterns
+from crosswire.agents.finance.sentences.reading import DOUBTS, NoFact, Reading, Wording
 
-_UNREAL = frozenset({"if", "question", "intent", "reported", "not"})
+Role = Literal["says", "suggests", "about", "first", "then", "unless"]
+
+_ROLES: tuple[Role, ...] = ("says", "suggests", "about", "first", "then", "unless")
+_UNREAL = frozenset({"if", "question", "intent", "reported"})
+_NOT_IN_A_GAP = _UNREAL | {"stop", "pause", "but", "or", "quote", "not", "i", "they", "partly"}
+_NOT_THE_SPEAKER = frozenset(
+    {"they", "person", "partner", "child", "has", "unknown", "noun", "it", "there", "the", "my"}
+)
+_PREPOSITIONS = frozenset({"link", "on", "to", "from", "at"})
+_OWN = ("my", "my ", "our")
+_LONGEST_LEAD = 12
+_MOST_WORDS_BETWEEN = 50
+
+
+class Clue(NamedTuple):
+    name: str
+    role: Role
+    field: str
+    value: Value
+    of_anyone: bool
+
+
+class Found(NamedTuple):
+    match: Match[Clue]
+    clause: Clause
+    last: Clause
+    """The clause in which it ends."""
 
 
 class ClueReader:
-    def __init__(self, rules: Mapping[str, CluePair], fields: Fields) -> None:
-        self._rules = rules
-        self._fields = fields
+    def __init__(self, rules: SentenceRules, fields: Fields, lexicon: Lexicon) -> None:
+        meanings = []
+        for name, each in rules.clues.items():
+            value = fields.find(each.field)[1].read_single(each.value) or 0
+            for role in _ROLES:
+                clue = Clue(name, role, each.field, value, each.of_anyone)
+                meanings += [(pattern, clue) for pattern in getattr(each, role)]
+        self.find = Patterns(meanings, rules.lists, lexicon.words_in(_NOT_IN_A_GAP)).find
 
-    def read(self, clause: Clause, reading: Reading) -> None:
-        if clause.past or "habit" in clause.marks:
-            return
-        for name, pair in self._rules.items():
-            if is_real(f"first:{name}", clause) and (pair.of_anyone or not clause.other):
-                reading.first_clues.setdefault(name, clause)
-            if (first := reading.first_clues.get(name)) and is_real(f"then:{name}", clause):
-                value = self._fields.find(pair.field)[1].read_single(pair.value) or 0
-                both = Clause([*first.terms, *clause.terms], "stop")
-                reading.state(pair.field, value, both, Wording(is_a_change=True, is_a_setback=True))
+    def read(self, found: Found, reading: Reading) -> None:
+        match, clause, clue = found.match, found.clause, found.match.meaning
+        terms = clause.terms if found.last is clause else [*clause.terms, *found.last.terms]
+        if clue.role == "then":
+            start, first = reading.first_clues.get(clue.name, (0, None))
+            if first is None or abs(match.start - start) > _MOST_WORDS_BETWEEN:
+                return
+            terms = [*first.terms, *terms]
+        _check(match, clause, is_notified="notice" in reading.marks)
+        if clue.role == "first":
+            if clue.of_anyone or not clause.other:
+                reading.first_clues[clue.name] = match.start, clause
+        elif clue.role != "suggests" or _is_worth_asking(clue.field, reading):
+            doubt = "it is not said outright" if clue.role == "suggests" else ""
+            wording = Wording(doubt, is_a_change=True, is_a_setback=True)
+            reading.state(clue.field, clue.value, clause, wording)
+            wording.quoted = terms
+
+
+def _is_worth_asking(field: str, reading: Reading) -> bool:
+    """With nothing known there would be no question, and the guess would stand as a fact."""
+    return field not in reading.facts and reading.earlier(field) is not None
+
+
+def placed(
+    matches: list[Match[Clue]], found: list[Clause], reading: Reading
+) -> dict[int, list[Found]]:
+    """The matches, by the id of the clause in which they start, with each `unless` last."""
+    clause_at = {
+        place: clause
+        for clause in found
+        for term in clause.terms
+        for place in range(term.start, term.end + 1)
+    }
+    by_clause: dict[int, list[Found]] = {}
+    for match in sorted(matches, key=lambda match: _ROLES.index(match.meaning.role)):
+        # Its last word may only show that the phrase is over.
+        places = range(match.start, max(match.end - 1, match.start + 1))
+        within = [clause_at[place] for place in places if place in clause_at]
+        # It may lie wholly in words that join two clauses, as "my boss said" does.
+        within = within or [clause for clause in found if clause.terms[0].start >= match.start][:1]
+        if within and match.meaning.role == "about":
+            reading.first_clues.setdefault(match.meaning.name, (match.start, within[0]))
+        elif within:
+            by_clause.setdefault(id(within[0]), []).append(Found(match, within[0], within[-1]))
+    return by_clause
+
+
+def holds(found: Found) -> bool:
+    """Whether what takes a setback back is itself real. It may be past, or still to come."""
+    try:
+        _check_real(_lead(found.match, found.clause), found.match, found.clause, set())
+    except NoFact:
+        return False
+    return True
 
 
 def is_real(mark: str, clause: Clause) -> bool:
     """Whether the mark is there, and nothing before it makes it a denial, a plan or a memory."""
-    if mark not in clause.marks or clause.mood:
+    if mark not in clause.marks or clause.mood not in ("", "future"):
         return False
-    is_hedged = False  # "I almost wired it all"
+    place = next(place for place, term in enumerate(clause.terms) if mark in term.marks)
+    return tags_of(clause.terms[:place]).isdisjoint(_UNREAL | {"not"})
+
+
+def _check(match: Match[Clue], clause: Clause, *, is_notified: bool) -> None:
+    lead = _lead(match, clause)
+    _check_real(lead, match, clause, {"reported"} if is_notified else set())
+    if clause.past:
+        raise NoFact("it is in the past")
+    if "habit" in clause.marks:
+        raise NoFact("it is a habit, not news")
+    if lead and lead[-1].tags & {"partly", "share"} and "all" not in lead[-1].tags:
+        raise NoFact("it is said of only a part")
+    is_owned = any(term.start == match.start and term.text[:3] in _OWN for term in clause.terms)
+    if is_owned and lead and lead[-1].tags & _PREPOSITIONS and match.meaning.role != "first":
+        raise NoFact("it is said of something else")  # "the password for my savings is gone"
     for term in clause.terms:
-        if mark in term.marks:
-            return not is_hedged
-        if term.tags & _UNREAL:
-            return False
-        is_hedged = term.text in ("almost", "nearly")
-    return True
+        if "idiom" in term.tags and term.start < match.end - 1 and term.end >= match.start:
+            raise NoFact("it is part of a longer phrase")
+
+
+def _check_real(lead: list[Term], match: Match[Clue], clause: Clause, excused: set[str]) -> None:
+    tags = tags_of(lead) | clause.inherited
+    # What is still to come may be settled: "they are letting me go next week".
+    if unreal := {clause.mood, *(tags & _UNREAL)} - {"", "future"} - excused:
+        raise NoFact(DOUBTS[min(unreal)])
+    if "not" in tags or (lead and lead[-1].tags & {"hedge", "to"}):
+        raise NoFact("it did not happen")
+    if match.subject and (match.subject == "I") != _is_the_speakers(lead, tags, clause):
+        raise NoFact("it is about someone or something else")
+
+
+def _lead(match: Match[Clue], clause: Clause) -> list[Term]:
+    return [term for term in clause.terms if term.start < match.start][-_LONGEST_LEAD:]
+
+
+def _is_the_speakers(lead: list[Term], tags: frozenset[str], clause: Clause) -> bool:
+    if clause.other or not tags.isdisjoint(_NOT_THE_SPEAKER):
+        return False
+    return "i" in tags or not (clause.follows_a_stranger or any(term.field for term in lead))

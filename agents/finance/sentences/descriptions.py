@@ -6,6 +6,10 @@ _IN_A_DESCRIPTION = frozenset(
     {"a", "the", "my", "state", "amount", "years_old", "role", "modifier"}
 )
 _BALANCES = frozenset({"noun:debt", "noun:savings"})
+_MODIFIER = frozenset({"modifier"})
+_IN_A_KIND = (UNKNOWN, _MODIFIER, frozenset({"role"}))
+_BEFORE_A_KIND = frozenset({"link", "on", "my", "a"})
+_LONGEST_KIND = 3
 _MOST_LOANS = 12
 _LONGEST_DESCRIPTION = 4
 _PARTICIPLE_ENDINGS = ("ed", "en", "ght", "beat", "lost")
@@ -24,10 +28,8 @@ def mark_descriptions(terms: list[Term]) -> None:
             room = 0
         after_be = "be" in tags
     for place, term in enumerate(terms):
-        if place > 1 and not term.tags.isdisjoint(_BALANCES):
-            name = place - ("modifier" in terms[place - 1].tags)
-            if name > 1 and terms[name - 1].tags == UNKNOWN:
-                _mark_kind(terms, name, term)
+        if place > 2 and not term.tags.isdisjoint(_BALANCES):
+            _mark_kind(terms, place)
     for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
         if term.tags == UNKNOWN and term.text.endswith("ed") and _leads_to_a_figure(before, after):
             term.tags = frozenset({"up"})  # "my debt has exploded to 20k"; "to" decides the rest
@@ -59,15 +61,18 @@ def _leads_to_a_figure(before: Term, after: Term) -> bool:
     return "to" in after.tags and bool(before.tags & {"noun", "have"})
 
 
-def _mark_kind(terms: list[Term], noun: int, named: Term) -> None:
-    """One or two words can say which it is: "9k in MARGIN debt", "5k in my ALLY savings"."""
-    start = noun - 1 - (terms[noun - 2].tags == UNKNOWN)
-    opener = terms[start - 1].tags if start else UNKNOWN
-    has_a_figure = any("amount" in term.tags for term in terms[max(start - 3, 0) : start])
-    is_a_loan = "amount" in opener and "noun:debt" in named.tags and not _is_a_few(terms[start - 1])
-    if has_a_figure and (opener & {"link", "on", "my", "a"} or is_a_loan):
-        for term in terms[start:noun]:
-            term.tags, term.marks = frozenset({"modifier"}), term.marks | {"one_of_several"}
+def _mark_kind(terms: list[Term], noun: int) -> None:
+    """A few words can say which it is: "9k in MARGIN debt", "5k in my ALLY ONLINE savings"."""
+    start = noun
+    while start > max(noun - _LONGEST_KIND, 1) and terms[start - 1].tags in _IN_A_KIND:
+        start -= 1
+    unknown = [term for term in terms[start:noun] if term.tags == UNKNOWN]
+    opener = terms[start - 1]
+    has_a_figure = any("amount" in term.tags for term in terms[max(start - 4, 0) : start])
+    is_a_loan = "amount" in opener.tags and "noun:debt" in terms[noun].tags
+    if has_a_figure and (opener.tags & _BEFORE_A_KIND or (is_a_loan and not _is_a_few(opener))):
+        for term in unknown:
+            term.tags, term.marks = _MODIFIER, term.marks | {"one_of_several"}
 
 
 def _is_a_few(term: Term) -> bool:

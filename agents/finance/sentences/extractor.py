@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise, zip_longest
+from operator import attrgetter
 
 import msgspec
 
@@ -14,7 +15,7 @@ from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
 from crosswire.agents.finance.sentences.clauses import Clause, clauses
-from crosswire.agents.finance.sentences.clues import ClueReader, is_real
+from crosswire.agents.finance.sentences.clues import ClueReader, Found, holds, is_real, placed
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
 from crosswire.agents.finance.sentences.implied import IMPLYING, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
@@ -28,11 +29,13 @@ from crosswire.agents.finance.sentences.lexicon import (
     marks_of,
     tags_of,
 )
+from crosswire.agents.finance.sentences.losses import doubt_of_setback
 from crosswire.agents.finance.sentences.markup import without_markup
 from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.periods import PeriodReader, restates_period
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
+from crosswire.agents.finance.sentences.spelling import Speller, Spelt
 from crosswire.agents.finance.sentences.statuses import StatusReader
 from crosswire.agents.finance.state import Person
 from crosswire.agents.finance.transitions import Why
@@ -46,7 +49,8 @@ _MOST_UNKNOWN_IN_A_CORRECTION = 4
 _DESCRIPTION = frozenset({"unknown", "noun", "side", "idiom"})
 _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
 _LEAST_PLAIN_SUM = 100
-_TAKING_BACK = frozenset({"make_believe", "mended"})
+_BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
+_START, _END = attrgetter("start"), attrgetter("end")
 _IN_A_YES = frozenset(
     {"stop", "pause", "filler", "correction", "be", "have", "all", "left", "in_total", "now"}
     | {"i", "my", "it", "the"}
@@ -60,18 +64,20 @@ class Extracted(msgspec.Struct, gc=False):
     """The message names a known field or an amount."""
 
 
-class _Source(msgspec.Struct):
-    """A message as it was typed, and the same with its markup blanked."""
+class _Source(msgspec.Struct, gc=False):
+    """A message as it was typed, the same with its markup blanked, and its standard words."""
 
     text: str
     bare: str
-    lexicon: Lexicon
+    spelt: Spelt
+    speller: Speller
     spans: list[tuple[int, int]] | None = None
 
-    def quote(self, clause: Clause) -> str:
-        self.spans = self.spans or self.lexicon.spans(self.bare)
-        start = self.spans[min(term.start for term in clause.terms)][0]  # they may be reordered
-        end = self.spans[max(term.end for term in clause.terms)][1]
+    def quote(self, terms: list[Term]) -> str:
+        self.spans = self.spans or self.speller.spans(self.bare)
+        first, last = min(map(_START, terms)), max(map(_END, terms))  # they may be reordered
+        start = self.spans[self.spelt.tokens(first)[0]][0]
+        end = self.spans[self.spelt.tokens(last)[1]][1]
         if end - start > _LONGEST_QUOTE:
             return f"{self.text[start : start + _LONGEST_QUOTE]}…"
         return self.text[start:end]
@@ -81,52 +87,62 @@ class Extractor:
     def __init__(self, rules: SentenceRules, fields: Fields, amounts: AmountReader) -> None:
         self._rules = rules
         self._lexicon = Lexicon(rules, amounts)
+        self._speller = self._lexicon.speller
         self._statuses = StatusReader(rules.statuses, fields)
         self._ledger = ledger = Ledger(rules.amounts, fields)
         self._money = MoneyReader(ledger, amounts)
         self._mentions = MentionReader(ledger)
-        self._clues = ClueReader(rules.clues, fields)
+        self._clues = ClueReader(rules, fields, self._lexicon)
         self._periods = PeriodReader(ledger, amounts)
 
     def extract(self, text: str, person: Person, why: Why) -> Extracted:
         bare = without_markup(text)
-        terms = self._lexicon.read(bare)
-        tags, marks = tags_of(terms), marks_of(terms)
+        spelt = self._speller.spell(bare)
+        terms, matches = self._lexicon.read(spelt.words), self._clues.find(spelt.words)
+        tags = tags_of(terms)
         notable = not tags.isdisjoint(NOTABLE)
-        if not notable and tags.isdisjoint(_CAN_STATE) and "clue" not in marks:
+        if not (notable or matches) and tags.isdisjoint(_CAN_STATE):
             return Extracted({}, notable)
-        reading = Reading(person, tags, marks)
+        reading = Reading(person, tags, marks_of(terms))
         if "(" in text or "[" in text:
             terms = with_brackets_moved(terms)
         if "noun:debt" in tags:
             terms = with_numbered_loans(terms)
         found = clauses(terms)
+        clues = placed(matches, found, reading) if matches else None
         if len(found) > 1 or not tags.isdisjoint(IMPLYING):
             found = list(with_implied(found))
-        source = _Source(text, bare, self._lexicon)
+        source = _Source(text, bare, spelt, self._speller)
         reading.has_a_sum = "money_matter" in reading.marks and any(map(_is_a_sum, terms))
         reading.corrects = any(map(_corrects, found)) and _is_brief(terms)
-        reading.topic = _corrected_field(found, reading.known) if "not" in tags else None
+        if not tags.isdisjoint(_BEFORE_AN_OLD_FIGURE):
+            reading.topic = _corrected_field(found, reading.known)
         for clause, after in zip_longest(found, found[1:]):
             if not clause.tags.isdisjoint(_WORTH_READING):
                 self._read_clause(clause, after, reading, source, why)
             elif _changes_the_subject(clause):
                 reading.topic = ""
-            if "clue" in clause.marks:
-                self._clues.read(clause, reading)
-            if "joke" in clause.tags or clause.marks & _TAKING_BACK:
-                _take_back(clause, reading, source, why)
+            if clues:
+                self._read_clues(clues.get(id(clause), []), reading, source, why)
+            if "joke" in clause.tags:
+                _take_back([*reading.facts], clause, reading, source, why)
+            elif "make_believe" in clause.marks or is_real("mended", clause):
+                _take_back(reading.setbacks(), clause, reading, source, why)
         claims = {}
-        for field in reading.facts:
+        for field, wording in reading.wordings.items():
+            if wording.is_a_setback and not wording.doubt:
+                wording.doubt = doubt_of_setback(field, found, reading)
             claim = claims[field] = self._claim(field, reading, person)
             differs = field in person.facts and person.facts[field].value != claim.value
             if why or differs or claim.is_news:
-                claim.quote = source.quote(reading.clauses[field])
+                claim.quote = source.quote(wording.quoted or reading.clauses[field].terms)
         return Extracted(claims, notable)
 
     def says_yes(self, text: str) -> bool:
         """Whether the message agrees, and says nothing else."""
-        terms = self._lexicon.read(text) if len(text) <= _LONGEST_YES else []
+        terms = self._lexicon.read(
+            self._speller.spell(text).words if len(text) <= _LONGEST_YES else []
+        )
         is_plain = all(term.tags & _IN_A_YES or "yes" in term.marks for term in terms)
         return is_plain and "?" not in text and any("yes" in term.marks for term in terms)
 
@@ -161,11 +177,29 @@ class Extractor:
             except (NoFact, NotAnAmount) as doubt:
                 is_fact = False
                 if why:
-                    why(f"text: “{term.text}” in “{source.quote(clause)}” is no fact: {doubt}")
+                    why(
+                        f"text: “{term.text}” in “{source.quote(clause.terms)}” is no fact: {doubt}"
+                    )
             place.has_fact, reading.just_stated = place.has_fact or is_fact, is_fact
             _step(place, is_fact)
         if not place.has_fact and _changes_the_subject(clause):
             reading.topic = ""
+
+    def _read_clues(self, clues: list[Found], reading: Reading, source: _Source, why: Why) -> None:
+        for found in clues:
+            clue, clause = found.match.meaning, found.clause
+            if clue.role == "unless":
+                if holds(found):
+                    reading.mended.add(clue.field)
+                    _take_back(
+                        [*{clue.field} & {*reading.setbacks()}], clause, reading, source, why
+                    )
+                continue
+            try:
+                self._clues.read(found, reading)
+            except NoFact as doubt:
+                if why:
+                    why(f"text: {clue.name} in “{source.quote(clause.terms)}” is no fact: {doubt}")
 
     def _read_term(self, place: Place, reading: Reading) -> bool:
         """False if the term only leads up to another."""
@@ -204,18 +238,14 @@ class Extractor:
         return True
 
 
-def _take_back(clause: Clause, reading: Reading, source: _Source, why: Why) -> None:
-    """A joke undoes all that came before it. A game or a recovery undoes only the losses."""
-    if "joke" in clause.tags:
-        undone = [*reading.facts]
-    elif "make_believe" in clause.marks or is_real("mended", clause):
-        undone = [field for field in reading.facts if reading.wordings[field].is_a_setback]
-    else:
-        return
-    for field in undone:
-        del reading.facts[field]
-    if why and undone:
-        why(f"text: “{source.quote(clause)}” takes back what came before")
+def _take_back(
+    fields: list[str], clause: Clause, reading: Reading, source: _Source, why: Why
+) -> None:
+    """A joke undoes all that came before it. A game or a recovery undoes only the setbacks."""
+    for field in fields:
+        del reading.facts[field], reading.wordings[field]
+    if why and fields:
+        why(f"text: “{source.quote(clause.terms)}” takes back what came before")
 
 
 def _is_brief(terms: list[Term]) -> bool:
@@ -262,7 +292,7 @@ def _step(place: Place, is_fact: bool) -> None:
             place.lead.discard("i")
         place.cue, place.period = (place.cue if term.tags & {"share", "factor"} else None), ""
         return
-    if "participle" in term.marks and (place.lead & _DESCRIBING or place.has_fact):
+    if "participle" in term.marks and _describes_the_speaker(place):
         place.lead -= _DESCRIPTION  # "I am a nurse in Ohio making 60k"
         if place.has_fact:
             place.lead.discard("person")  # "I work for a small company making 60k"
@@ -281,6 +311,16 @@ def _step(place: Place, is_fact: bool) -> None:
         place.lead.add("unknown")
 
 
+def _describes_the_speaker(place: Place) -> bool:
+    if place.lead & _DESCRIBING or place.has_fact:
+        return "the" not in place.tags_at(1)
+    clause = place.clause
+    is_own = "i" in place.lead or "sequel" in clause.terms[0].marks
+    is_own = is_own or (clause.joint == "with" and {"i", "be"} <= clause.before)
+    follows_a_plural = any(term.text.endswith("s") for term in place.behind()[:1])
+    return is_own and not follows_a_plural and "amount" in place.tags_at(1) | place.tags_at(2)
+
+
 def _corrects(clause: Clause) -> bool:
     tags = clause.tags
     if "amount" not in tags:
@@ -292,12 +332,12 @@ def _corrects(clause: Clause) -> bool:
 
 
 def _corrected_field(found: list[Clause], known: Mapping[str, Value]) -> str | None:
-    """The field that stands at 80k, in "88k, not 80k"."""
+    """The field that stands at 80k, in "88k, not 80k" and "from 80k to 30k"."""
     denied = {
         term.quantity.number
         for clause in found
         for before, term in pairwise(clause.terms)
-        if "not" in before.tags and "amount" in term.tags and term.quantity
+        if before.tags & _BEFORE_AN_OLD_FIGURE and "amount" in term.tags and term.quantity
     }
     if not denied:
         return None

@@ -6,12 +6,13 @@ from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
 
 _NEUTRAL = {"filler", "now", "recent", "correction"}
 _BEFORE_AN_AGE = _NEUTRAL | {"i", "be", "a", "age", "role", "aside"}
-_AFTER_AN_AGE = _NEUTRAL | {"status", "role", "years_old", "verb", "not", "have", "intent"}
+_AFTER_AN_AGE = _NEUTRAL | {"status", "role", "years_old", "verb", "not", "have", "intent", "from"}
 _PREPOSITIONS = {"to", "on", "from", "by"}
 _NOT_BEFORE_OWN_CHILDREN = _PREPOSITIONS | {"the", "there", "takes", "ends", "hedge", "noun", "it"}
 _AROUND_A_BIRTH = _NEUTRAL | {"born", "span"}
 _NEAR_ANOTHER = {"person", "partner", "child", "they"}
 _IN_A_TITLE = {"unknown", "link", "a", "at", "aside", "filler", "modifier", "to"}
+_NOT_NOW = {"was", "had", "past", "if", "partner", "they"}
 _ADULT = 18
 _MOST_BORN_AT_ONCE = 3
 
@@ -37,7 +38,9 @@ def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
         allowed = _BEFORE_AN_AGE | {"it"}
     else:
         return False
-    if "years_old" in after and _is_a_title(place) and years >= _ADULT:
+    if "years_old" in after and (
+        (_is_a_title(place) and years >= _ADULT) or _is_put_as_own(place, reading)
+    ):
         reading.state(rules.field, years, place.clause)
         return True
     if not lead <= allowed or (after and not after & _AFTER_AN_AGE):
@@ -61,6 +64,17 @@ def _is_a_title(place: Place) -> bool:
         return False
     rest = place.ahead()[1:]
     return not rest or rest[0].text.split()[0].endswith("ing") or "role" in rest[0].tags
+
+
+def _is_put_as_own(place: Place, reading: Reading) -> bool:
+    """As in "what can I do as a 19 year old?" and "at 22 years old, is it too late?"."""
+    clause, after = place.clause, place.after
+    if clause.past or clause.mood in ("if", "quoted", "cited") or reading.tags & _NOT_NOW:
+        return False
+    if any(term.text in ("as a", "as an") for term in place.behind()[:1]):
+        return not clause.other or reading.tags.isdisjoint(_NEAR_ANOTHER)
+    is_alone = place.lead == {"at", "aside"} and len(clause.terms) == 3 and clause.joint == "stop"
+    return bool(is_alone and after and after.tags & {"be", "have", "question"})
 
 
 def read_own_age(place: Place, reading: Reading, rules: AgeWords) -> None:
@@ -90,6 +104,10 @@ def read_own_age(place: Place, reading: Reading, rules: AgeWords) -> None:
 
 def counts_children(place: Place) -> bool:
     """Whether a number belongs to the children that follow it: "two grown up sons"."""
+    if {"i", "be", "a"} <= place.lead and "years_old" in place.tags_at(
+        1
+    ):  # "I'm a 20 year old kid"
+        return False
     words = (term for term in place.ahead() if not term.tags & {"modifier", "more", "years_old"})
     return "child" in next(words, place.term).tags
 
@@ -137,6 +155,8 @@ def read_children(place: Place, reading: Reading, rules: ChildWords) -> None:
     count, ordinal = _count(place)
     is_new = "newborn" in place.term.tags or lead & {"ordinal", "more", "recent"}
     born = "born" in lead | place.tags_at(1) or bool("had" in lead and is_new)
+    if place.has_fact and "years_old" in place.tags_at(-1):
+        raise NoFact("it is said of the speaker")  # "I'm a 20 year old kid"
     _check_parent(place, born or bool(count and "a" not in lead), reading.corrects)
     if "gerund" in place.marks and not lead & {"be", "i"}:
         raise NoFact("it is a general remark")

@@ -6,11 +6,13 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from crosswire.agents.finance.sentences.clauses import Clause
-from crosswire.agents.finance.sentences.lexicon import NUMBERS, Term
+from crosswire.agents.finance.sentences.lexicon import NUMBERS, Term, tags_of
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _GRANTED_IN_A_QUESTION = (
-    Shape("my modifier? amount link? modifier? noun|holding"),  # "my 30k savings"
+    Shape(
+        "my modifier? hedge? amount link? link? modifier? modifier? noun|holding"
+    ),  # "my 30k savings"
     Shape("my modifier? noun of hedge? amount"),  # "my rent of 900"
     Shape("holding of hedge? amount"),  # "is my rent of 900 high"
     Shape(
@@ -20,16 +22,22 @@ _GRANTED_IN_A_QUESTION = (
     Shape("the|my hedge? amount it? i now? be? owed on? my? noun?"),  # "the 7k I owe"
 )
 _GRANTED_ANYWHERE = (
-    Shape("my amount link modifier? noun"),  # "on top of my 50k in student loans"
+    # "on top of my 50k in student loans"
+    Shape("my modifier? hedge? amount link? link? modifier? modifier? noun:debt|noun:savings"),
     Shape("my modifier|period? noun of hedge? amount"),  # "with my salary of 56k"
     Shape("my modifier? lifelong"),  # "my asthma"
     Shape("there be a modifier? noun it? i be outgoing"),  # "there is a loan I am paying off"
+)
+_PARTICLES = frozenset({"down", "on", "unknown"})
+_A_DEBT = Shape(
+    "link|on|down|unknown? link? the|my|it? modifier? hedge|beyond? amount"
+    " link? link? modifier? modifier? noun:debt"
 )
 _BARE_COUNTS = (Shape("i have amount"), Shape("i? have? amount of it"))
 _AN_AGE = Shape("a amount years_old")
 _ON_ANOTHER = Shape("hedge? amount on|link more")
 _CAN_GRANT = frozenset({"my", "the", "there", "holding"})
-IMPLYING = _CAN_GRANT | {"years_old"}
+IMPLYING = _CAN_GRANT | {"years_old", "noun:debt"}
 """A lone clause with none of these implies nothing."""
 _FRAME = frozenset({"the", "my", "there", "i", "it", "be", "have"})
 _NOT_GRANTING = frozenset({"if", "reported", "was", "had", "gone", "future"})
@@ -41,7 +49,11 @@ _AROUND_A_BALANCE = _AROUND_A_FIGURE.union(
 _BEFORE_AN_ECHO = frozenset({"i", "be", "have", "got", "outgoing", "mine"})
 _CHANGES = frozenset({"up", "down", "adds", "takes", "ends", "gone", "not", "partly", "side"})
 _DOUBTS = frozenset({"if", "question", "intent", "reported", "was", "had"})
+_NOT_TACKLED = frozenset(
+    {"they", "person", "partner", "child", "takes", "got", "recent", "not", "period", "unit"}
+)
 _ADULT = 18
+_LEAST_BALANCE = 3_000
 _LEAST_PLAIN_FIGURE = 200
 
 
@@ -56,6 +68,8 @@ def with_implied(found: list[Clause]) -> Iterator[Clause]:
     for place, clause in enumerate(found):
         if "years_old" in clause.terms[-1].tags:
             _supply_child(clause, found[max(place - 1, 0)])
+        if "tackles" in clause.marks and _may_grant(clause):
+            yield from _tackled(clause)
         if clause.tags & _CAN_GRANT and _may_grant(clause):
             run_on = [each for each in found[place + 1 : place + 2] if not each.joint]
             yield from _granted(clause, clause.terms + (run_on[0].terms if run_on else []))
@@ -65,14 +79,14 @@ def with_implied(found: list[Clause]) -> Iterator[Clause]:
 def _may_grant(clause: Clause) -> bool:
     if clause.tags.isdisjoint(("amount", "lifelong", "there")):
         return False
-    is_real = clause.mood in ("", "question", "intent") and not clause.past
+    is_real = clause.mood in ("", "question", "intent", "future") and not clause.past
     return is_real and not clause.tags & _NOT_GRANTING and clause.terms[0].text != "did i"
 
 
 def _granted(clause: Clause, terms: list[Term]) -> Iterator[Clause]:
     """The question "where should I keep my 30k savings?" asks one thing and tells another."""
     asks = clause.mood == "question" or "question" in clause.tags
-    if not asks and clause.tags.isdisjoint(("link", "lifelong", "there")):
+    if not asks and clause.tags.isdisjoint(("link", "on", "lifelong", "there", "intent")):
         return
     shapes = _GRANTED_ANYWHERE + (_GRANTED_IN_A_QUESTION if asks else ())
     for start, term in enumerate(clause.terms):
@@ -80,12 +94,28 @@ def _granted(clause: Clause, terms: list[Term]) -> Iterator[Clause]:
             continue
         end = max(shape.end(terms, start) for shape in shapes)
         if end and not any(after.tags & _LONGER_PHRASE for after in terms[end : end + 1]):
-            said = [each for each in terms[start:end] if each.field or not each.tags & _FRAME]
-            said.sort(key=lambda each: "owed" not in each.tags)  # as "I owe 7k" has it
-            tags = frozenset().union(*(each.tags for each in said))
-            if not asks and (clause.other or clause.tags & _CHANGES) and "amount" in tags:
-                continue
-            yield Clause(said, "stop", tags, inherited=frozenset({"i", "have"}))
+            stated = _as_stated(terms[start:end])
+            is_moved = not asks and (clause.other or clause.tags & _CHANGES)
+            if not (is_moved and "amount" in stated.tags):
+                yield stated
+
+
+def _tackled(clause: Clause) -> Iterator[Clause]:
+    """As the debt is in "I need to pay off 20k in loans"."""
+    terms = clause.terms
+    is_done = any(term.text.startswith("finished") for term in terms)
+    if is_done or clause.tags & _NOT_TACKLED or not clause.tags & {"i", "my"}:
+        return
+    verb = next(place for place, term in enumerate(terms) if "tackles" in term.marks)
+    end = _A_DEBT.end(terms, verb + 1)
+    if end and not any(after.tags & _LONGER_PHRASE for after in terms[end : end + 1]):
+        yield _as_stated([term for term in terms[verb + 1 : end] if not term.tags & _PARTICLES])
+
+
+def _as_stated(terms: list[Term]) -> Clause:
+    said = [each for each in terms if each.field or not each.tags & _FRAME]
+    said.sort(key=lambda each: "owed" not in each.tags)  # as "I owe 7k" has it
+    return Clause(said, "stop", tags_of(said), inherited=frozenset({"i", "have"}))
 
 
 def _supply_noun(clause: Clause, before: Clause) -> None:
@@ -157,8 +187,13 @@ def _supply_loan(clause: Clause, before: Clause) -> None:
     terms = [term for term in clause.terms if not term.tags & _AROUND_A_BALANCE or term.quantity]
     is_on_it = "it" in clause.terms[-1].tags and clause.tags & {"on", "link"}  # "with 5k in it"
     is_defined = clause.opener and clause.opener.text == "which" and before.terms[-1] is loans[0]
+    is_sized = clause.opener and clause.opener.text == "(" and before.terms[-1] is loans[0]
+    is_sized = is_sized and "intent" not in before.tags and "question" not in before.tags
     is_balance = (
         is_on_it
+        or (
+            is_sized and len(terms) == 1 and _is_a_balance(terms[0]) and "period" not in clause.tags
+        )
         or is_defined
         or clause.tags & {"left", "owed", "in_total"}
         or "balance" in clause.marks
@@ -190,6 +225,11 @@ def _puts_a_figure_on(said: frozenset[str], before: Clause) -> bool:
         return False
     fits = not said or ("outgoing" in said and "be" in before.tags)
     return fits and bool(before.tags & {"be", "have", "got"})
+
+
+def _is_a_balance(term: Term) -> bool:
+    quantity = term.quantity
+    return bool(quantity and not quantity.period and quantity.number >= _LEAST_BALANCE)
 
 
 def _is_money(term: Term) -> bool:

@@ -113,6 +113,13 @@ class Ledger:
             return noun.value
         return next((name for name in names if {name, name.removesuffix("s")} & words), noun.value)
 
+    def check_denial(self, field: str, noun: Term, reading: Reading) -> None:
+        """To have no card debt says nothing of the total, unless that part was known."""
+        known = reading.current(field)
+        part = self.part(noun, known)
+        if part and not (isinstance(known, Parts) and part in known.by_name):
+            raise NoFact(f"it denies only a part of {field}")
+
     def per(self, field: str) -> str | None:
         return self._periods.get(field)
 

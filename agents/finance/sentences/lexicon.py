@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import product
 from operator import attrgetter
 
 import msgspec
@@ -14,22 +13,11 @@ from crosswire.agents.finance.amounts import (
     NotAnAmount,
     Phrases,
     Quantity,
-    plain,
 )
 from crosswire.agents.finance.config import SentenceRules
+from crosswire.agents.finance.sentences.spelling import Speller, expand
 
-_TOKEN = re.compile(
-    r"[^\W\d_]+(?:['’][^\W\d_]+)?|\b40[13]\(?[kbKB]\)?(?!\w)"
-    r"|\d{1,3}(?:[ \xa0\u202f]\d00)?[ \xa0\u202f]\d00(?![\w,.]?\d|\w)"
-    r"|\d+(?:[.,]\d+)*(?:(?i:st|nd|rd|th)\b)?|\.{2,}|\n|\S"
-)
-_EMOJI = re.compile(r"[\u200d\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]")
-_SHORTEST_MISSPELT = 6
 _ORDINAL = re.compile(r"(\d\d)(st|nd|rd|th)")
-_VOWELS = "aeiou"
-_BEFORE_AN_ADVERB = {"i", "we", "am", "is", "are", "have", "been", "not"}
-_FIGURE_AND_PLUS = re.compile(r"\d[\dkK]\+(?! ?[$£€\d])")
-_PLAIN_SIGNS = frozenset(".,?!:$£")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -44,7 +32,7 @@ class Term(msgspec.Struct, gc=False):
     quantity: Quantity | None = None
     start: int = 0
     end: int = 0
-    """With `start`, the places of its last and first token."""
+    """With `start`, the places of its last and first word."""
     marks: frozenset[str] = frozenset()
 
 
@@ -63,7 +51,7 @@ _AMOUNT = _tags("amount")
 _AGE_AND_SEX = _tags("amount", "age_and_sex")
 _PERCENT = _tags("share")
 _PAST = _tags("past", "dated")
-_BEFORE_A_YEAR = {"in", "during", "until", "till", "of", "early", "late"}
+_BEFORE_A_YEAR = {"in", "during", "until", "till", "of", "early", "mid", "late"}
 _IGNORED = _tags("filler")
 _UNKNOWN_WORD = Term("", UNKNOWN)
 
@@ -73,41 +61,29 @@ class Lexicon:
         self._amounts = amounts
         terms: dict[tuple[str, ...], Term] = {}
         for patterns, term in _entries(rules, amounts):
-            for phrase in _expand(patterns):
+            for phrase in expand(patterns):
                 terms[phrase] = _combined(terms[phrase], term) if phrase in terms else term
         self._terms = Phrases(terms.items())
         marks: dict[tuple[str, ...], frozenset[str]] = {}
-        for mark, patterns in _marks(rules):
-            for phrase in _expand(patterns):
+        for mark, patterns in rules.marks.items():
+            for phrase in expand(patterns):
                 marks[phrase] = marks.get(phrase, frozenset()) | {mark}
         self._marks = Phrases(marks.items())
-        spellings = {**amounts.rules.shorthands, **dict.fromkeys(rules.ignored, "")}
-        self._spellings = Phrases(
-            (phrase, _words(standard))
-            for written, standard in (spellings | rules.spellings).items()
-            for phrase in _expand([written])
+        self._single_words = {
+            phrase[0]: term.tags for phrase, term in terms.items() if not phrase[1:]
+        }
+        self.speller = Speller(
+            {**amounts.rules.shorthands, **dict.fromkeys(rules.ignored, ""), **rules.spellings},
+            rules.often_misspelt,
+            vocabulary={word for phrase in terms for word in phrase},
+            modifiers={word for word, tags in self._single_words.items() if tags == {"modifier"}},
         )
-        self._vocabulary = {word for phrase in terms for word in phrase}
-        self._modifiers = {
-            phrase[0]
-            for phrase, term in terms.items()
-            if term.tags == {"modifier"} and len(phrase) == 1
-        }
-        self._after_a = {*amounts.rules.scales, "hundred", "quarter"}
-        self._slips = {
-            slip: word
-            for word in sorted(rules.often_misspelt)
-            for slip in _slips(word)
-            if slip not in self._vocabulary
-        }
-        self._slips |= {  # "makin"
-            word[:-1]: word
-            for word in self._vocabulary
-            if word.endswith("ing") and word[:-1] not in self._vocabulary
-        }
+        self._after_a = {word for word in amounts.rules.scales if word[1:]} | {"hundred", "quarter"}
 
-    def read(self, text: str) -> list[Term]:
-        words, firsts, lasts = self._standard_words(text)
+    def words_in(self, classes: frozenset[str]) -> frozenset[str]:
+        return frozenset(word for word, tags in self._single_words.items() if tags & classes)
+
+    def read(self, words: list[str]) -> list[Term]:
         terms: list[Term] = []
         tree, marked, openers = self._terms.tree, self._marks.tree, self._amounts.first_words
         following, end = [*words[1:], ""], 0
@@ -127,8 +103,7 @@ class Lexicon:
                 else:
                     kind = branch.get(None, _UNKNOWN_WORD)
                 said = word if end == place + 1 else " ".join(words[place:end])
-                start, stop = firsts[place], lasts[end - 1]
-                term = Term(said, kind.tags, kind.field, kind.value, kind.quantity, start, stop)
+                term = Term(said, kind.tags, kind.field, kind.value, kind.quantity, place, end - 1)
                 terms.append(term)
             if branch := marked.get(word):
                 if after in branch or ANY_WORD in branch:
@@ -137,75 +112,8 @@ class Lexicon:
                     term.marks |= branch[None]
         return terms
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where each token was typed. Most messages are read without needing to know."""
-        matches = _TOKEN.finditer(text)
-        if text.isascii():
-            return [each.span() for each in matches]
-        return [each.span() for each in matches if not self._is_decoration(each[0])]
-
-    def _standard_words(self, text: str) -> tuple[list[str], list[int], list[int]]:
-        """Words with contractions written out and slips mended, with their first and last token."""
-        if text.isascii():
-            typed = _TOKEN.findall(text.lower())
-        else:
-            typed = [plain(each) for each in _TOKEN.findall(text) if not self._is_decoration(each)]
-        if not self._slips.keys().isdisjoint(typed):
-            typed = [*map(self._slips.get, typed, typed)]
-        spans = self.spans(text) if "-" in typed or "+" in typed else []
-        words: list[str] = []
-        firsts: list[int] = []
-        lasts: list[int] = []
-        spelt, end = self._spellings.tree, 0
-        for place, (word, after) in enumerate(zip(typed, [*typed[1:], ""], strict=False)):
-            if place < end:
-                continue
-            standard = None
-            if word in spelt and (None in spelt[word] or after in spelt[word]):
-                standard, end = self._spellings.at(typed, place)
-            if standard is None:
-                if word in _PLAIN_SIGNS or (word.isalnum() and word[-2:] != "ly"):
-                    words.append(word)
-                    firsts.append(place)
-                    lasts.append(place)
-                    continue
-                start, end = spans[place][0] if spans else 0, place + 1
-                standard = self._written_out(word, words[-1:], after, text, start)
-            words += standard
-            firsts += [place] * len(standard)
-            lasts += [end - 1] * len(standard)
-        return words, firsts, lasts
-
-    def _written_out(
-        self, word: str, before: list[str], after: str, text: str, start: int
-    ) -> list[str]:
-        """A sign, a contraction or an adverb, as the words that it stands for, if any."""
-        if word == "+":
-            is_dropped = _follows_a_figure(text, start)  # "300k+"
-        elif word == "/":
-            is_dropped = self._modifiers.issuperset([*before, after])  # "private/federal"
-        elif word == "-":
-            is_dropped = _joins_words(text, start)
-            if not is_dropped and (text[start - 1 : start] == " ") != (
-                text[start + 1 : start + 2] == " "
-            ):
-                return [","]  # unlike "50-60k" and "50 - 60k", "50 -60k" is no range
-        elif word.endswith("'s"):
-            return [word[:-2], "is"]
-        elif word.startswith(".."):
-            return [".."]
-        else:
-            is_dropped = self._is_unknown_adverb(word) and not _BEFORE_AN_ADVERB.isdisjoint(before)
-        return [] if is_dropped or not word else [word]
-
     def _is_a_month(self, words: list[str], place: int) -> bool:
         return "month" in (self._marks.at(words, place)[0] or ())
-
-    def _is_decoration(self, token: str) -> bool:
-        return bool(_EMOJI.match(token)) and token not in self._vocabulary
-
-    def _is_unknown_adverb(self, word: str) -> bool:
-        return word.endswith("ly") and word not in self._vocabulary
 
     def _term_at(self, words: list[str], place: int) -> tuple[Term, int]:
         after = words[place + 1] if place + 1 < len(words) else ""
@@ -280,14 +188,6 @@ def _entries(rules: SentenceRules, amounts: AmountReader) -> Iterator[tuple[Iter
                 yield getattr(status, f"{role}s"), Term("", _tags("status", role), field, value)
 
 
-def _marks(rules: SentenceRules) -> Iterator[tuple[str, Iterable[str]]]:
-    yield from rules.marks.items()
-    for name, pair in rules.clues.items():
-        yield f"first:{name}", pair.first
-        yield f"then:{name}", pair.then
-        yield "clue", pair.first + pair.then
-
-
 def _combined(first: Term, second: Term) -> Term:
     return Term(
         "",
@@ -296,41 +196,3 @@ def _combined(first: Term, second: Term) -> Term:
         first.value or second.value,
         first.quantity or second.quantity,
     )
-
-
-def _expand(patterns: Iterable[str]) -> Iterator[tuple[str, ...]]:
-    """The pattern "a|b c?" is "a c", "b c", "a" and "b". Within a choice, "_" is a space."""
-    for pattern in patterns:
-        slots = [
-            [*slot[:-1].split("|"), ""] if slot[1:].endswith("?") else slot.split("|")
-            for slot in pattern.split(" ")
-        ]
-        for choice in product(*slots):
-            yield tuple(_words(" ".join(choice)))
-
-
-def _words(phrase: str) -> list[str]:
-    return _TOKEN.findall(re.sub(r"_|\b-\b", " ", plain(phrase)))
-
-
-def _joins_words(text: str, place: int) -> bool:
-    return text[place - 1 : place].isalnum() and text[place + 1 : place + 2].isalpha()
-
-
-def _follows_a_figure(text: str, place: int) -> bool:
-    return bool(_FIGURE_AND_PLUS.match(text, max(place - 2, 0)))
-
-
-def _slips(word: str) -> Iterator[str]:
-    """The word with two letters swapped, one doubled or left out, or a wrong vowel."""
-    for place in range(1, len(word)):
-        head, letter, tail = word[:place], word[place], word[place + 1 :]
-        yield head + letter + letter + tail
-        if tail:
-            yield head + tail[0] + letter + tail[1:]
-        if len(word) < _SHORTEST_MISSPELT:
-            continue
-        if tail or not word.endswith(("ed", "s", "y")):  # "retire" and "health" are other words
-            yield head + tail
-        if letter in _VOWELS:
-            yield from (head + vowel + tail for vowel in _VOWELS)

@@ -1,13 +1,96 @@
-"""Whether a loss that a message tells of is surely of the money that is known."""
+"""Whether a setback is surely news, and a loss surely of the money that is known."""
 
-from crosswire.agents.finance.sentences.lexicon import Term
+from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _ATTACHED = ("", "pause", "with")
 _SOMETHING_ELSE = Shape("my|the unknown")
+_SAYS_FROM_WHAT = ("from", "by", "in", "as", "as a")
+_GRAVE = frozenset({"money_matter", "wrongdoer", "hardship"})
+_LEAST_SERIOUS = 100
+_AROUND_A_PETTY_SUM = frozenset({"amount", "all", "share", "filler", "hedge", "a", "it", "was"})
+_NOT_SO = frozenset({"not", "intent", "if", "question"})
+_LONGEST_NEWS = 45
 _OF_MONEY = frozenset({"noun", "holding"})
 _OF_A_LIVELIHOOD = frozenset({"modifier", "status"})  # as "house" and "job" are
+
+
+def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
+    """News is told for its own sake. What is told on the way to something else may be long past."""
+    clause = reading.clauses[field]
+    if clause.is_relative or ("bracketed" in clause.terms[0].marks and len(found) > 2):
+        return "it is mentioned only in passing"
+    if clause.is_anothers_view:
+        return "it may be only what somebody else thinks"
+    if (
+        _is_of_something_else(clause, reading.marks)
+        if field == "employment"
+        else _is_an_exaggeration(clause, found, reading)
+    ):
+        return "it may be a figure of speech"
+    if "reassuring" in reading.marks and _may_be_mended(clause, found):
+        return "it may have been put right"
+    is_fresh = not reading.tags.isdisjoint(("recent", "now"))
+    if not is_fresh and _words_in_sentence(clause, found) > _LONGEST_NEWS:
+        return "it is part of a story, which may be an old one"
+    return ""
+
+
+def _is_of_something_else(clause: Clause, marks: frozenset[str]) -> bool:
+    """As in "fired from the band" and "fired as best man", but not "fired from Tesco"."""
+    if "laughter" in marks and any(
+        term.text.startswith(("getting", "am")) for term in clause.terms
+    ):
+        return True  # "lol I am so fired"
+    if "of_work" in clause.marks:
+        return False
+    for place, term in enumerate(clause.terms[1:-1], 1):
+        rest = clause.terms[place + 1 : place + 4]
+        is_a_name = term.text in ("from", "by") and not rest[0].tags & {"the", "my", "a"}
+        if term.text in _SAYS_FROM_WHAT and not is_a_name and any(t.tags == UNKNOWN for t in rest):
+            return True
+    return False
+
+
+def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -> bool:
+    """People say that a haircut cost their life savings, or that a shop took all their money."""
+    if "trifle" in clause.marks or any(map(_is_a_petty_sum, found)):
+        return True
+    is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
+    is_loose = "loose_money" in clause.marks and not is_own_loss
+    is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
+    is_spent = is_spent and "unknown" in reading.tags
+    if not is_spent and "laughter" not in reading.marks:
+        return False
+    marks = (term.marks for each in found for term in each.terms)
+    return not any(each & _GRAVE and "loose_money" not in each for each in marks)
+
+
+def _is_a_petty_sum(clause: Clause) -> bool:
+    """As in "I lost it all, all twelve dollars"."""
+    quantity = clause.terms[-1].quantity
+    is_petty = quantity and quantity.currency and 0 < quantity.number < _LEAST_SERIOUS
+    return bool(is_petty) and clause.tags <= _AROUND_A_PETTY_SUM
+
+
+def _may_be_mended(clause: Clause, found: list[Clause]) -> bool:
+    start = clause.terms[0].start
+    later = (each for each in found if each.terms[0].start > start and not each.mood)
+    return any("reassuring" in each.marks and each.tags.isdisjoint(_NOT_SO) for each in later)
+
+
+def _words_in_sentence(clause: Clause, found: list[Clause]) -> int:
+    words, is_reached = 0, False
+    for each in found:
+        if each.joint == "stop":
+            if is_reached:
+                break
+            words = 0
+        words += each.terms[-1].end - each.terms[0].start + 1
+        is_reached = is_reached or each is clause
+    return words
 
 
 def check_it_may_be_money(place: Place, reading: Reading) -> None:
@@ -35,6 +118,9 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
     if "amount" in place.term.tags:
         is_vague = "misfortune" in place.marks and "money_matter" not in reading.marks
         return "it is not said to have come out of savings" if is_vague else ""
+    is_spent = "spending" in place.marks and "misfortune" not in place.marks
+    if is_spent and "unknown" in place.clause.tags and not reading.tags & _OF_MONEY:
+        return "it is not said what was spent"
     if "doubtful" in reading.marks:
         return "it may not be about money"
     if "money_matter" in reading.marks or reading.tags & _OF_MONEY:

@@ -2,10 +2,13 @@
 
 from crosswire.agents.finance.events import SOME, Parts
 from crosswire.agents.finance.sentences.ledger import Ledger
-from crosswire.agents.finance.sentences.lexicon import tags_of
+from crosswire.agents.finance.sentences.lexicon import Term, tags_of
 from crosswire.agents.finance.sentences.losses import doubt_of_loss
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
+from crosswire.agents.finance.sentences.shapes import Shape
 
+_IT_HAS_GONE = Shape("it all? be|was|have|got? be|filler|now? all|filler|now? gone")
+_BEFORE_IT = frozenset({"filler", "now", "recent", "all", "share", "of", "link", "stands_alone"})
 _INEXACT = frozenset({"partly", "hedge", "side", "more"})
 _AN_OBJECT = frozenset({"unknown", "outgoing", "modifier", "side", "more", "on", "from", "link"})
 
@@ -29,8 +32,8 @@ class MentionReader:
         place.require_real()
         is_had = lead & {"have", "got"} and not (is_over or "not" in lead)  # "a lot of debt"
         place.forbid({"side", "more"} if is_had else _INEXACT, "it is not said how much")
-        goes_on = place.tags_at(1) & {"unknown", "outgoing", "role"} and not _has_an_exception(
-            place
+        goes_on = place.tags_at(1) & {"unknown", "outgoing", "role"} and not has_an_exception(
+            place.ahead(), place
         )
         if goes_on and "not" in lead and not is_over:
             raise NoFact("it is part of a longer phrase")
@@ -79,7 +82,7 @@ class MentionReader:
         has_an_object = "any" in place.tags_at(1) and place.tags_at(2) & _AN_OBJECT
         if "verb" in place.term.tags and has_an_object:  # "not making any payments"
             raise NoFact("it is not said to be none")
-        if _has_an_exception(place):
+        if has_an_exception(place.ahead(), place):
             if not self._ledger.rules[field].mention_is_some or place.term.value:
                 raise NoFact("there is an exception")
             self._ledger.state(field, None, SOME, place, reading)
@@ -89,10 +92,8 @@ class MentionReader:
         is_narrowed = "on" in place.tags_at(1) and place.tags_at(2) & {"it", "the", "my"}
         if is_narrowed or place.tags_at(1) & {"noun", "be", "side"} or "span" in place.clause.tags:
             raise NoFact("it is not said to be none")
-        known = reading.current(field)
-        part = self._ledger.part(place.term, known)
-        if part and not (isinstance(known, Parts) and part in known.by_name):
-            raise NoFact(f"it denies only a part of {field}")
+        self._ledger.check_denial(field, place.term, reading)
+        _check_denied_as_a_whole(place)
         wording = Wording()
         if "unknown" in place.clause.before and not place.lead & {"i", "have", "there", "be"}:
             wording.doubt = "it is not said whose it is"
@@ -118,15 +119,42 @@ class MentionReader:
             self._ledger.state(field, place.term, SOME, place, reading)
 
 
+def _check_denied_as_a_whole(place: Place) -> None:
+    """Not so in "by the hour, not a salary", "we don't rent" and "the fund made no money"."""
+    lead, tags = place.lead, place.term.tags
+    is_a_contrast = "a" in lead and "have" not in lead
+    is_a_verb = "i" in lead and "have" not in lead and place.behind()[0].text == "not"
+    is_anothers = "verb" in tags and "i" not in lead and place.clause.follows_a_stranger
+    is_far = "it" in lead or ("link" in lead and place.behind()[0].text not in ("in", "of", "any"))
+    if (
+        ("noun" in tags and (is_a_contrast or is_a_verb))
+        or is_anothers
+        or is_far
+        or tags & {"rise", "fall"}
+    ):
+        raise NoFact("it is not said to be none")
+
+
 def _is_mine(place: Place) -> bool:
     owner = next((each for each in place.behind() if "modifier" not in each.tags), place.term)
     return "my" in owner.tags or place.term.text.startswith(("my ", "our "))
 
 
-def _has_an_exception(place: Place) -> bool:
+def has_an_exception(rest: list[Term], place: Place) -> bool:
     """As "no debt" has before "aside from my cards"."""
     next_clause = [place.after.opener or place.after.terms[0]] if place.after else []
-    return any("exception" in each.marks for each in (place.ahead() or next_clause)[:1])
+    return any("exception" in each.marks for each in (rest or next_clause)[:1])
+
+
+def _check_it_has_gone(place: Place) -> None:
+    """So in "it is all gone", but not in "this went on for years" or "it has taken me a while"."""
+    terms = place.clause.terms
+    end = _IT_HAS_GONE.end(terms, place.index)
+    said = tags_of(terms[place.index : end]) | place.lead
+    is_a_subject = place.lead <= _BEFORE_IT and said & {"be", "was", "all", "share"}
+    has_an_object = tags_of(terms[end : end + 1]) & {"unknown", "my", "a", "the", "it", "they"}
+    if not (end and is_a_subject) or (has_an_object and "all" not in said):
+        raise NoFact('it is not clear what "it" is')
 
 
 def _check_end(field: str, ahead: frozenset[str], place: Place) -> None:
@@ -135,8 +163,11 @@ def _check_end(field: str, ahead: frozenset[str], place: Place) -> None:
     is_denied = "not" in lead or ("not" in ahead and f"ends:{field}" not in lead)
     if is_denied or ("gone" in ahead and ahead & {"hedge", "partly", "intent", "share"}):
         raise NoFact("it has not all gone")
-    if place.tags_at(1) & {"unknown", "outgoing"} and not words[0].endswith("ing"):
+    is_doing = "ends" in lead and words and words[0].endswith("ing")  # "I lost it all gambling"
+    if place.tags_at(1) & {"unknown", "outgoing", "unit"} and not is_doing:
         raise NoFact("it is part of a longer phrase")
+    if not term.field and not lead & {"ends", "takes"}:
+        _check_it_has_gone(place)
     if "one_payment" in term.marks and "gone" not in ahead:
         raise NoFact("it is one payment")
     if any(each.text == "some" for each in place.behind()[:3]):

@@ -9,9 +9,11 @@ from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.events import SOME, Parts, Value
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.losses import doubt_of_loss
+from crosswire.agents.finance.sentences.mentions import has_an_exception
 from crosswire.agents.finance.sentences.phrase import Phrase, phrase_at
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
 
+_LARGEST_INSTALMENT = 5_000
 _MONTHS = 12
 _LEAST_BARE_NUMBER = 20
 
@@ -23,7 +25,7 @@ class MoneyReader:
 
     def read(self, place: Place, reading: Reading) -> None:
         """A number, a share or a factor: the field's new value, or a change in it."""
-        phrase = phrase_at(place)
+        phrase = phrase_at(place, reading)
         place.require_real()
         if not place.is_plainly_own() and not phrase.is_done_to_speaker():
             place.require_own()
@@ -51,10 +53,17 @@ class MoneyReader:
     ) -> None:
         rules = self._ledger.rules[field]
         period = quantity.period or phrase.period
+        if not quantity.number and rules.mention_is_some and (noun := phrase.noun):
+            if phrase.follower & {"unknown"} and "exception" not in phrase.rest[0].marks:
+                raise NoFact("it is part of a longer phrase")
+            if has_an_exception(phrase.rest, place):
+                return self._ledger.state(field, None, SOME, place, reading)
+            self._ledger.check_denial(field, noun, reading)
         sizes_the_noun = "a" in place.tags_at(-1) and "noun" in place.tags_at(1)  # "a 5k loan"
         is_paid = "outgoing" in phrase.tags and not ("down" in phrase.tags or sizes_the_noun)
-        is_small = phrase.noun and quantity.number < rules.least_balance.get(phrase.noun.value, 0)
-        is_instalment = "instalment" in phrase.marks or (is_small and "left" not in phrase.tags)
+        least = rules.least_balance.get(phrase.noun.value, 0) if phrase.noun else 0
+        is_instalment = "instalment" in phrase.marks and quantity.number < _LARGEST_INSTALMENT
+        is_instalment = is_instalment or (quantity.number < least and "left" not in phrase.tags)
         is_payment = is_paid or is_instalment or (period and not self._ledger.per(field))
         if period and not quantity.number and rules.mention_is_some:
             raise NoFact("it is a payment")
@@ -83,6 +92,15 @@ class MoneyReader:
                 reading.recalled.setdefault(field, value)
             place.require_present()
         wording = phrase.wording(rules, corrects=reading.corrects)
+        if (
+            rules.mention_is_some
+            and "unforeseen" in phrase.marks
+            and (owed := reading.number(field))
+        ):
+            wording = Wording(is_a_change=True, is_a_setback=True)
+            return reading.state(
+                field, as_value(owed + number, quantity.currency), place.clause, wording
+            )
         known = reading.number(field) if wording.is_a_change else None
         if known and phrase.tags & {"down" if number > known else "up"}:
             wording.doubt = "it is said to have moved the other way"
@@ -148,7 +166,7 @@ class MoneyReader:
         part = self._ledger.part(phrase.noun, known)
         if part and isinstance(known, Parts):
             return part, known.by_name.get(part, 0)
-        is_new = sign > 0 and "adds" in phrase.tags and "more" not in phrase.tags
+        is_new = sign > 0 and "adds" in phrase.tags and ("more" not in phrase.tags or known is None)
         is_first = not known or (part and "a" in phrase.tags)
         if is_new and is_first and self._ledger.rules[field].mention_is_some:  # a new loan
             return part, 0
@@ -160,6 +178,9 @@ class MoneyReader:
         implied = [name for name in self._ledger.rules if f"implied_by:{name}" in place.lead]
         if implied and ("misfortune" not in place.marks or phrase.is_a_sum()):
             return implied[0]
+        is_taken = "takes:savings" in place.lead and phrase.is_a_sum() and "i" not in place.lead
+        if is_taken and phrase.is_done_to_speaker():
+            return "savings"
         if listed := self._listed_rate(place, reading):
             return listed
         if not phrase.refers_back(reading.corrects, bool(reading.topic)):

@@ -6,7 +6,7 @@ import msgspec
 
 from crosswire.agents.finance.config import AmountWords
 from crosswire.agents.finance.sentences.lexicon import CUES, Term, marks_of, tags_of
-from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Wording
+from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
 
 _COMPLEMENTS = CUES - {"verb"}
 _BETWEEN = frozenset(
@@ -21,13 +21,14 @@ _ANOTHER_MATTER = frozenset({"unknown", "role", "person", "unit", "child", "be",
 _QUALIFIERS = frozenset({"from", "link", "unknown", "noun", "side"})
 _NARROWING = _QUALIFIERS | {"role", "person", "idiom", "on", "to", "at", "intent"}
 _MOST_ACCOUNTS = 20
+_OLDEST = 100
 _LEAST_SUM = 500
 _ASIDES = frozenset({"hedge", "filler", "now", "a", "modifier", "be"})
 _ROUND_SUM = 10_000
 _BARE = frozenset(
     {"i", "it", "be", "was", "filler", "now", "recent", "correction", "hedge", "in_total", "have"}
     | {"at", "to", "up", "down", "by", "from", "period", "left", "not", "the", "figure", "got"}
-    | {"modifier", "aside", "link", "my", "more", "there", "last"}
+    | {"modifier", "aside", "link", "my", "more", "there", "last", "beyond", "bound"}
 )
 
 
@@ -42,23 +43,30 @@ class Phrase(msgspec.Struct, gc=False):
     follower: frozenset[str]
     """The classes of the first word after the phrase."""
     rest: list[Term]
+    is_a_theft: bool = False
+    """The message tells of a wrongdoer, and somebody else takes this amount."""
 
     def is_done_to_speaker(self) -> bool:
         """So it does not matter who does it: "they cut my pay by 5%", "she gave me a 2k raise"."""
         noun, place = self.noun, self.place
-        if "not" in place.lead:
+        if "not" in place.lead or ("infinitive" in place.marks and "did" not in place.marks):
             return False
         if "hedge" in place.lead - place.tags_at(-1) and self.tags & {"ends", "takes"}:
             return False  # "they almost took everything"
-        if place.tags_at(-1) >= {"to_me", "ends"}:
+        if place.tags_at(-1) >= {"to_me", "ends"} or (
+            "unforeseen" in place.clause.marks and "adds:debt" in place.lead
+        ):
             return True
         if noun is None:
-            return "wrongdoer" in place.marks and bool(place.tags_at(-1) & {"ends", "takes"})
+            is_mine = "my" in place.tags_at(-1) and self.is_a_sum()  # "he took our 17k"
+            is_taken = place.tags_at(-2 if is_mine else -1) & {"ends", "takes"}
+            return bool(is_taken) and (is_mine or self.is_a_theft)
         if noun.tags & {"rise", "fall"} or ("noun:debt" in noun.tags and "to_me" in self.tags):
             return "to_me" in self.tags
         around = [*reversed(place.behind()), *place.ahead()]
         before = list(takewhile(lambda term: term is not noun, around))
         moved = any(term.tags & {"up", "down", "takes", "ends"} for term in before)
+        moved = moved or ("noun:debt" in noun.tags and "adds:debt" in place.lead)
         is_mine = any("my" in term.tags for term in before[-2:]) or noun.text.startswith("my ")
         return moved and is_mine
 
@@ -69,7 +77,8 @@ class Phrase(msgspec.Struct, gc=False):
     def is_a_sum(self) -> bool:
         """Unlike "10 pounds", which may be a weight."""
         quantity = self.place.term.quantity
-        return self.is_money() and bool(quantity and quantity.number >= _LEAST_SUM)
+        is_money = self.is_money() or "money_matter" in self.place.clause.marks
+        return is_money and bool(quantity and quantity.number >= _LEAST_SUM)
 
     def wording(self, rules: AmountWords, *, corrects: bool) -> Wording:
         """An amount is the known thing said anew only if it is named plainly, as the speaker's."""
@@ -93,6 +102,8 @@ class Phrase(msgspec.Struct, gc=False):
         is_zero = bool(place.term.quantity and not place.term.quantity.number)
         if not self.field:
             wording.doubt = "it is not said what the figure is for"
+        elif "beyond" in tags:
+            wording.doubt = "it is not an exact amount"
         elif wording.is_a_total or ("my" in tags and is_zero):
             pass
         elif tags & {"a", "also", "one_of_several"} and not (names_a_part and "my" in tags):
@@ -126,9 +137,19 @@ class Phrase(msgspec.Struct, gc=False):
         """Whether an amount with no field of its own is about the one in hand."""
         lead, tags, term = self.place.lead, self.tags, self.place.term
         if tags & _FLOWS or "gone" in tags:
+            if "it" in self.place.clause.terms[0].tags and "it" in lead and lead & _FLOWS:
+                return False  # "it took everything in me"
+            if "gone" in tags and has_topic and lead & {"my", "all"} and self.is_a_sum():
+                return True  # "the whole 20k is gone"
+            if (
+                self.place.tags_at(1) & {"it"}
+                and self.place.tags_at(2) & {"unknown", "unit"}
+                and self.place.ahead()[0].text != "it"
+            ):
+                return False  # "I spent all this time"
             if "share" in term.tags and self.place.tags_at(-1) & {"from", "by", "with", "on"}:
                 return False  # "I was drained from all this"
-            if "stands_alone" in term.tags and "wrongdoer" in self.marks:
+            if "stands_alone" in term.tags and self.is_a_theft:
                 return True
             if any("money_matter" in each.marks for each in self.place.ahead()[:3]):
                 is_lost = "stands_alone" in term.tags and "ends" in tags
@@ -140,8 +161,16 @@ class Phrase(msgspec.Struct, gc=False):
             if self.place.tags_at(1) & {"on", "link"} and "my" in self.place.tags_at(2):
                 return "it" in tags  # not "I lost everything on my laptop"
             return "it" in tags or ("stands_alone" in term.tags and "ends" in tags)
+        if {"from", "to"} <= lead and has_topic and not lead - _BARE - {"amount"}:
+            return True
         if lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
+        if (
+            "left" in tags
+            and tags_of(self.rest[:3]) & {"unknown", "reported"}
+            and "money_matter" not in marks_of(self.rest)
+        ):
+            return False  # "I have nothing left to say"
         goes_on = has_topic and ("now" in tags or bool(term.quantity and term.quantity.period))
         if {"down", "to"} <= lead:
             return True
@@ -165,8 +194,14 @@ class Phrase(msgspec.Struct, gc=False):
         is_few = is_count and quantity and 0 < quantity.number <= _MOST_ACCOUNTS
         if "unit" in after or (is_count and "unknown" in after) or (is_few and "noun" in after):
             raise NoFact("it counts something else")
-        if "bound" in place.lead | after or "partly" in place.lead or "unclear" in after:
+        is_bounded = "bound" in after or ("bound" in place.lead and "left" not in self.tags)
+        if is_bounded or "partly" in place.lead or after & {"unclear", "beyond"}:
             raise NoFact("it is not an exact amount")
+        is_an_age = (
+            is_count and "at" in place.tags_at(-1) and quantity and 0 < quantity.number < _OLDEST
+        )
+        if is_an_age:
+            raise NoFact("it counts something else")
         if "hedge" in place.tags_at(-1) and quantity and quantity.number == 1 and not is_money:
             raise NoFact("it is not quite all")
         if "to" in after and "amount" in place.tags_at(2):
@@ -176,6 +211,11 @@ class Phrase(msgspec.Struct, gc=False):
         """Raise NoFact if it is near the field's words without being the field's value."""
         tags, place, lead, after = self.tags, self.place, self.place.lead, self.place.tags_at(1)
         is_paid = rules.is_paid and "outgoing" in tags
+        if tags & {"rise", "fall"} and place.tags_at(-1) & {"at", "on"}:
+            raise NoFact("it is not the size of the change")  # "a pay cut at 95k"
+        goes_on = "unknown" in self.follower and not self.rest[0].text.endswith("ing")
+        if goes_on and "share" in place.term.tags and self.noun and "ends" not in tags:
+            raise NoFact("it is part of a longer phrase")
         if "one_payment" in self.marks and "ends" in tags:
             raise NoFact("it is one payment")
         if "side" in tags and not ("share" in place.term.tags and "my" in after and "ends" in tags):
@@ -200,6 +240,7 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact("it is a plan or a wish")
         if (
             self.follower & {"unknown", "side"}
+            and not tags & _FLOWS
             and "link" in after
             and "side" in tags_of(self.rest[:4])
         ):
@@ -215,7 +256,7 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact(f"it is not said to be the regular {field}")
 
 
-def phrase_at(place: Place) -> Phrase:
+def phrase_at(place: Place, reading: Reading) -> Phrase:
     """Joins the lead to what completes the amount: "20k … left in my savings"."""
     tail, complement = _tail(place)
     tags, marks, cue, period = set(place.lead), place.marks, place.cue, place.period
@@ -231,7 +272,11 @@ def phrase_at(place: Place) -> Phrase:
     follower: frozenset[str] = frozenset()
     if rest := place.ahead()[len(tail) :]:
         follower = rest[0].tags
-        tags |= follower & {"side", "outgoing"}
+        is_complete = complement and rest[0].text.startswith(
+            "on top"
+        )  # "6k in debt on top of rent"
+        if not is_complete and not (tail and "net" in tail[-1].marks):
+            tags |= follower & {"side", "outgoing"}
         verbs = (term.tags for term in rest if "gone" in term.tags or not term.tags & _AUXILIARIES)
         if "gone" in (said := next(verbs, frozenset[str]())):  # "half of it has gone"
             tags |= {tag for tag in said if tag.startswith("gone")}
@@ -242,10 +287,11 @@ def phrase_at(place: Place) -> Phrase:
     if (
         complement
         and "weak_verb" in tags
-        and not tags & {f"weak_verb:{field}", "have", "got", "at"}
+        and not tags & {f"weak_verb:{field}", f"takes:{field}", "have", "got", "at"}
     ):
         tags.add("side")  # "I get 800 in rent"
-    return Phrase(place, frozenset(tags), marks, field, noun, period, follower, rest)
+    is_a_theft = "wrongdoer" in marks or ("wrongdoer" in reading.marks and "they" in place.lead)
+    return Phrase(place, frozenset(tags), marks, field, noun, period, follower, rest, is_a_theft)
 
 
 def _tail(place: Place) -> tuple[list[Term], Term | None]:
@@ -269,6 +315,13 @@ def _tail(place: Place) -> tuple[list[Term], Term | None]:
             break
         spent = spent or ("it" in term.tags and bool(place.lead & {"takes", "ends"}))
         tail.append(term)
+        if (
+            "net" in term.marks
+            and "filler" in term.tags
+            and place.cue
+            and "link" in place.tags_at(len(tail) + 1)
+        ):
+            break  # "after deductions for my pension"
     return tail, complement
 
 

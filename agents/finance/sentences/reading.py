@@ -18,10 +18,11 @@ _FURTHEST_LOOK_BACK = 5
 
 ONLY_A_PART = "it may be only a part of it"
 
-_DOUBTS = {
+DOUBTS = {
     "if": "it is a hypothetical",
     "question": "it is a question",
     "intent": "it is a plan or a wish",
+    "future": "it is a plan or a wish",
     "reported": "it is reported, not stated",
     "cited": "it quotes somebody",
     "unreal": "it is in a game, a dream or a story",
@@ -29,7 +30,7 @@ _DOUBTS = {
 }
 _OTHERS = frozenset({"they", "person", "partner", "has"})
 _NO_TAGS: frozenset[str] = frozenset()
-_MOODS = frozenset(_DOUBTS)
+_MOODS = frozenset({"if", "question", "intent", "reported"})
 _NOT_PLAIN = _MOODS | _OTHERS | {"unknown", "idiom"}
 
 
@@ -48,6 +49,8 @@ class Wording(msgspec.Struct, gc=False):
     is_a_total: bool = False
     is_a_setback: bool = False
     scope: str = ""
+    quoted: list[Term] | None = None
+    """The words that state it, where they are not those of one clause."""
 
 
 class Place(msgspec.Struct, gc=False):
@@ -82,9 +85,9 @@ class Place(msgspec.Struct, gc=False):
 
     def require_real(self) -> None:
         if self.clause.mood:
-            raise NoFact(_DOUBTS[self.clause.mood])
+            raise NoFact(DOUBTS[self.clause.mood])
         if not self.lead.isdisjoint(_MOODS):
-            raise NoFact(_DOUBTS[min(self.lead & _MOODS)])
+            raise NoFact(DOUBTS[min(self.lead & _MOODS)])
 
     def is_plainly_own(self) -> bool:
         """A quick check, which spares most clauses the reasons of `require_own`."""
@@ -127,7 +130,9 @@ class Reading:
         """Amounts that were told in the past tense, which a change can start from."""
         self.sources: dict[str, str] = {}
         """The word that each amount was last given for."""
-        self.first_clues: dict[str, Clause] = {}
+        self.first_clues: dict[str, tuple[int, Clause]] = {}
+        self.mended: set[str] = set()
+        """The fields in which something is said that would undo a setback."""
         self.has_a_sum = False
         self.corrects = False
         self.just_stated = False
@@ -152,6 +157,9 @@ class Reading:
         number = None if value is None else total(value).value
         return None if isinstance(number, str) else number
 
+    def setbacks(self) -> list[str]:
+        return [field for field, wording in self.wordings.items() if wording.is_a_setback]
+
     def corrects_last(self, field: str) -> bool:
         """Whether the message is a correction, and this field was the last one stated."""
         return self.corrects and next(chain(reversed(self.facts), self.known), None) == field
@@ -159,7 +167,7 @@ class Reading:
     def state(
         self, field: str, value: Value, clause: Clause, wording: Wording | None = None
     ) -> None:
-        self.wordings[field] = wording or Wording()
-        self.facts.pop(field, None)
-        self.facts[field] = value
+        if field in self.facts:  # so that the last one stated comes last
+            del self.facts[field], self.wordings[field]
+        self.facts[field], self.wordings[field] = value, wording or Wording()
         self.clauses[field] = clause

@@ -13,7 +13,8 @@ _NOT_BEFORE_A_STATUS = frozenset(
     {"hedge", "to", "noun", "verb", "takes", "adds", "ends", "it", "there", "after_being"}
 )
 _WITH_ANOTHER_SUBJECT = {"is", "remains", "has", "being"}
-_OBJECTS = {"a", "the", "my", "it", "person", "partner", "unknown", "noun"}
+_OBJECTS = {"a", "the", "my", "it", "person", "partner", "unknown", "noun", "side"}
+_LONGEST_GREETING = 4
 _NOT_THE_SPEAKER = "it is not said of the speaker"
 _LONGER_PHRASE = "it is part of a longer phrase"
 
@@ -31,7 +32,7 @@ class StatusReader:
         if status.takes_no_object and place.tags_at(1) & (_OBJECTS | {"to"}):
             raise NoFact(_LONGER_PHRASE)
         came_first = place.clause.terms[0].text.startswith("after ") and status.is_a_setback
-        if came_first and (field in reading.facts or "mended" in reading.marks):
+        if came_first and (field in reading.facts or field in reading.mended):
             raise NoFact("something has happened since")  # "I was hired after being fired"
         known = reading.current(field)
         if "not" in place.lead:
@@ -82,12 +83,15 @@ def _is_outright(place: Place, reading: Reading, *, is_a_loss: bool) -> bool:
         return not tags_of(place.ahead()[:1]) & {"unknown", "role"} and "partly" not in lead
     has_no_subject = "i" not in lead and "impersonal" not in term.marks and not _names_me(term)
     is_in_passing = clause.opener and clause.opener.text == "while"
+    is_a_fragment = term.start > _LONGEST_GREETING and clause.joint == "stop" and place.index == 0
     if has_no_subject and (clause.follows_a_stranger or is_in_passing):
+        return False
+    if has_no_subject and is_a_fragment and not clause.tags & {"recent", "now"}:
         return False
     if "more" in lead or ("passive" in term.marks and "to" in place.tags_at(1)):
         return False
     verbs = {each.text for each in place.behind()}
-    if "any_more" in clause.tags - term.tags or "who" in verbs or clause.is_relative:
+    if "any_more" in clause.tags - term.tags or "who" in verbs:
         return False
     is_done_to_speaker = "impersonal" in term.marks or "me" in term.text.split()
     if is_done_to_speaker or lead & {"i", "there"}:
@@ -131,7 +135,7 @@ def _check_subject(place: Place, is_a_setback: bool) -> None:
     if "infinitive" in term.marks and "did" not in place.marks | term.marks and "not" not in lead:
         raise NoFact("it is not said to have happened")
     is_active = "passive" in term.marks and len(words) < 3 and not lead & {"be", "was", "got"}
-    goes_on = place.clause.joint in ("and", "or", "") and "unknown" in place.clause.before
+    goes_on = place.clause.joint in ("and", "or", "") and place.clause.before & {"unknown", "idiom"}
     if is_active and ("i" in lead or goes_on):
         raise NoFact("it is not said to be done to the speaker")
     if (
@@ -143,6 +147,8 @@ def _check_subject(place: Place, is_a_setback: bool) -> None:
         raise NoFact(_LONGER_PHRASE)
     if "i" not in lead and (_needs_subject(place) or after & {"be", "was"}):
         raise NoFact(_NOT_THE_SPEAKER)
+    if "i" not in lead and _has_another_subject(place):
+        raise NoFact(_NOT_THE_SPEAKER)
     if "of_a_couple" in term.tags and "to" in after:
         _check_spouse(place)
     if "thing" in term.tags:
@@ -151,15 +157,27 @@ def _check_subject(place: Place, is_a_setback: bool) -> None:
         raise NoFact("it is only mentioned")
     elif {"have", "a"} <= lead and "be" not in lead:  # "I have a retired neighbour"
         raise NoFact(_NOT_THE_SPEAKER)
-    elif not lead & {"be", "got", "was"} and (len(words) == 1 or "state" in term.tags):
-        if (
-            after & _OBJECTS and "role" not in after and "aside" not in term.tags
-        ):  # "I retired my laptop"
+    elif not lead & {"be", "got", "was"} and _may_take_an_object(term):
+        if after & _OBJECTS and "role" not in after:  # "I retired my laptop"
             raise NoFact(_LONGER_PHRASE)
     elif (
         "event" in term.tags and "to" in after and "of_a_couple" not in term.tags
     ):  # "I quit my job to study"
         raise NoFact("it is a step towards something else")
+
+
+def _has_another_subject(place: Place) -> bool:
+    """With no "I", a status is the speaker's only where nothing else could be its subject."""
+    if "event" in place.term.tags:
+        return False
+    is_a_subject = "a" in place.lead and "aside" not in place.lead and "intent" in place.tags_at(1)
+    goes_on = place.clause.follows_a_stranger and place.clause.joint == "and"
+    return is_a_subject or goes_on or any(term.text == "is" for term in place.behind())
+
+
+def _may_take_an_object(term: Term) -> bool:
+    is_a_verb = " " not in term.text or "passive" in term.marks
+    return (is_a_verb or "state" in term.tags) and "aside" not in term.tags
 
 
 def _needs_subject(place: Place) -> bool:

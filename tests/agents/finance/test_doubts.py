@@ -60,7 +60,8 @@ def test_parts_are_kept_apart_from_each_other_and_from_the_total(engine, dialogu
         ("I have 30k in savings", "I've got 1k saved for a trip"),
         ("I have 30k in savings", "My emergency fund is gone"),
         ("I have 30k in savings", "I lost everything, my car, my friends"),
-        ("I have 30k in savings", "I emptied my savings into an index fund"),
+        ("I have 30k in savings", "I lost most of my savings"),
+        ("I work at a bakery", "My employer went bankrupt"),
         ("I have 20k in my ISA", "I have 3k in savings"),
         ("I have a 5k loan", "I have a 25k loan"),
         ("We make 150k", "I make 60k"),
@@ -125,6 +126,18 @@ def test_only_a_plain_yes_in_the_next_message_confirms(engine, answers, savings,
         "My business went under",
         "It was a ponzi scheme and all my money was in it",
         "My benefits got cut off and that was my only income",
+        "A fake broker took my life savings",
+        "The flood repairs swallowed our nest egg",
+        "I got hacked, they took 19k",
+        "My employer hasn't paid me in three months",
+        "I was told my job no longer exists",
+        "The merger went through and I'm one of the casualties",
+        "They're letting me go next week",
+        "My landlord is kicking us out on Friday",
+        "We had to shut the bakery down",
+        "I am now legally bankrupt",
+        "I got hit with a 50k hospital bill",
+        "I went from 60k to 20k a year",
     ],
 )
 def test_an_emergency_in_everyday_words_is_critical(engine, text):
@@ -162,6 +175,25 @@ def test_an_emergency_in_everyday_words_is_critical(engine, text):
         "My income has stopped growing",
         "I was dismissed from jury duty",
         "I was lucky after being fired, and my next employer paid more",
+        "I emptied my savings into an index fund",
+        "This went on for some time",
+        "It has taken me a while",
+        "It took everything in me not to cry",
+        "I ended up with a B+",
+        "No raise, but a nicer office",
+        "I've got nothing left to say",
+        "The password for my savings is gone",
+        "This haircut cost me my life savings",
+        "The vending machine stole all my money",
+        "I'm bankrupt after that dinner lol",
+        "I was fired as best man",
+        "My toddler fired me",
+        "My mum is convinced I got fired",
+        "Translate this: I got fired",
+        "I lost my job, but that was ages ago",
+        "I need 900 by Friday or I am getting evicted",
+        "They took half of my savings advice",
+        "Nobody took my savings",
         "I almost wired all my savings to a scammer",
     ],
 )
@@ -180,6 +212,16 @@ def test_a_look_alike_is_not_critical_and_changes_nothing(engine, text):
         ("- $8,500 - car loan - 4% APR", {"debt": 8_500}),
         ("I have a truck loan, with 17k left", {"debt": 17_000}),
         ("No debt aside from my cards", {"debt": True}),
+        ("I am 32 living in Leeds", {"age": 32}),
+        ("What can I invest in as a 19 year old?", {"age": 19}),
+        ("I have about 50k sitting in a really dull online savings account", {"savings": 50_000}),
+        ("I need to pay off 22k in student loans", {"debt": 22_000}),
+        ("I have a lot of student debt ($160k)", {"debt": 160_000}),
+        ("I still owe over 7k", {"debt": 7_000}),
+        ('I"m 18', {"age": 18}),
+        ("We have zero debt beyond student loans", {"debt": True}),
+        ("I have zero credit card debt", {}),
+        ("I'm paid by the hour, not a salary", {}),
         ("I'm a welder in Ohio making 58k", {"income": 58_000}),
         ("It took years to pay 25k in student loans and 4k in credit cards", {}),
         ("I make 1,500 a month, so I have 900 a month spare", {"income": 18_000}),
@@ -237,3 +279,18 @@ def test_a_setback_in_a_new_field_is_an_emergency_given_evidence(
 def test_nothing_is_presumed_without_earlier_evidence_and_a_stated_change(engine, dialogue):
     assert tell(*dialogue, engine=engine) == []
     assert values(engine)["employment"] == "unemployed"
+
+
+def test_each_kind_of_ruin_is_an_emergency_of_its_own(engine):
+    told = ["We filed chapter 7", "The bank is foreclosing on our house", "My shop went under"]
+    assert types(tell(PROFILE, *told, engine=engine)) == EMERGENCY * 3
+    assert values(engine) == PROFILE | {
+        "financial_status": "bankrupt",
+        "housing_status": "in foreclosure",
+        "business_status": "failed",
+    }
+
+
+def test_a_recovery_takes_back_only_the_setback_that_it_mends(engine):
+    tell(PROFILE, "I lost my job and all my savings are gone, but I found a new job", engine=engine)
+    assert values(engine) == PROFILE | {"savings": 0}

@@ -24,6 +24,15 @@ def test_a_new_transition_needs_only_a_rules_file(tmp_path, then):
     assert alert["detail"]["priority_shift"] == ["Property", "Insurance"]
 
 
+def test_a_new_way_to_tell_a_setback_needs_only_a_rules_file():
+    clue = {"field": "employment", "value": "unemployed", "says": ["I <am> … benched <stop>"]}
+    engine = Engine({"finance": {"sentences": {"clues": {"benched": clue}}}})
+    told = ["I am employed", "Tom got benched", "If I got benched", "I was benched once"]
+    assert tell(*told, engine=engine) == []
+    alerts = engine.feed(event(9, "I've been well and truly benched today"))
+    assert types(alerts) == ["severity_conflict", "financial_emergency"]
+
+
 def test_a_row_can_be_changed_or_removed():
     rows = {"steep_fall": {"down_more_than": 12.5}, "marriage": False}
     engine = Engine({"finance": {"transitions": rows, "financial_emergency": False}})
@@ -56,6 +65,8 @@ def test_state_outlasts_a_field_that_leaves_the_rules():
         ({"sentences": {"words": {"persons": ["guru"]}}}, 'the nearest is "person"'),
         ({"sentences": {"statuses": {"kids": {}}}}, 'expected "children"'),
         ({"sentences": {"statuses": {"debt": {"huge": {}}}}}, "statuses.debt.huge"),
+        ({"sentences": {"clues": {"eviction": {"says": ["I <amm> out"]}}}}, 'the nearest is "am"'),
+        ({"sentences": {"lists": {"stop": ["<end>"]}}}, 'lists.stop: unknown list "end"'),
     ],
 )
 def test_rules_that_make_no_sense_are_refused(changes, fault):
