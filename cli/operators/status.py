@@ -14,8 +14,9 @@ from crosswire.agents.registry import STREAMS
 from crosswire.cli.terminal.alerts import write_json_line
 from crosswire.cli.terminal.text import say, warn
 from crosswire.schemas.streams import Stream
+from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.monitoring.inputs import find_monitored
+from crosswire.streams.monitoring.inputs import with_stopped
 from crosswire.streams.monitoring.lag import LagMonitor
 from crosswire.streams.monitoring.status import Status, StreamStatus, WorkerStatus
 from crosswire.streams.settings import Settings
@@ -35,7 +36,7 @@ Choice = Callable[[Mapping[str, Stream]], Collection[Stream]]
 
 async def show_status(settings: Settings, choose: Choice, as_json: bool) -> Status:
     async with Cluster(settings) as cluster:
-        monitor = LagMonitor(cluster, choose(await find_monitored(cluster, STREAMS)))
+        monitor = LagMonitor(cluster, choose(await _find(cluster)))
         deadline = time.monotonic() + _LONGEST_SAMPLING_SECONDS
         status = await monitor.sample()
         while status.streams:
@@ -53,7 +54,7 @@ async def watch_status(settings: Settings, choose: Choice, as_json: bool) -> Non
         monitor = LagMonitor(cluster, ())
         for number in count():
             if number % _SAMPLES_PER_DISCOVERY == 0:
-                monitor.streams = choose(await find_monitored(cluster, STREAMS))
+                monitor.streams = choose(await _find(cluster))
             status = await monitor.sample()
             if not as_json:
                 click.clear()
@@ -72,6 +73,10 @@ def status_lines(status: Status) -> Iterator[str]:
     if status.warnings:
         yield ""
         yield from (f"warning: {warning}" for warning in status.warnings)
+
+
+async def _find(cluster: Cluster) -> dict[str, Stream]:
+    return await with_stopped(cluster, await find_streams(cluster, STREAMS))
 
 
 def _print(status: Status, as_json: bool) -> None:

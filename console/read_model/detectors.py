@@ -14,10 +14,11 @@ from crosswire.console.read_model.store import Found, ReadModel
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
 from crosswire.streams.client.acknowledgements import Acknowledgements
+from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.client.erasures import Erasures
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import TransientError
-from crosswire.streams.monitoring.inputs import find_monitored
+from crosswire.streams.monitoring.inputs import with_stopped
 from crosswire.streams.settings import Settings
 
 _DISCOVERY_SECONDS = 5
@@ -121,7 +122,8 @@ class Detectors(Mapping[str, Followed]):
     async def _discover(self) -> None:
         found: Mapping[str, Stream] = {}
         with suppress(FatalError):
-            found = await find_monitored(self._cluster, self._engine.rulebook.streams)
+            found = await find_streams(self._cluster, self._engine.rulebook.streams)
+            found = await with_stopped(self._cluster, found)
         self.adopt({**found, **self._engine.rulebook.streams})
 
     async def run(self) -> None:

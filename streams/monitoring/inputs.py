@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from crosswire.schemas.streams import Stream
-from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.kafka.admin import Group, Member, describe_group
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import AuthError
@@ -67,9 +66,9 @@ class Inputs(NamedTuple):
         return Partition(self.topics.input, source.number % tasks if tasks else source.number)
 
 
-async def find_monitored(cluster: Cluster, known: Mapping[str, Stream]) -> dict[str, Stream]:
-    """Like `find_streams`, and add the detectors for which a worker can create no topics."""
-    streams = await find_streams(cluster, known)
+async def with_stopped(cluster: Cluster, found: Mapping[str, Stream]) -> dict[str, Stream]:
+    """Add the detectors that cannot be found by their topics, as a worker cannot create any."""
+    streams = dict(found)
     with suppress(AuthError):
         for name in _setup_faults(await describe_group(cluster, cluster.settings.prefix)):
             streams.setdefault(name, Stream(name, name, key_field=""))
