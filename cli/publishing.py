@@ -133,6 +133,10 @@ class Publishing:
                 self._oldest, self._newest = min(self._oldest, at), max(self._newest, at)
         self._flush()
         self._counts.update(read=history.read, refused=history.refused)
+        for name in self._engine.runners:
+            topic = streams[name].source_topic
+            if topic and not self._loop.run(self._cluster.partition_counts([topic])):
+                warn(f"{name} also reads {topic}, and no worker runs it until that topic exists")
 
     def _is_backfill(self, article_time: float) -> bool:
         if not is_stale(article_time):

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -32,11 +33,14 @@ _ID_NAMES = {
     "transactionid",
     "requestid",
 }
+_TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
 _KEY_WORDS = re.compile(
-    r"id$|key|name|user|account|customer|card|order|device|sensor|host|symbol|ip$"
+    r"id$|key|name|user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
+    r"|station|location|site$|city|service|machine|vehicle|sku"
 )
 _DATES = Dates(None, "dmy"), Dates(None, "mdy")
 _FEW_VALUES = 12
+_SELDOM = 0.2
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
 
 
@@ -49,26 +53,38 @@ class Sample:
             for path, value in _flattened(record):
                 self.columns[path][number] = value
         self._count = len(records)
+        self._times = list(filter(self._is_time, self.columns))
         self.time = self._find_time()
         self.id = next(filter(self._is_id, self._complete()), None)
         self.key = self._find_key()
 
     def others(self, is_wanted: Callable[[list[Any]], bool]) -> list[str]:
-        """The fields, apart from the key, time and id, whose values are of some sort."""
+        """The fields, apart from the key, the id and times, whose values are of some sort."""
         return [
             path
             for path, values in self.columns.items()
-            if path not in (self.key, self.time, self.id) and is_wanted(list(values.values()))
+            if path not in (self.key, self.id, *self._times) and is_wanted(list(values.values()))
         ]
 
     def long_gap(self) -> float:
         """The time within which a key's next event comes 99 times in 100, or else an hour."""
+        gaps = [later - earlier for (earlier, _), (later, _) in self._steps if later > earlier]
+        return sorted(gaps)[len(gaps) * 99 // 100] if gaps else 3_600
+
+    def seldom_changes(self, path: str) -> bool:
+        """A rule on a field that changes at every other event would only be noise."""
+        values = self.columns[path]
+        changes = sum(values.get(one) != values.get(next) for (_, one), (_, next) in self._steps)
+        return changes <= max(_SELDOM * len(self._steps), _FEW_VALUES)
+
+    @cached_property
+    def _steps(self) -> list[tuple[tuple[float, int], tuple[float, int]]]:
+        """Each two events of a key that follow each other, as their times and numbers."""
         by_key = defaultdict(list)
         for number, value in self.columns.get(self.time or "", {}).items():
             if (time := _read_time(value)) is not None:
-                by_key[self.key and self.columns[self.key].get(number)].append(time)
-        gaps = [b - a for times in by_key.values() for a, b in pairwise(sorted(times)) if b > a]
-        return sorted(gaps)[len(gaps) * 99 // 100] if gaps else 3_600
+                by_key[self.key and self.columns[self.key].get(number)].append((time, number))
+        return [step for events in by_key.values() for step in pairwise(sorted(events))]
 
     def _complete(self) -> list[str]:
         return [path for path, values in self.columns.items() if len(values) >= 0.95 * self._count]
@@ -76,18 +92,16 @@ class Sample:
     def _distinct(self, path: str) -> int:
         return len(set(self.columns[path].values()))
 
+    def _is_time(self, path: str) -> bool:
+        values = list(self.columns[path].values())[:50]
+        is_named = bare(path) in _TIME_NAMES or re.search(r"time|date|ts$|at$", bare(path))
+        is_text = all(isinstance(value, str) for value in values)  # a number may be an id
+        readable = sum(_read_time(value) is not None for value in values)
+        return bool(is_named or is_text) and readable >= 0.9 * len(values)
+
     def _find_time(self) -> str | None:
-        usual = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
-
-        def is_time(path: str) -> bool:
-            values = list(self.columns[path].values())[:50]
-            is_named = bare(path) in usual or re.search(r"time|date|ts$|at$", bare(path))
-            is_text = all(isinstance(value, str) for value in values)  # a number may be an id
-            readable = sum(_read_time(value) is not None for value in values)
-            return bool(is_named or is_text) and readable >= 0.9 * len(values)
-
-        found = list(filter(is_time, self._complete()))
-        return min(found, key=lambda path: (*usual, bare(path)).index(bare(path)), default=None)
+        found = [path for path in self._complete() if path in self._times]
+        return min(found, key=lambda p: (*_TIME_NAMES, bare(p)).index(bare(p)), default=None)
 
     def _is_id(self, path: str) -> bool:
         return bare(path) in _ID_NAMES and self._distinct(path) >= 0.9 * self._count
@@ -95,15 +109,19 @@ class Sample:
     def _find_key(self) -> str | None:
         """A key is on every event, and events share it, but it has more values than a status."""
 
-        def suitability(path: str) -> tuple[bool, bool, int]:
+        def suitability(path: str) -> tuple[bool, bool, bool, int]:
+            values, times = self.columns[path], self.columns.get(self.time or "", {})
             is_shared = self._distinct(path) <= 0.8 * self._count
-            return is_shared, bool(_KEY_WORDS.search(path.lower())), self._distinct(path)
+            moments = {(value, times.get(number)) for number, value in values.items()}
+            one_at_a_time = len(moments) >= 0.99 * len(values)
+            is_named = bool(_KEY_WORDS.search(path.lower()))
+            return is_shared, is_named, one_at_a_time, self._distinct(path)
 
         def can_be_key(path: str) -> bool:
             kinds = set(map(type, self.columns[path].values()))
             return float not in kinds and (str in kinds or bool(_KEY_WORDS.search(path.lower())))
 
-        others = [path for path in self._complete() if path not in (self.time, self.id)]
+        others = [path for path in self._complete() if path not in (self.id, *self._times)]
         return max(filter(can_be_key, others), key=suitability, default=None)
 
 
@@ -127,7 +145,8 @@ def _head(sample: Sample, name: str) -> Iterator[str]:
     yield "# sequence, silence and unusual. The sample has these fields:"
     for path, values in list(sample.columns.items())[:40]:
         common = Counter(values.values()).most_common(3)
-        yield printable(f"#   {path}: {', '.join(_toml(value)[:30] for value, _ in common)}")
+        shown = (_toml(v if len(str(v)) <= 30 else f"{v[:29]}…") for v, _ in common)
+        yield printable(f"#   {path}: {', '.join(shown)}")
     yield ""
     yield f"[detectors.{name}]"
     yield f'# topic = "{name}"  # an existing Kafka topic, which is only read'
@@ -151,7 +170,7 @@ def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
     def is_measure(values: list[Any]) -> bool:
         return not any(isinstance(value, str) for value in values) and len(set(values)) > 1
 
-    for path in sample.others(is_state)[:2]:
+    for path in list(filter(sample.seldom_changes, sample.others(is_state)))[:2]:
         yield (
             f"{_word(path, sample)}_changed",
             [

@@ -163,6 +163,17 @@ def test_new_drafts_a_silence_that_the_samples_own_gaps_do_not_raise(folder):
     assert (result.exit_code, result.stdout) == (0, "")
 
 
+def test_new_drafts_no_rule_on_a_time_or_on_what_always_changes(folder):
+    rows = (
+        f"{town},{1_772_452_800 + 60 * n},{1_772_452_999 + 61 * n},{sky},{'ab'[n > 90]}\n"
+        for n in range(100)
+        for town, sky in (("Oslo", "xyz"[n % 3]), ("Rome", "xyz"[n // 2 % 3]))
+    )
+    (folder / "skies.csv").write_text("town,time,updated,sky,mode\n" + "".join(rows))
+    [detector] = tomllib.loads(crosswire("rules", "new", "skies.csv").stdout)["detectors"].values()
+    assert (detector["key"], list(detector["rules"])) == ("town", ["mode_changed", "silent"])
+
+
 def test_new_keeps_a_samples_text_as_text_and_overwrites_no_file(folder):
     odd = {'a"\n': 1, "k] #": "\x1b\x7f\n'''", "time": "2026-03-02", "v": 1.5}
     (folder / "Hunts.jsonl").write_text(f"{json.dumps(odd)}\n" * 2)

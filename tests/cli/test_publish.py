@@ -42,6 +42,12 @@ def test_each_event_reaches_its_keys_partition_as_it_was_written(on_broker, depl
         assert found == sorted(sent, key=lambda each: each[0])
 
 
+def test_it_warns_that_a_detector_waits_for_a_topic_that_does_not_exist(on_broker):
+    own = EXAMPLES[0].parent / "own"
+    result = on_broker("publish", "--rules", own / "cards.toml", own / "cards.jsonl")
+    assert (result.exit_code, "cards also reads payments" in result.stderr) == (0, True)
+
+
 def test_a_table_is_sent_as_the_events_that_replay_sees(on_broker, deployment, rdkafka, tmp_path):
     rows = (
         "Headline;Date\nHawkish Fed inflows;13/03/2026 09:00\nbad;x\nFed QE outflows;02/03/2026\n"

@@ -23,6 +23,9 @@ function columns(values, alerts) {
   return ["x", "value", "alert"].map((name) => points.map((point) => point[name] ?? null));
 }
 
+// uPlot would stretch a single moment over years.
+const span = (first = 0, last = 0) => (first === last ? [first - 60, last + 60] : [first, last]);
+
 function valueChart(name, signal) {
   const value = (plot, _value, series, index) => {
     const shown = index == null ? plot.data[series].findLast((each) => each != null) : plot.data[series][index];
@@ -35,7 +38,7 @@ function valueChart(name, signal) {
       line("value", "accent", { value, spanGaps: true, points: { show: true, size: 4 } }),
       line("alert", "critical", { value, paths: () => null, points: { show: true, size: 10, fill: () => colour("critical") } }),
     ],
-    scales: { x: { range: (_plot, first, last) => (first === last ? [first - 60, last + 60] : [first, last]) } },
+    scales: { x: { range: (plot) => span(plot.data[0][0], plot.data[0].at(-1)) } },
     xAxis: { space: 120 },
     time: (iso) => iso.slice(5, 19).replace("T", " "),
   });
@@ -46,8 +49,9 @@ function rulePanel(name, signal) {
   let plot = null;
   function show({ type, values = [], ...rest }, alerts, isOpen) {
     fill(heading, words(name), " ", type && badge(type, "plain"), " ", isOpen && badge("open", "warning"));
-    reconcile(about, [rest], (each) => el("div", structure(each)));
     drawing.hidden = !values.length && !alerts.length;
+    const isBlank = drawing.hidden && !Object.keys(rest).length;
+    reconcile(about, [isBlank || rest], () => (isBlank ? el("p.muted", "It holds nothing on this key.") : el("div", structure(rest))));
     if (drawing.hidden) return;
     plot ??= valueChart(name, signal);
     if (!drawing.firstChild) drawing.append(plot.box);
