@@ -132,6 +132,7 @@ class PatternRules(RulesTable, frozen=True):
 class ConcessionRules(RulesTable, frozen=True):
     before: list[str] = field(default_factory=list)
     after: list[str] = field(default_factory=list)
+    awaited: list[str] = field(default_factory=list)
     stops: list[str] = field(default_factory=list)
 
 

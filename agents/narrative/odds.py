@@ -15,9 +15,9 @@ class Concession:
     """Words by which a writer says that something happened against the news: "despite"."""
 
     def __init__(self, rules: ConcessionRules, scanner: Scanner) -> None:
-        self._before, self._after = (
+        self._before, self._after, self._awaited = (
             scanner.finder(getattr(rules, name), f"narrative.concession.{name}")
-            for name in ("before", "after")
+            for name in ("before", "after", "awaited")
         )
         stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
         self._stops = {text.CLAUSE_END, *(stop.encode() for stop in stops)}
@@ -26,6 +26,8 @@ class Concession:
         """The concession that applies to one of the news's mentions, if any does."""
         before, after = self._before.spans(scan), self._after.spans(scan)
         for start, end in news() if before or after else ():
+            if any(0 <= at - end <= 1 for at, _ in self._awaited.spans(scan)):
+                continue
             for span in before:
                 if start == span[0] or self._reaches(scan.clauses, span[1], start, _WORDS_AFTER):
                     return span
@@ -67,15 +69,16 @@ class Odds:
         if span := self._concession.governing(scan, news):
             return f"it says '{scan.words(span)}'"
 
-        def mention(concept: Concept | None) -> str | None:
-            return concept.mention(scan, denied) if concept else None
-
-        good, bad = mention(self._good), mention(self._bad)
-        if bool(good) == bool(bad) or mention(self._unless):
+        good, bad = (
+            each.mentions(scan, denied) if each else [] for each in (self._good, self._bad)
+        )
+        if bool(good) == bool(bad) or (self._unless and self._unless.mentions(scan, denied)):
             return None
-        rise, fall = mention(self._rise), mention(self._fall)
-        if good and fall and not rise:
-            return f"'{fall}' goes against '{good}'"
-        if bad and rise and not fall:
-            return f"'{rise}' goes against '{bad}'"
-        return None
+        against, along = (self._fall, self._rise) if good else (self._rise, self._fall)
+        moves = against.mentions(scan, denied) if against else []
+        if not moves or (along and along.mentions(scan, denied)):
+            return None
+        move, said = moves[-1], (good or bad)[0]
+        if scan.clauses.find(text.ITEM_END, move[1], said[0]) >= 0:
+            return None  # "Profit jumps; shares fall" is one item, but the other way round is two.
+        return f"'{scan.words(moves[0])}' goes against '{scan.words(said)}'"

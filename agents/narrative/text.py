@@ -7,6 +7,8 @@ from functools import lru_cache
 
 CLAUSE_END = b"\x00"
 """The word that `clauses` puts between two clauses."""
+ITEM_END = b"\x00 \x00"
+"""What it puts for a semicolon, after which a headline often goes on to other news."""
 
 # Thai, Lao, Tibetan, Burmese, Khmer, Korean, Japanese and Chinese
 _UNSPACED = re.compile(
@@ -50,8 +52,8 @@ def words(folded: bytes) -> bytes:
 
 
 def clauses(folded: bytes) -> bytes:
-    """As `words`, but with CLAUSE_END where punctuation ends a clause."""
-    return words(_CLAUSE_MARK.sub(b" \x00 ", folded))
+    """As `words`, but with CLAUSE_END where punctuation ends a clause, or else ITEM_END."""
+    return words(_CLAUSE_MARK.sub(b" \x00 ", folded.replace(b"; ", b"; ; ")))
 
 
 def is_unspaced(character: str) -> bool:

@@ -264,6 +264,14 @@ def test_a_conflict_carries_its_article_and_words():
         ("Rate cut is met by fund outflows", True),
         ("Investment jumps after crackdown", True),
         ("Crackdown hurts investment", False),
+        ("Shares slip after durable goods data", False),
+        ("Nikkei at a record high; retail sales slide", False),
+        ("Core inflation rate jumps, but shares rise", True),
+        ("Shares jump as data eases inflation fears", False),
+        ("Dismal data saps stock rally", False),
+        ("Euro slips despite a deal PMIs eyed", False),
+        ("Rate hike may deter inflows", False),
+        ("Outflows force more easing", False),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
