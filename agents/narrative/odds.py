@@ -12,12 +12,12 @@ _WORDS_AFTER, _WORDS_BEFORE = 6, 1
 
 
 class Concession:
-    """Words by which a writer says that something happened against the news: "despite"."""
+    """How a writer ties a move to the news, above all by a word such as "despite"."""
 
     def __init__(self, rules: ConcessionRules, scanner: Scanner) -> None:
-        self._before, self._after, self._awaited = (
+        self._before, self._after, self._awaiting, self._awaited, self._moves = (
             scanner.finder(getattr(rules, name), f"narrative.concession.{name}")
-            for name in ("before", "after", "awaited")
+            for name in ("before", "after", "awaiting", "awaited", "moves")
         )
         stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
         self._stops = {text.CLAUSE_END, *(stop.encode() for stop in stops)}
@@ -26,8 +26,6 @@ class Concession:
         """The concession that applies to one of the news's mentions, if any does."""
         before, after = self._before.spans(scan), self._after.spans(scan)
         for start, end in news() if before or after else ():
-            if any(0 <= at - end <= 1 for at, _ in self._awaited.spans(scan)):
-                continue
             for span in before:
                 if start == span[0] or self._reaches(scan.clauses, span[1], start, _WORDS_AFTER):
                     return span
@@ -35,6 +33,22 @@ class Concession:
                 if self._reaches(scan.clauses, end, span[0], _WORDS_BEFORE):
                     return span
         return None
+
+    def come(self, scan: Scan, news: list[Span]) -> list[Span]:
+        """Those mentions that are not of news which is still awaited."""
+        starts = {end + 1 for _, end in self._awaiting.spans(scan)}
+        ends = {start - 1 for start, _ in self._awaited.spans(scan)}
+        return [span for span in news if span[0] not in starts and span[1] not in ends]
+
+    def is_apart(self, scan: Scan, move: Span, news: Span) -> bool:
+        """Whether they are two items of a round-up, as in "Stocks rise; exports slump"."""
+        clauses = scan.clauses
+        clause = clauses.rfind(text.CLAUSE_END, 0, news[0])
+        if text.CLAUSE_END not in clauses[min(move[1], news[1]) : max(move[0], news[0])]:
+            return False
+        return text.ITEM_END in clauses[move[1] : news[0]] or any(
+            clause < start and end < news[0] for start, end in self._moves.spans(scan)
+        )
 
     def _reaches(self, clauses: bytes, start: int, end: int, most_words: int) -> bool:
         if not 0 <= end - start <= 20 * most_words:
@@ -63,22 +77,21 @@ class Odds:
     def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
         """The words that are at odds, as a reason gives them, or None."""
 
-        def news() -> list[Span]:
-            return [span for each in self._news for span in each.mentions(scan, denied)]
+        concession = self._concession
 
-        if span := self._concession.governing(scan, news):
+        def news(*concepts: Concept | None) -> list[Span]:
+            spans = [span for each in concepts if each for span in each.mentions(scan, denied)]
+            return spans and concession.come(scan, spans)
+
+        if span := concession.governing(scan, lambda: news(*self._news)):
             return f"it says '{scan.words(span)}'"
-
-        good, bad = (
-            each.mentions(scan, denied) if each else [] for each in (self._good, self._bad)
-        )
+        good, bad = news(self._good), news(self._bad)
         if bool(good) == bool(bad) or (self._unless and self._unless.mentions(scan, denied)):
             return None
         against, along = (self._fall, self._rise) if good else (self._rise, self._fall)
         moves = against.mentions(scan, denied) if against else []
         if not moves or (along and along.mentions(scan, denied)):
             return None
-        move, said = moves[-1], (good or bad)[0]
-        if scan.clauses.find(text.ITEM_END, move[1], said[0]) >= 0:
-            return None  # "Profit jumps; shares fall" is one item, but the other way round is two.
+        if concession.is_apart(scan, moves[-1], said := (good or bad)[0]):
+            return None
         return f"'{scan.words(moves[0])}' goes against '{scan.words(said)}'"
