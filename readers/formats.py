@@ -27,7 +27,8 @@ _DOCUMENT = re.compile(
     rb"""
     \s*+ ((//|\#|```) [^\n]*+ \s*+)*+                        # past any comments and code fence:
     ( \[ \s*+ (\{ | \]? \s*+ \Z)                            # an array of objects,
-    | \{ ([^\r\n]* [,{[])? [ \t]*+ [\r\n] \s*+ ["}] )       # or an object over several lines
+    | \{ ([^\r\n]* [,{[])? [ \t]*+ [\r\n] \s*+ ["}]         # an object over several lines,
+    | \{ [^\r\n]* (\[ | \},) [ \t]*+ [\r\n] \s*+ \{ )          # or one with an item on each line
     """,
     re.VERBOSE,
 )

@@ -15,17 +15,19 @@ _TO_BRACKETS = re.compile(rb'(?:[^]["{}]++|%s)*+([{[]+|[]}])?' % _STRING, re.DOT
 _OTHER_VALUE = re.compile(rb"(?://|#)[^\n]*+|%s|[^][{,\n]++" % _STRING, re.DOTALL)
 _BETWEEN_VALUES = re.compile(rb"[\s,]*+")
 _LIST_MEMBER = re.compile(rb'"\s*+:\s*+\[\s*+[]{]')
-_BRACKET = ord("[")
 _OBJECTS = re.compile(rb"\[\s*+[]{]")
 _LISTS = "articles|items|feed|data|results|news|entries|records|events|docs|rows|value|stories"
+_LISTS += "|features"
 LIST_OF_EVENTS = re.compile(rb'"(?:%s)"\s*+:\s*+\[\s*+[]{]' % _LISTS.encode(), re.IGNORECASE)
 """How an API's response starts its list."""
-_FAILURE = re.compile(
-    rb'error\w*:(?!null|false|"?0|""|\[\s*\]|\{\s*\})|(success|ok):false'
-    rb'|(status|status_?code|code|response|result):"?(error|fail|[45]\d\d\b)',
-    re.IGNORECASE,
+_FAILURE = re.compile(  # how a response says that its request failed
+    rb"""
+    "error[^"]*+" \s*+:\s*+ (?! null | false | "?0 | "" | \[\s*\] | \{\s*\} )
+    | "(success|ok)" \s*+:\s*+ false
+    | "(status|status_?code|code|response|result)" \s*+:\s*+ "? (error | fail | [45]\d\d\b)
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
-"""How a response says that its request failed, as NAME:VALUE."""
 
 Values = Iterable[tuple[int, bytes | Refusal]]
 
@@ -33,19 +35,19 @@ Values = Iterable[tuple[int, bytes | Refusal]]
 def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Values:
     """Replace each API response, which is no event itself, with the items of its list."""
     for line, value in values:
-        if type(value) is not bytes or _BRACKET not in value or not _LIST_MEMBER.search(value):
+        if type(value) is not bytes or (line > 1 and not _LIST_MEMBER.search(value)):
             yield line, value
             continue
-        document = with_json_numbers(value)
-        members = object_in(Raw(document))
-        if is_event(members) or (items := _list_in(members)) is None:
-            yield line, value
-            continue
-        if any(_FAILURE.match(b"%b:%b" % (name.encode(), each)) for name, each in members.items()):
+        members = object_in(Raw(document := with_json_numbers(value)))
+        is_response = members and not is_event(members)
+        items = _list_in(members) if is_response else None
+        if is_response and not items and _FAILURE.search(document):
             said = b" ".join(document[:1000].split()).decode(errors="replace")
             yield line, Refusal("response", "events", f"an error: {said:.300}")
+        elif items is None:
+            yield line, value
         start = 0
-        for item in map(bytes, items):
+        for item in map(bytes, items or ()):
             line += document.count(b"\n", start, start := document.find(item, start))
             yield line, item
 

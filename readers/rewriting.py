@@ -147,7 +147,10 @@ class Rewriter:
             if name in used:
                 field, path = used[name]
                 kind = "nested" if path[1:] else fields.kinds.get(field, "value")
-                columns.append((at, name, field, read(kind)))
+                # Under its field's name at once, it is quicker. But a map could move it twice.
+                columns.append(
+                    (at, name if fields.mapped or path[1:] else field, field, read(kind))
+                )
             elif is_time(name) or name == DELETED:
                 columns.append((at, name, name, read("text")))
                 spare += [name] * (name not in fields.kinds)

@@ -16,9 +16,9 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 _LONGEST = 100
 _NAMED_ZONE = re.compile(r"(.+)\[([\w/+:-]+)\]", re.ASCII)  # as Java ends a ZonedDateTime
-_LOG_CLOCK = re.compile(r"(?<=/\d{4}):")  # as in 02/Mar/2026:09:30:00
 _CLOCK = re.compile(
-    r"(?<![\d:+])(?:(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?|(\d\d?)(?:\.(\d\d))?(?=\s*[ap]\.?m\b))"
+    r"(?=\d)(?:(?<![\d:+])|(?<=/\d{4}:))"  # the second as in 02/Mar/2026:09:30:00
+    r"(?:(\d\d?):(\d\d)(?::(\d\d)([.,]\d+)?)?|(\d\d?)(?:\.(\d\d))?(?=\s*[ap]\.?m\b))"
     r"(?:\s*([ap])\.?m\b\.?)?(?:\s*(?:gmt|utc?)?\s*([+-])(\d\d?):?(\d\d)?(?!\d)(?:\s*\(.*\))?)?"
 )
 _WORD = re.compile(r"\d+|[^\W\d]+|[^\s,./()|@·•–-]")
@@ -73,23 +73,24 @@ def read_written(text: str, year_first: bool = False) -> Written:
     """Take a time apart, or raise ValueError."""
     if len(text) > _LONGEST:
         raise ValueError(text)
-    if zoned := _NAMED_ZONE.fullmatch(text):
+    if text.endswith("]") and (zoned := _NAMED_ZONE.fullmatch(text)):
         written = read_written(zoned[1], year_first)
         try:
             return written._replace(zone=written.zone or ZoneInfo(zoned[2]))
         except (KeyError, OSError):
             raise ValueError(text) from None
-    if iso := _ISO.fullmatch(digits_in_iso(text) or text.upper()):
+    if text[:4].isdigit() and (iso := _ISO.fullmatch(digits_in_iso(text) or text.upper())):
         moment = datetime.fromisoformat("".join(filter(None, iso.groups()[:3])))
         clock = f"T{moment.time()}" if iso[2] else ""
         return Written({"": str(moment.date())}, clock, moment.tzinfo or (UTC if iso[4] else None))
-    rest, clock, zone = _RFC_822_ASIDES.sub(r"\1", _LOG_CLOCK.sub(" ", text.lower())), "", None
+    rest, clock, zone = text.lower(), "", None
     if found := _CLOCK.search(rest):
         clock, zone = _read_clock(found.groups())
-        rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+        rest = f"{rest[: found.start()].removesuffix(':')} {rest[found.end() :]}"
     days, named_zone = _read_day(rest, year_first)
     # Where dates are written with points, the day comes first.
-    return Written(days, clock, zone or named_zone, "dmy" if _DOTTED.search(rest) else None)
+    usual = "dmy" if "" not in days and _DOTTED.search(rest) else None
+    return Written(days, clock, zone or named_zone, usual)
 
 
 def digits_in_iso(text: str) -> str | None:
@@ -125,7 +126,7 @@ def _read_clock(parts: tuple[str | None, ...]) -> tuple[str, tzinfo | None]:
 @lru_cache(maxsize=4096)
 def _read_day(text: str, year_first: bool) -> tuple[dict[str, str], tzinfo | None]:
     """The day in each order that it fits, and the zone that is named beside it."""
-    words = _WORD.findall(text)
+    words = _WORD.findall(_RFC_822_ASIDES.sub(r"\1", text))
     zones = [word for word in words if word in _HOURS_AHEAD or word in _REGIONS]
     if zone := _named_zone(*zones) if len(zones) == 1 else None:
         words.remove(*zones)

@@ -102,7 +102,9 @@ def _cloud_event(members: Members) -> Envelope | None:
 
 
 def _debezium(members: Members) -> Envelope:
-    changed = object_in(members.get("source")).get("ts_ms") or members.get("ts_ms", NULL)
+    changed = object_in(members.get("source")).get("ts_ms", NULL)
+    if changed in (NULL, Raw(b"0")):  # as in a snapshot, whose rows have no time of change
+        changed = members.get("ts_ms", NULL)
     row = _inner(members.get("after", NULL))
     return Envelope("a Debezium change", "after", row, {"time": changed})
 

@@ -100,6 +100,9 @@ class _Registry:
             raise Refusal.of("record", f"the id of a schema in {self._name}", schema_id) from None
         if schema.schema_type == "JSON":
             return lambda payload: msgspec.json.decode(payload.read())
+        if schema.schema_type == "PROTOBUF" and "{" in schema.schema_str:
+            got = f"schema {schema_id} as .proto text, from a registry that ignores that parameter"
+            raise Refusal("record", "a Protobuf schema in format=serialized", got)
         schemas = self._with_references("", schema, {})
         try:
             return (_protobuf if schema.schema_type == "PROTOBUF" else _avro)(schemas)

@@ -74,6 +74,8 @@ FORMS = {
     "Connect": connect(CLEAN),
     "Debezium": debezium(CLEAN | {"time": ISO}),
     "a Debezium snapshot with no time": debezium(UNTIMED, "r"),
+    "a snapshot whose source has no time": debezium(UNTIMED, "r")
+    | {"source": {"ts_ms": 0}, "ts_ms": MILLISECONDS},
     "Debezium in Connect": connect(debezium(UNTIMED, "u")),
     "Debezium from MongoDB": debezium(json.dumps(CLEAN)),
     "a CloudEvent": cloud_event(data=UNTIMED),

@@ -82,6 +82,7 @@ def test_a_fault_is_reported_and_the_rest_goes_through(tmp_path, fault):
         ('<!DOCTYPE rss [<!ENTITY a "aa">]><rss>&a;</rss>', "declares no entities"),
         ('{"status": "error", "message": "Bad key", "data": []}', '"message": "Bad key"'),
         ('{\n "error": {"code": "limit"},\n "data": []\n}', 'an error: { "error": {"code"'),
+        ('{"response": {"status": "error", "message": "Bad key"}}', "an error: {"),
         ('{"Response": "Error", "Data": []}', "expected events, got an error"),
         ('{"success": false, "result": {"items": []}}', "expected events, got an error"),
         ("user,time,job\nu,2026-03-02,#REF!", "a spreadsheet's error"),

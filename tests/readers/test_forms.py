@@ -57,6 +57,7 @@ FORMS = {
     "an API's response": json.dumps({"status": "ok", "articles": NEWS, "links": [{"a": 1}]}),
     "a pretty response": json.dumps({"title": "Wire", "response": {"hits": NEWS}}, indent=1),
     "a response past a record's limit": json.dumps({"feed": [e | {"x": FILLER} for e in NEWS]}),
+    "a response with an item on each line": json.dumps({"data": NEWS}).replace("}, ", "},\n"),
     "a response on each line": json_lines([{"data": NEWS[:2]}, {"data": []}, {"data": NEWS[2:]}]),
     "events that hold lists": json_lines([each | {"items": [{"title": "a"}]} for each in NEWS]),
     "csv": CSV,

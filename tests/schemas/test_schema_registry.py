@@ -144,6 +144,12 @@ def test_a_registry_that_is_away_refuses_nothing_and_is_asked_again(registry, mo
     assert ENGINE.decode(raw, "finance") == event(12.5)
 
 
+def test_a_protobuf_schema_that_comes_only_as_text_is_named_as_the_cause(registry):
+    registry.client.register_schema("old", Schema("message Empty {}", "PROTOBUF"))
+    with pytest.raises(Refusal, match=r"schema 1 as \.proto text"):
+        ENGINE.decode(b"\0\0\0\0\1\0", "finance")
+
+
 def test_an_unknown_schema_or_a_damaged_value_is_refused(registry):
     raw = avro(registry)
     with pytest.raises(Refusal, match=r"the id of a schema in .* got 99"):
