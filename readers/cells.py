@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from crosswire.readers.conventions import Convention
-from crosswire.schemas.field_map import Kind
+from crosswire.schemas.kinds import Kind
 from crosswire.schemas.refusal import Refusal
 
 DECIMAL_MARKS = ("point", "comma")

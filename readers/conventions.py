@@ -82,8 +82,7 @@ class Dates:
 
 
 class _Unsettled(Exception):
-    def __init__(self, convention: Convention) -> None:
-        self.convention = convention
+    """A value depends on this Convention, which a later row may settle."""
 
 
 def converted(
@@ -93,7 +92,8 @@ def converted(
 ) -> Iterator[tuple[int, Result | Refusal]]:
     """Convert the rows in order. An ambiguous row waits until a later one settles the style."""
     rest = iter(rows)
-    for line, row in rest:
+    while entry := next(rest, None):
+        line, row = entry
         try:
             yield line, row if isinstance(row, Refusal) else convert(row)
         except NoEvent:
@@ -101,13 +101,8 @@ def converted(
         except Refusal as refusal:
             yield line, refusal
         except _Unsettled as unsettled:
-            again = _look_ahead(
-                chain([(line, row)], rest), convert, unsettled.convention, conventions
-            )
-            break
-    else:
-        return
-    yield from converted(chain(again, rest), convert, conventions)
+            ahead = _look_ahead(chain([entry], rest), convert, unsettled.args[0], conventions)
+            rest = chain(ahead, rest)
 
 
 def _look_ahead(

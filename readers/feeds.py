@@ -24,14 +24,8 @@ _TIMES = ("time", "timestamp", "published", "updated", "created")
 _FEEDPARSER_NAMES = {"description": "summary", "content:encoded": "content", "guid": "id"}
 _FEEDPARSER_NAMES |= {"dc:title": "title", "dc:creator": "author", "dc:subject": "category"}
 _FEEDPARSER_NAMES |= dict.fromkeys(("pubDate", "pubdate", "issued", "dcterms:issued"), "published")
-_FEEDPARSER_NAMES |= dict.fromkeys(
-    ("dc:date", "modified", "dcterms:modified", "atom:updated", "a10:updated"), "updated"
-)
-_PARTS = {
-    "content": ("content", "value"),
-    "category": ("tags", "term"),
-    "source": ("source", "title"),
-}
+_FEEDPARSER_NAMES |= dict.fromkeys(("dc:date", "modified", "dcterms:modified"), "updated")
+_FEEDPARSER_NAMES |= dict.fromkeys(("atom:updated", "a10:updated"), "updated")
 _OWN_ENTITY = re.compile(rb"<!ENTITY\s++(?!%)")
 _ITEM = re.compile(rb"<((?:\w+:)?)(item|entry)[\s>]")
 _ITEM_END = re.compile(rb"</(?:\w+:)?(?:item|entry)\s*>")
@@ -85,7 +79,8 @@ def _read_well_formed(document: bytes) -> tuple[str, list[Item]]:
     """Nearly every feed is sound UTF-8, which expat reads ten times as fast as feedparser."""
     parser, builder = expat.ParserCreate("utf-8"), TreeBuilder()
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
-    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    parser.CharacterDataHandler = builder.data
+    parser.buffer_text = parser.specified_attributes = True  # and no defaults from a DTD
     parser.SkippedEntityHandler = lambda name, _: builder.data(html.unescape(f"&{name};"))
     parser.Parse(document, True)
     root = builder.close()
@@ -134,7 +129,9 @@ def _read_with_feedparser(document: bytes, charset: str | None) -> tuple[str, li
     entries = []
     for entry in map(dict, feed.entries):
         entry["link"] = entry.get("link") if "links" in entry else None  # else it is only the guid
-        entry |= {name: _part(entry.get(of), part) for name, (of, part) in _PARTS.items()}
+        entry["content"] = _part(entry.get("content"), "value")
+        entry["category"] = _part(entry.get("tags"), "term")
+        entry["source"] = _part(entry.get("source"), "title")
         own_names = {own: entry.get(name) for own, name in _FEEDPARSER_NAMES.items()}
         entries.append(_texts(own_names | entry))
     return feed.feed.get("title", ""), entries
@@ -198,8 +195,7 @@ def _item(item: Item, feed_title: str) -> Item | Refusal:
     return item | {
         "time": next(filter(None, map(item.get, _TIMES)), ""),
         "title": title or summary,
-        "description": summary if title else "",
-        "summary": summary if title else "",
+        **dict.fromkeys(("summary", "description"), summary if title else ""),
         "content": content,
         # An id is left for `--map id=guid`, so that a story is one event in whatever form it comes.
         "guid": item.get("id", ""),

@@ -1,16 +1,11 @@
 """Tells a file's format from its content, with its name as a hint, and cuts it into entries."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 
-from crosswire.readers.json_values import (
-    LIST_OF_EVENTS,
-    JsonDocuments,
-    json_lines,
-    with_lists_opened,
-)
-from crosswire.readers.source import LARGEST_DOCUMENT, Source, Unreadable
-from crosswire.readers.tables import Row, Table
+from crosswire.readers import json_values
+from crosswire.readers.source import Source, Unreadable
+from crosswire.readers.tables import Lack, Row, Table
 from crosswire.schemas.members import Members
 from crosswire.schemas.refusal import Refusal
 
@@ -38,55 +33,38 @@ _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?\Z", re.IGNORECASE)
 _TABLE_NAME = re.compile(r"\.(csv|tsv)(\.gz)?\Z", re.IGNORECASE)
 
 
-def entries_of(
-    source: Source,
-    lack: Callable[[Sequence[str]], str | None],
-    is_event: Callable[[Members], bool],
-) -> Iterator[tuple[int, Entry | Refusal]]:
-    """`lack` says what some names lack to be a header, and `is_event` that an object is no
-    API's response. Bad content never raises; it comes as a Refusal.
-    """
+def entries_of(source: Source, lack: Lack, is_event: Callable[[Members], bool]) -> Entries:
+    """Bad content never raises. `is_event` tells an event from an API's response."""
     try:
-        head = source.head()
-        if head.startswith(_OLD_WORKBOOK):
-            raise Unreadable(
-                "file", "a workbook saved as .xlsx or CSV, with no password", "another"
-            )
-        if head.startswith(_ZIP):
-            from crosswire.readers.spreadsheets import workbook_rows
-
-            yield from workbook_rows(source.whole(), lack)
-        elif _XML.match(head.replace(b"\0", b"")) and not _has_json_lines(
-            head.partition(b"<![CDATA[")[0]
-        ):
-            from crosswire.readers.feeds import xml_items
-
-            yield from xml_items(source.whole(), source.encoding)
-        else:
-            if not _JSON.match(head) and (b"\0" in head or not _has_json_lines(head)):
-                source.decode_text()  # JSON too, if Windows has made it UTF-16
-                head = source.head()
-            if _JSON_FEED.match(head):
-                from crosswire.readers.feeds import json_items
-
-                yield from json_items(source.whole())
-            elif (values := _json_values(source, head)) is not None:
-                yield from with_lists_opened(values, is_event)
-            else:
-                yield from Table(source.lines()).rows(lack)
+        yield from _entries(source, lack, is_event)
     except Unreadable as fault:
         yield 1, fault
 
 
-def _json_values(source: Source, head: bytes) -> Iterable[tuple[int, bytes | Refusal]] | None:
+def _entries(source: Source, lack: Lack, is_event: Callable[[Members], bool]) -> Entries:
+    head = source.head()
+    if head.startswith(_OLD_WORKBOOK):
+        raise Unreadable("file", "a workbook saved as .xlsx or CSV, with no password", "another")
+    if head.startswith(_ZIP):
+        from crosswire.readers.spreadsheets import workbook_rows
+
+        return workbook_rows(source.whole(), lack)
+    if _XML.match(head.replace(b"\0", b"")) and not _has_json_lines(head.split(b"<![CDATA[")[0]):
+        from crosswire.readers.feeds import xml_items
+
+        return xml_items(source.whole(), source.encoding)
+    if not _JSON.match(head) and (b"\0" in head or not _has_json_lines(head)):
+        source.decode_text()  # JSON too, if Windows has made it UTF-16
+        head = source.head()
+    if _JSON_FEED.match(head):
+        from crosswire.readers.feeds import json_items
+
+        return json_items(source.whole())
     is_object, is_long = head.lstrip().startswith(b"{"), _LONG_LINE.match(head)
-    is_document = _DOCUMENT.match(head)
-    if is_object and (is_document or is_long) and LIST_OF_EVENTS.search(head):
-        return JsonDocuments(source, LARGEST_DOCUMENT)
-    if is_document:
-        return JsonDocuments(source)
+    if _DOCUMENT.match(head) or (is_object and is_long and json_values.has_list_of_objects(head)):
+        return json_values.with_lists_opened(json_values.JsonDocuments(source), is_event)
     # What is left is a table, or JSON Lines whose first line may be bad.
     is_no_table = (is_long or _has_json_lines(head)) and not _TABLE_NAME.search(source.name)
-    return (
-        json_lines(source) if is_object or is_no_table or _JSON_NAME.search(source.name) else None
-    )
+    if is_object or is_no_table or _JSON_NAME.search(source.name):
+        return json_values.with_lists_opened(json_values.json_lines(source), is_event)
+    return Table(source.lines()).rows(lack)

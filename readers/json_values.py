@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Raw
 
-from crosswire.readers.source import Source, Unreadable, too_large
+from crosswire.readers.source import LARGEST_DOCUMENT, Source, Unreadable, too_large
 from crosswire.schemas.decoding import LARGEST_RECORD
 from crosswire.schemas.members import Members, items_in, object_in, with_json_numbers
 from crosswire.schemas.refusal import Refusal
@@ -14,12 +14,10 @@ _STRING = rb'"(?:[^"\\\n]++|\\.)*+["\n]'  # a line's end closes it, so a lost qu
 _TO_BRACKETS = re.compile(rb'(?:[^]["{}]++|%s)*+([{[]+|[]}])?' % _STRING, re.DOTALL)
 _OTHER_VALUE = re.compile(rb"(?://|#)[^\n]*+|%s|[^][{,\n]++" % _STRING, re.DOTALL)
 _BETWEEN_VALUES = re.compile(rb"[\s,]*+")
-_LIST_MEMBER = re.compile(rb'"\s*+:\s*+\[\s*+[]{]')
+has_list_of_objects = re.compile(rb'"\s*+:\s*+\[\s*+[]{]').search
 _OBJECTS = re.compile(rb"\[\s*+[]{]")
-_LISTS = "articles|items|feed|data|results|news|entries|records|events|docs|rows|value|stories"
-_LISTS += "|features"
-LIST_OF_EVENTS = re.compile(rb'"(?:%s)"\s*+:\s*+\[\s*+[]{]' % _LISTS.encode(), re.IGNORECASE)
-"""How an API's response starts its list."""
+_USUAL_LISTS = {"articles", "items", "feed", "data", "results", "news", "entries", "records"}
+_USUAL_LISTS |= {"events", "docs", "rows", "value", "stories"}
 _FAILURE = re.compile(  # how a response says that its request failed
     rb"""
     "error[^"]*+" \s*+:\s*+ (?! null | false | "?0 | "" | \[\s*\] | \{\s*\} )
@@ -35,7 +33,7 @@ Values = Iterable[tuple[int, bytes | Refusal]]
 def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Values:
     """Replace each API response, which is no event itself, with the items of its list."""
     for line, value in values:
-        if type(value) is not bytes or (line > 1 and not _LIST_MEMBER.search(value)):
+        if type(value) is not bytes or (line > 1 and not has_list_of_objects(value)):
             yield line, value
             continue
         members = object_in(Raw(document := with_json_numbers(value)))
@@ -55,7 +53,7 @@ def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Va
 def _list_in(members: Members, depth: int = 2) -> list[Raw] | None:
     """The list of objects that has a usual name or is the only one, here or a level down."""
     lists = {name: items_in(value) for name, value in members.items() if _OBJECTS.match(value)}
-    usual = [name for name in lists if name.lower() in _LISTS.split("|")]
+    usual = [name for name in lists if name.lower() in _USUAL_LISTS]
     if len(names := usual or [name for name in lists if lists[name] and name != "errors"]) == 1:
         return lists[names[0]]
     below = (_list_in(object_in(value), depth - 1) for value in members.values() if depth > 1)
@@ -76,9 +74,8 @@ class JsonDocuments:
     Only brackets are followed, so an item that is malformed or too large does not cost the rest.
     """
 
-    def __init__(self, source: Source, largest: int = LARGEST_RECORD) -> None:
+    def __init__(self, source: Source) -> None:
         self._source = source
-        self._largest = largest
         self._data = b""
         self._start = 0
         self._line = 1
@@ -91,7 +88,7 @@ class JsonDocuments:
                     in_array = not in_array
                     self._take(self._start + 1)
                 elif first in b"[{":
-                    yield from self._bracketed()
+                    yield from self._bracketed(LARGEST_RECORD if in_array else LARGEST_DOCUMENT)
                 else:
                     yield self._line, self._other_value()
             if in_array:
@@ -110,7 +107,7 @@ class JsonDocuments:
         found = _OTHER_VALUE.match(self._data, self._start)
         return self._take(found.end() if found else self._start + 1)
 
-    def _bracketed(self) -> Iterator[tuple[int, bytes | Refusal]]:
+    def _bracketed(self, largest: int) -> Iterator[tuple[int, bytes | Refusal]]:
         line, depth, scanned, refused = self._line, 0, 0, False
         while True:
             found = self._match(_TO_BRACKETS, self._start + scanned)
@@ -120,9 +117,9 @@ class JsonDocuments:
                 if depth == 0:
                     break
                 continue
-            if len(self._data) - self._start > self._largest:
+            if len(self._data) - self._start > largest:
                 if not refused:
-                    yield line, too_large()
+                    yield line, too_large(largest)
                 refused, scanned = True, 0
                 self._forget(found.end())
             if not self._read_more():

@@ -39,8 +39,8 @@ class Unreadable(Refusal):
         return f"{super().__str__()}; the file was read no further"
 
 
-def too_large() -> Refusal:
-    return Refusal("record", f"at most {LARGEST_RECORD:,} bytes", "more")
+def too_large(largest: int = LARGEST_RECORD) -> Refusal:
+    return Refusal("record", f"at most {largest:,} bytes", "more")
 
 
 class Source:

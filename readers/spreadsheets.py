@@ -3,7 +3,7 @@
 import csv
 import io
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, time
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 
 from crosswire.readers.source import LARGEST_DOCUMENT, Unreadable
-from crosswire.readers.tables import NoHeader, Row, Table
+from crosswire.readers.tables import Lack, NoHeader, Row, Table
 from crosswire.schemas.decoding import MOST_FIELDS
 from crosswire.schemas.refusal import Refusal
 
@@ -21,9 +21,7 @@ LARGEST_UNPACKED = 20 * LARGEST_DOCUMENT
 _line = csv.writer(SimpleNamespace(write=str)).writerow
 
 
-def workbook_rows(
-    document: bytes, lack: Callable[[Sequence[str]], str | None]
-) -> Iterator[tuple[int, Row | Refusal]]:
+def workbook_rows(document: bytes, lack: Lack) -> Iterator[tuple[int, Row | Refusal]]:
     """Read each sheet that has a header. The others are notes, unless none has one."""
     faults, has_table = [], False
     for lines in _sheets(document):

@@ -18,6 +18,10 @@ _DATE = re.compile(r"\d[-/.:]\d\d?[-/.:]\d|\d \w+ \d{4}|\d, \d{4}")
 csv.field_size_limit(max(csv.field_size_limit(), LARGEST_RECORD))
 
 
+Lack = Callable[[Sequence[str]], str | None]
+"""Says what some names lack to be a header, if anything."""
+
+
 class Row(NamedTuple):
     header: tuple[str, ...]
     cells: Sequence[str]
@@ -37,9 +41,7 @@ class Table:
         self._width = 0
         self._row_lines: list[str] = []
 
-    def rows(
-        self, lack: Callable[[Sequence[str]], str | None]
-    ) -> Iterator[tuple[int, Row | Refusal]]:
+    def rows(self, lack: Lack) -> Iterator[tuple[int, Row | Refusal]]:
         """The rows below the header, which is the first line whose names `lack` nothing."""
         try:
             self._find_header(lack)
@@ -64,7 +66,7 @@ class Table:
             if row := self._checked(cells):
                 yield self._line - len(row_lines) + 1, row
 
-    def _find_header(self, lack: Callable[[Sequence[str]], str | None]) -> None:
+    def _find_header(self, lack: Lack) -> None:
         best: list[str] = []
         best_line = 0
         for line in islice(self._lines, MOST_LINES_ABOVE_HEADER):

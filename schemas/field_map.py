@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, inspect
@@ -19,6 +19,7 @@ from crosswire.schemas.envelopes import (
     header_defaults,
     with_schema_id,
 )
+from crosswire.schemas.kinds import Kind, fields_of, kind_of
 from crosswire.schemas.members import (
     EMPTY,
     NULL,
@@ -37,8 +38,6 @@ from crosswire.schemas.rules import unknown_name
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import flattened_time
 
-Kind = Literal["name", "text", "value", "any", "nested"]
-"""What a field takes. A name is a key or an id, a value a number or a truth."""
 Path = tuple[str, ...]
 
 FACTS = "facts"
@@ -83,14 +82,9 @@ class FieldMap:
         self.layout = lru_cache(_LAYOUTS_KEPT)(self._lay_out)
 
     @cached_property
-    def _records(self) -> list[inspect.StructType]:
-        return _structs(self._record_type())
-
-    @cached_property
     def kinds(self) -> Mapping[str, Kind]:
         """The detector's fields, from the types of its records."""
-        fields = (field for record in self._records for field in record.fields)
-        kinds = {field.encode_name: _kind(field.type) for field in fields}
+        kinds = {field.encode_name: kind_of(field.type) for field in self._fields}
         return kinds | {self.stream.key_field: "name", self.stream.time_field: "text"}
 
     @cached_property
@@ -122,8 +116,8 @@ class FieldMap:
         """Whether some kind of record has all that it requires. Any can be given a `time`."""
         time_field = self.stream.time_field
         return (time_field == "time" or has(time_field)) and any(
-            all(has(f.encode_name) for f in record.fields if f.required and f.encode_name != "time")
-            for record in self._records
+            all(has(f.encode_name) for f in fields if f.required and f.encode_name != "time")
+            for fields in fields_of(self._record_type())
         )
 
     def read(self, members: Members) -> tuple[Members, str]:
@@ -187,9 +181,12 @@ class FieldMap:
         return None
 
     @cached_property
+    def _fields(self) -> list[inspect.Field]:
+        return [field for fields in fields_of(self._record_type()) for field in fields]
+
+    @cached_property
     def _required(self) -> set[str]:
-        fields = (field for record in self._records for field in record.fields)
-        return {field.encode_name for field in fields if field.required}
+        return {field.encode_name for field in self._fields if field.required}
 
     @cached_property
     def _roots(self) -> set[str]:
@@ -268,11 +265,6 @@ class FieldMap:
         return starts is None or bytes(value)[0] in starts or bytes(_unwrapped(value))[0] in starts
 
 
-def record_types(annotation: Any) -> tuple[Any, ...]:
-    """The type of each kind of record that a detector's `record_type` allows."""
-    return get_args(annotation) or (annotation,)
-
-
 def path_to(wanted: str, names: Sequence[str]) -> Path | None:
     """Find a name whatever its case and separators. Failing that, its dots go into an object."""
     by_bare_name = _by_bare_name(*names)
@@ -292,12 +284,6 @@ def with_facts(members: Members, facts: Mapping[str, object]) -> Members:
     return with_value(members, FACTS, {**facts, **object_in(own)})
 
 
-@lru_cache(maxsize=64)
-def _structs(annotation: Any) -> list[inspect.StructType]:
-    types = map(inspect.type_info, record_types(annotation))
-    return [each for each in types if isinstance(each, inspect.StructType)]
-
-
 @lru_cache(maxsize=4)
 def _by_bare_name(*names: str) -> dict[str, str]:
     return {bare(name): name for name in reversed(names)}
@@ -308,26 +294,3 @@ def _unwrapped(value: Raw) -> Raw:
     inner = object_in(value)
     labels = [label for label in _LABELS if label in inner] or [*inner]
     return inner[labels[0]] if inner and (len(inner) == 1 or labels[0] in _LABELS) else value
-
-
-def _kind(annotation: inspect.Type) -> Kind:
-    types = list(_alternatives(annotation))
-    if any(isinstance(each, inspect.StrType) and each.max_length for each in types):
-        return "name" if any(isinstance(each, inspect.IntType) for each in types) else "text"
-    if any(isinstance(each, inspect.AnyType | inspect.RawType) for each in types):
-        return "any"
-    containers = inspect.CollectionType | inspect.DictType | inspect.StructType
-    if any(isinstance(each, containers) for each in types):
-        return "nested"
-    plain = inspect.StrType | inspect.LiteralType | inspect.NoneType
-    return "text" if all(isinstance(each, plain) for each in types) else "value"
-
-
-def _alternatives(annotation: inspect.Type) -> Iterator[inspect.Type]:
-    if isinstance(annotation, inspect.Metadata):
-        yield from _alternatives(annotation.type)
-    elif isinstance(annotation, inspect.UnionType):
-        for each in annotation.types:
-            yield from _alternatives(each)
-    else:
-        yield annotation

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from crosswire.schemas.dates import digits_in_iso, read_written
-from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.refusal import Refusal, quote
 
 HOUR = 3_600.0
 DAY = 86_400.0
@@ -21,6 +21,8 @@ _LEAST_MILLISECONDS = 1e11
 # The least and the most that each unit is taken for. Between them lie .NET's ticks, and others.
 _UNITS = ((_LEAST_EPOCH, 1e11, 1), (1e11, 1e14, 1e3), (1e15, 1e16, 1e6), (1e18, 1e19, 1e9))
 _EPOCH = re.compile(r"(\d{9,99}(?:\.\d+)?)|/date\((\d+)([+-]\d{4})?\)/", re.ASCII | re.IGNORECASE)
+_SERIAL_NUMBER = re.compile(r"[345]\d{4}([.,]\d+)?")
+_SERIAL_HINT = " (if it is a spreadsheet's serial number, format its column as dates)"
 _YEAR_1900 = -2_208_988_800.0  # before this a time is a placeholder, such as 0001-01-01
 _TO_THE_SECOND = re.compile(r".{10}[T ]..:..:..(?:\.[0-9]{1,9})?")
 _SECONDS_AND_NANOS = (("seconds", "nanos"), ("epochSecond", "nano"), ("_seconds", "_nanoseconds"))
@@ -60,7 +62,8 @@ class TimeReader:
             else:
                 seconds, leeway = _from_text(f"{value:f}".removesuffix(".000000"), self.zone)
         except (ValueError, OverflowError):
-            raise Refusal.of(field, SPELLINGS, value) from None
+            hint = _SERIAL_HINT if _SERIAL_NUMBER.fullmatch(str(value)) else ""
+            raise Refusal(field, SPELLINGS, quote(value) + hint) from None
         if not _YEAR_1900 <= seconds <= self._now:
             self._check_range(seconds, leeway, field, value)
         return seconds

@@ -9,7 +9,7 @@ import msgspec
 from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.alerts import Alert
 from crosswire.schemas.dead_letters import DeadLetter
-from crosswire.schemas.field_map import record_types
+from crosswire.schemas.kinds import record_types
 from crosswire.schemas.streams import Stream
 from crosswire.streams.settings import Settings
 

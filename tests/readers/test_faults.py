@@ -85,6 +85,7 @@ def test_a_fault_is_reported_and_the_rest_goes_through(tmp_path, fault):
         ('{"response": {"status": "error", "message": "Bad key"}}', "an error: {"),
         ('{"Response": "Error", "Data": []}', "expected events, got an error"),
         ('{"success": false, "result": {"items": []}}', "expected events, got an error"),
+        ("title,time\na,46083.5", "a spreadsheet's serial number"),
         ("user,time,job\nu,2026-03-02,#REF!", "a spreadsheet's error"),
     ],
 )
