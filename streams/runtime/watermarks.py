@@ -35,7 +35,7 @@ class Watermarks:
         self._context = context
         self._has_work = asyncio.Event()
         self._slowest = -inf
-        """The least timestamp among the partitions that have more to read."""
+        """The least timestamp among the partitions that are still awaited."""
         self._sent: defaultdict[Partition, deque[tuple[int, int]]] = defaultdict(deque)
         """For each fetch that is ahead of that: its last timestamp, and its unordered records."""
         self._stuck: tuple[Partition, int, float] | None = None
@@ -63,17 +63,17 @@ class Watermarks:
             newest = buffer.newest
             await asyncio.sleep(POLL_SECONDS)  # so whatever was sent before `newest` has arrived
             partitions = await cluster.partitions(state.partitions.event_topics)
-            ends = await end_offsets(cluster, partitions, committed=True)
-            progress = await self._progress(partitions)
-            behind = self._behind(progress, ends)
+            progress, watermark = await self._progress(partitions), -inf
+            # Only what a partition had at some moment is awaited. Under steady input it always has
+            # more, and if its producer's clock is slow, it would hold the others back for ever.
+            if awaited and not self._behind(progress, awaited[0]):
+                watermark, awaited = awaited[1], None
+            awaited = awaited or (await end_offsets(cluster, partitions, committed=True), newest)
+            behind = self._behind(progress, awaited[0])
             self._watch_slowest(behind)
             self._slowest = min((timestamp for _, timestamp in behind.values()), default=inf)
             self._update_pauses()
-            watermark = min(newest, self._slowest - SLACK_MS - 1)
-            # Under steady input some partition is always behind, but not behind its earlier end.
-            if awaited and not self._behind(progress, awaited[0]):
-                watermark, awaited = max(watermark, awaited[1]), None
-            awaited = awaited or (ends, newest)
+            watermark = max(watermark, min(newest, self._slowest - SLACK_MS - 1))
             # What the other tasks had sent here by then lies before this offset.
             upcoming.append(((await end_offsets(cluster, [home]))[home], watermark))
             while upcoming and upcoming[0][0] <= state.cursors[home].position:
