@@ -2,6 +2,8 @@
 
 import random
 import shutil
+import sys
+import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, repeat
@@ -20,7 +22,7 @@ from tests.support.audit import Audit
 from tests.support.deployment import Deployment
 
 
-def run_campaign(folder, names, seed, nodes=1, longest_freeze=2):
+def run_campaign(folder, names, seed, nodes=1, longest_freeze=2, per_second=300):
     """Inject the named faults in a seeded order, and return the audit's findings."""
     chance = random.Random(seed)
     cluster, sasl_address = _cluster(folder / "kafka", nodes)
@@ -30,7 +32,7 @@ def run_campaign(folder, names, seed, nodes=1, longest_freeze=2):
     ):
         rules = own_detectors.install(site)
         audit = Audit(site, [*STREAMS, *own_detectors.NAMES], rules, [own_detectors.plugin(site)])
-        traffic = Traffic(site, seed)
+        traffic = Traffic(site, seed, per_second)
         fleet = Fleet(site, kafka, audit, traffic, chance, longest_freeze, sasl_address)
         fleet.spawn().wait_for("ready")
         with traffic:
@@ -38,8 +40,10 @@ def run_campaign(folder, names, seed, nodes=1, longest_freeze=2):
             for name in chance.sample(names, len(names)):
                 try:
                     fleet.pause(0.5)
+                    began = time.monotonic()
                     FAULTS[name](fleet)
                     fleet.heal()
+                    print(f"seed {seed}: {name}, {time.monotonic() - began:.1f} s", file=sys.stderr)
                 except Exception as error:
                     error.add_note(f"The fault was: {name} (seed {seed})")
                     raise
@@ -84,11 +88,11 @@ def blame(folder, names, seed):
     return f"none of these failed the audit by itself: {', '.join(names)}"
 
 
-def run_round(seed, nodes):
+def run_round(seed, nodes, per_second):
     """Every kind of fault once, on a cluster of its own, whose logs stay if it fails."""
     folder = Path(mkdtemp(prefix=f"crosswire-faults-{seed}-"))
     click.echo(f"seed {seed}, {nodes} broker(s): started in {folder}", err=True)
-    findings = run_campaign(folder, _faults_for(nodes), seed, nodes, longest_freeze=13)
+    findings = run_campaign(folder, _faults_for(nodes), seed, nodes, 13, per_second)
     click.echo(f"seed {seed}, {nodes} broker(s): {findings}", err=True)
     if not findings.faults:
         shutil.rmtree(folder)
@@ -96,12 +100,14 @@ def run_round(seed, nodes):
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=15, show_default=True, help="The first has three brokers.")
-@click.option("--at-once", default=3, show_default=True, help="Rounds to run side by side.")
+@click.option("--rounds", default=23, show_default=True, help="The first has three brokers.")
+@click.option("--at-once", default=4, show_default=True, help="Rounds to run side by side.")
 @click.option("--seed", default=1, show_default=True, help="The first round's.")
-def main(rounds, at_once, seed):
+@click.option("--rate", default=75, show_default=True, help="Events a second in each round.")
+def main(rounds, at_once, seed, rate):
+    seeds, nodes = range(seed, seed + rounds), chain([3], repeat(1))
     with ProcessPoolExecutor(at_once) as pool:
-        found = list(pool.map(run_round, range(seed, seed + rounds), chain([3], repeat(1))))
+        found = list(pool.map(run_round, seeds, nodes, repeat(rate)))
     total = len(_faults_for(3)) + (rounds - 1) * len(FAULTS)
     print(f"{total} faults in {rounds} rounds of", *FAULTS, sep="\n  ")
     for figure in ("events", "moved", "reordered", "refused", "alerts"):

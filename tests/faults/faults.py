@@ -1,5 +1,6 @@
 """The faults that a campaign injects. Each is a function that acts on a fleet of workers."""
 
+import json
 import re
 import signal
 import time
@@ -9,8 +10,10 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions
 
 from crosswire.agents.registry import STREAMS
-from tests.faults.sabotage import PROGRAM, STEPS
+from tests.faults.forks import Fork
+from tests.faults.sabotage import REWRITE_STEPS, STEPS
 from tests.streams.quotas import set_quota
+from tests.support.audit import Repartition
 from tests.support.rdkafka import RdkafkaClient
 from tests.support.waiting import wait_until
 
@@ -27,7 +30,7 @@ class Fleet:
         self.workers = []
 
     def spawn(self, fault="none", *options, env=None):
-        worker = self.deployment.spawn(fault, "worker", *options, env=env, program=PROGRAM)
+        worker = Fork(self.deployment, fault, "worker", *options, env=env)
         self.workers.append(worker)
         return worker
 
@@ -46,6 +49,7 @@ class Fleet:
         before = self.audit.positions()
 
         def all_moved():
+            time.sleep(0.2)  # asking costs the broker as much as a commit does
             for worker in self.workers:
                 assert worker.running, f"a worker gave up:\n{worker.transcript()}"
             return all(at > before.get(each, 0) for each, at in self.audit.positions().items())
@@ -65,7 +69,7 @@ def kill_at_random(fleet):
 def _dies_by_itself(fault):
     def inject(fleet):
         terminate(fleet.pick())
-        doomed = fleet.deployment.spawn(fault, "worker", program=PROGRAM)
+        doomed = Fork(fleet.deployment, fault, "worker")
         assert doomed.wait(_TIMEOUT) == -signal.SIGKILL, doomed.transcript()
 
     return inject
@@ -112,7 +116,7 @@ def scale_up_and_down(fleet):
 
 
 def terminate_while_joining(fleet):
-    joining = fleet.deployment.spawn("none", "worker", program=PROGRAM)
+    joining = Fork(fleet.deployment, "none", "worker")
     joining.wait_for("starting", _TIMEOUT)
     fleet.pause(0.7)
     terminate(joining)
@@ -193,6 +197,43 @@ def outlast_sasl_sessions(fleet):
     time.sleep(1.5 * SASL_SECONDS)
 
 
+def _run(fleet, fault, *command, env=None):
+    process = Fork(fleet.deployment, fault, *command, env=env)
+    assert process.wait(_TIMEOUT) == (0 if fault == "none" else -signal.SIGKILL), (
+        process.transcript()
+    )
+
+
+def _repartitions(is_killed):
+    def inject(fleet):
+        audit, chance = fleet.audit, fleet.chance
+        detector = chance.choice(list(audit.topics))
+        before, backlog = audit.task_count(detector), fleet.deployment.folder / "backlog.json"
+        command = "repartition", detector, before + chance.randint(1, 3), "--wait", 0
+        for fault in [f"die-after-{chance.choice(list(REWRITE_STEPS))}"] * is_killed + ["none"]:
+            _run(fleet, fault, *command, env={"BACKLOG_FILE": str(backlog)})
+        taken = json.loads(backlog.read_text())
+        backlog.unlink()
+        ends = {(topic, number): end for topic, number, end in taken["ends"]}
+        audit.repartitions[detector].append(
+            Repartition(before, ends, [*map(tuple, taken["order"])])
+        )
+
+    return inject
+
+
+def reprocess(fleet, fault="none"):
+    """Under the same rules it must change nothing, since each card has one partition's order."""
+    _run(fleet, fault, "reprocess", "card-use", "--yes")
+
+
+def kill_a_reprocess(fleet):
+    """It is run again, or now and then left for the workers to undo."""
+    reprocess(fleet, f"die-after-{fleet.chance.choice(list(REWRITE_STEPS)[1:])}")
+    if fleet.chance.random() < 0.75:
+        reprocess(fleet)
+
+
 CRASHES = {
     "kill -9 at random": kill_at_random,
     **{
@@ -217,4 +258,10 @@ CHANGES = {
     "a quota on the workers' writes": impose_a_quota,
     "SASL sessions that expire": outlast_sasl_sessions,
 }
-FAULTS = CRASHES | DISRUPTIONS | CHANGES
+REWRITES = {
+    "a repartition": _repartitions(is_killed=False),
+    "kill -9 in a repartition": _repartitions(is_killed=True),
+    "a reprocess": reprocess,
+    "kill -9 in a reprocess": kill_a_reprocess,
+}
+FAULTS = CRASHES | DISRUPTIONS | CHANGES | REWRITES

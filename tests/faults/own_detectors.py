@@ -27,6 +27,11 @@ type = "change"
 field = "amount"
 by = 70
 
+[detectors.card-use.rules.large]
+type = "threshold"
+field = "amount"
+above = 80
+
 [detectors.card-use.rules.two_countries]
 type = "count"
 distinct = "country"

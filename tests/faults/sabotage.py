@@ -135,9 +135,14 @@ FAULTS = {
     "output-before-position": lambda: commit_in_two(state_first=False),
 }
 
-if __name__ == "__main__":
+
+def run(fault, *command):
     explode_half_way()
     if path := os.environ.get("BACKLOG_FILE"):
         record_backlog(path)
-    FAULTS[sys.argv[1]]()
-    main(sys.argv[2:], prog_name="crosswire")
+    FAULTS[fault]()
+    main(command, prog_name="crosswire")
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:])

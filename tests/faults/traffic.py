@@ -17,7 +17,7 @@ from tests.support.audit import EXPLODING_ID
 from tests.support.rdkafka import RdkafkaClient
 from tests.support.waiting import wait_until
 
-_TICK = 0.15
+_PER_TICK = 11
 _PLENTY = 2_000_000
 _COMMON = {
     "linger.ms": 5,
@@ -36,13 +36,13 @@ _PRODUCERS = (  # librdkafka hashes keys with CRC32 unless it is told otherwise
 class Traffic:
     """Flows from `with` to its end. `acknowledged` then has the place of every record sent."""
 
-    def __init__(self, deployment, seed, per_second=300):
+    def __init__(self, deployment, seed, per_second):
         self.acknowledged = set()
         self.aborted = 0
         self._prefix = deployment.prefix
         self._client = RdkafkaClient(deployment.broker)
         self._chance = random.Random(seed)
-        self._per_tick = int(per_second * _TICK / len(STREAMS))
+        self._tick = _PER_TICK * len(STREAMS) / per_second
         self._events = {
             deployment.topic(stream.name): import_module(f"benchmarks.workloads.{name}").events(
                 _PLENTY, 200, seed
@@ -88,8 +88,8 @@ class Traffic:
 
     def _send_plainly(self):
         producers = [self._client.producer(_COMMON | options) for options in _PRODUCERS]
-        while not self._stop.wait(_TICK):
-            self._send(self._chance.choice(producers), self._per_tick, self.acknowledged)
+        while not self._stop.wait(self._tick):
+            self._send(self._chance.choice(producers), _PER_TICK, self.acknowledged)
             for producer in producers:
                 producer.poll(0)
         assert not any(producer.flush(120) for producer in producers), "records left unsent"
@@ -101,7 +101,7 @@ class Traffic:
             with suppress(KafkaException):
                 producer = self._client.producer(options)
                 producer.init_transactions(30)
-                while not self._stop.wait(4 * _TICK):
+                while not self._stop.wait(4 * self._tick):
                     self._run_transaction(producer)
                 return
         self._client.producer(options).init_transactions(120)

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from types import SimpleNamespace
+from typing import NamedTuple
 
 from aiokafka.partitioner import murmur2
 
@@ -45,6 +46,14 @@ class Findings:
         self.faults = +self.faults
 
 
+class Repartition(NamedTuple):
+    """It processed the records that were left before `ends`, in the order of `backlog`."""
+
+    tasks_before: int
+    ends: dict
+    backlog: list
+
+
 class Audit:
     """Follows a deployment's input with an Engine, which a test may tell to change or expire."""
 
@@ -56,10 +65,12 @@ class Audit:
         self.topics = {name: self._settings.topics(each) for name, each in self._streams.items()}
         self.seen = set()
         """The topic, partition and offset of each input record that has been followed."""
+        self.repartitions = defaultdict(list)
+        """By detector. Add each one before the next `follow`."""
         self._followed = set()
         self._alerts, self._letters = defaultdict(list), defaultdict(list)
         self._to_move, self._moved, self._unordered = defaultdict(list), [], set()
-        self._findings = Findings()
+        self._findings, self._backlog_faults = Findings(), Counter()
 
     def positions(self):
         """How far the workers have read each partition of the detectors' own inputs."""
@@ -97,13 +108,14 @@ class Audit:
         for detector, topics in self.topics.items():
             read = list(filter(None, [topics.input, self._streams[detector].source_topic]))
             spread = {name for name in read if len(self.client.topics()[name].partitions) > 1}
-            tasks = self.task_count(detector)
-            for message in self.client.read(*read):
-                place = message.topic(), message.partition(), message.offset()
-                if (detector, place) not in self._followed:
-                    self._followed.add((detector, place))
-                    self.seen.add(place)
-                    self._follow(detector, message, tasks, message.topic() in spread)
+            new = {_place(message): message for message in self.client.read(*read)}
+            self.seen.update(new)
+            new = {at: each for at, each in new.items() if (detector, at) not in self._followed}
+            self._followed.update((detector, place) for place in new)
+            for tasks, ends, backlog in self.repartitions.pop(detector, ()):
+                before = [new.pop(at) for at in list(new) if at[2] < ends.get(at[:2], 0)]
+                self._follow_all(detector, before, tasks, spread, backlog)
+            self._follow_all(detector, new.values(), self.task_count(detector), spread)
 
     def expect(self, alerts):
         for alert in alerts:
@@ -115,7 +127,7 @@ class Audit:
         """Counts, and in `faults` every difference by its kind."""
         self.follow()
         findings = self._findings
-        findings.faults.clear()
+        findings.faults = +self._backlog_faults
         findings.compare("alerts", _by_one_key(self._alerts), _by_one_key(self._read_alerts()))
         findings.compare("dead letters", self._letters, self._read_letters())
         findings.compare("moved records", self._to_move, self._copies())
@@ -141,9 +153,12 @@ class Audit:
 
     def table(self, detector):
         """The latest row under each key and name in the changelog."""
-        latest = {m.key(): m.value() for m in self.client.read(self.topics[detector].changelog)}
-        rows = {tuple(json.loads(name)): value[1:] for name, value in latest.items() if value}
-        return {(key, name): data for (key, name), data in rows.items() if key}
+        changelog = self.client.read(self.topics[detector].changelog)
+        latest = {(m.partition(), m.key()): m.value() for m in changelog}
+        rows = [(*json.loads(name), value[1:]) for (_, name), value in latest.items() if value]
+        table = {(key, name): data for key, name, data in rows if key}
+        assert len(table) == sum(bool(key) for key, _, _ in rows), "a row is on two partitions"
+        return table
 
     def _ask(self, question):
         """Offsets only pace the check. librdkafka's admin client crashes when a broker dies."""
@@ -168,16 +183,36 @@ class Audit:
             copies[detector, origin[:2], home, step].append((origin, value))
         return copies
 
-    def _follow(self, detector, message, tasks, is_spread):
+    def _follow_all(self, detector, messages, tasks, spread, backlog=()):
+        """A repartition's backlog comes last, and was copied only as far as the tasks had come."""
+        waiting = dict.fromkeys(backlog)
+        copies = Counter(_origin(each) for each in messages if _origin(each) != _place(each))
+        for message in messages:
+            origin, size = _origin(message), len(message.value() or b"")
+            most_copies = copies[origin] if origin in waiting else None
+            event, is_here = self._route(detector, message, tasks, spread, most_copies)
+            if event and origin in waiting:
+                waiting[origin] = waiting[origin] or (event, size)
+            elif is_here:
+                self._process(detector, origin, event, size)
+        offsets = defaultdict(list)
+        for origin, (event, size) in (each for each in waiting.items() if each[1]):
+            offsets[origin[:2], event.key].append(origin[2])
+            self._process(detector, origin, event, size)
+        self._backlog_faults["backlog repeated"] += len(backlog) - len(waiting)
+        self._backlog_faults["backlog out of order"] += sum(
+            o != sorted(o) for o in offsets.values()
+        )
+
+    def _route(self, detector, message, tasks, spread, most_copies):
+        """Expect a record's copies. Return its event, and whether it is processed where it is."""
         headers, value = dict(message.headers() or ()), message.value() or b""
         topic, number = message.topic(), message.partition()
-        is_source, origin = topic != self.topics[detector].input, (topic, number, message.offset())
+        is_source, origin = topic != self.topics[detector].input, _origin(message)
         if was_moved := "moved_key" in headers:
-            first = int(headers["moved_from_partition"]), int(headers["moved_from_offset"])
-            origin = headers.get("moved_from_topic", topic.encode()).decode(), *first
             self._moved.append((detector, origin, number, "moved_unordered" in headers, value))
         if "moved_unordered" in headers or (is_source and message.value() is None):
-            return
+            return None, False
         self._findings.events += not was_moved
         try:
             record = SimpleNamespace(
@@ -186,27 +221,35 @@ class Audit:
                 timestamp=int(headers.get("moved_timestamp", message.timestamp()[1])),
             )
             event = self.engine.runner(detector).decode_record(record)
-            home = (murmur2(event.key.encode()) & 0x7FFFFFFF) % tasks
-            steps = ["moved"] * (home != (number % tasks if is_source else number))
-            if is_spread and not was_moved and message.key() != event.key.encode():
-                steps = ["held", "released"]
-                self._unordered.add((detector, origin))
-                self._findings.reordered += 1
-            if steps:
-                for step in steps:
-                    self._to_move[detector, origin[:2], home, step].append((origin, value))
-                self._findings.moved += 1
-            elif event.id == EXPLODING_ID and detector in STREAMS:
+        except Refusal as refusal:
+            self._expect_letter(detector, origin, refusal, len(value))
+            return None, False
+        home = (murmur2(event.key.encode()) & 0x7FFFFFFF) % tasks
+        steps = ["moved"] * (home != (number % tasks if is_source else number))
+        if topic in spread and not was_moved and message.key() != event.key.encode():
+            steps = ["held", "released"]
+            self._unordered.add((detector, origin))
+            self._findings.reordered += 1
+        for step in steps[:most_copies]:
+            self._to_move[detector, origin[:2], home, step].append((origin, value))
+        self._findings.moved += bool(steps[:most_copies])
+        return event, not steps
+
+    def _process(self, detector, origin, event, size):
+        try:
+            if event.id == EXPLODING_ID and detector in STREAMS:
                 copy = StateStore()  # the detector may refuse it before it can raise
                 copy.by_key[event.key] = {**self.engine.rows[detector].by_key.get(event.key, {})}
                 self.engine.runner(detector).process(event, copy)
                 self.engine.runner(detector).forwarded.clear()
                 raise Refusal("record", "", "")
-            else:
-                self.expect(alert for alert, _ in self.engine.process(detector, event))
+            self.expect(alert for alert, _ in self.engine.process(detector, event))
         except Refusal as refusal:
-            self._letters[detector, origin].append((refusal.field, len(value)))
-            self._findings.refused += 1
+            self._expect_letter(detector, origin, refusal, size)
+
+    def _expect_letter(self, detector, origin, refusal, size):
+        self._letters[detector, origin].append((refusal.field, size))
+        self._findings.refused += 1
 
     def _read_alerts(self):
         got = defaultdict(list)
@@ -222,6 +265,18 @@ class Audit:
             origin = letter["topic"], letter["partition"], letter["offset"]
             got[letter["detector"], origin].append((letter["field"], letter["length"]))
         return got
+
+
+def _place(message):
+    return message.topic(), message.partition(), message.offset()
+
+
+def _origin(message):
+    """Where a record was first published."""
+    if "moved_key" not in (headers := dict(message.headers() or ())):
+        return _place(message)
+    topic = headers.get("moved_from_topic", message.topic().encode()).decode()
+    return topic, int(headers["moved_from_partition"]), int(headers["moved_from_offset"])
 
 
 def _by_one_key(groups, key_at=1):
