@@ -19,17 +19,22 @@ from prometheus_client.core import Metric
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from crosswire.cli.services.probes import METRICS, Answer, Probe, serving_probes
+from crosswire.cli.services.probes import HEALTH, METRICS, Answer, Probe, serving_probes
+from crosswire.cli.terminal.text import warn
 
 _ANSWER_SECONDS = 5
 _LONGEST_ANSWER = 64 << 20
+_NO_ANSWER = Answer(False, "it does not answer\n")
 
 
 async def supervise(count: int, address: tuple[str, int] | None) -> int:
     """Run this command in `count` processes until one ends, and return that one's exit status."""
     processes: list[_Process] = []
+    stopping = asyncio.Event()
 
     def pass_on(number: int) -> None:
+        if number != signal.SIGHUP:
+            stopping.set()
         for each in processes:
             each.signal(number)
 
@@ -48,6 +53,8 @@ async def supervise(count: int, address: tuple[str, int] | None) -> int:
         if address:
             await stack.enter_async_context(serving_probes(probe, *address))
         status = await next(asyncio.as_completed([each.wait() for each in processes]))
+        if not stopping.is_set() and status < 0:  # it has had no chance to say so itself
+            warn(f"crosswire: a worker was killed by signal {-status}, so the others stop too")
     return status if status >= 0 else 128 - status
 
 
@@ -71,6 +78,7 @@ class _Process:
         self._answers, self._questions = answers, questions
         self._asking = asyncio.Lock()
         self._unanswered = 0
+        self._started = asyncio.create_task(self._wait_for_an_answer())
 
     @classmethod
     async def start(cls) -> Self:
@@ -84,10 +92,14 @@ class _Process:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._started.cancel()
         self._questions.close()
         await self.wait()
 
     def signal(self, number: int) -> None:
+        if number == signal.SIGHUP and not self._started.done():  # it has no handler yet
+            self._started.add_done_callback(lambda _: self.signal(number))
+            return
         with suppress(ProcessLookupError):
             self._process.send_signal(number)
 
@@ -100,7 +112,11 @@ class _Process:
                     line = await self._answers.readline()
                     self._unanswered -= 1
                 return msgspec.json.decode(line, type=Answer)
-        return Answer(False, "it does not answer\n")
+        return _NO_ANSWER
+
+    async def _wait_for_an_answer(self) -> None:
+        while await self.ask(HEALTH) is _NO_ANSWER:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
 
 
 class _Merged(Collector):

@@ -57,6 +57,8 @@ class App(faust.App):
         self.note = MemberNote()
         self.task_counts: dict[str, int] = {}
         """How many tasks each input topic has."""
+        self.announced: dict[str, int] = {}
+        """What that was when the worker last asked to join the group."""
         super().__init__(
             settings.prefix,
             broker="kafka://",  # only picks the driver; _GroupThread connects by our settings
@@ -86,6 +88,13 @@ class App(faust.App):
         """Ask to get back the tasks whose state this process holds from an earlier app."""
         actives = dict(by_topic(homes))
         cast(_Assignor, self.assignor)._assignment = ClientAssignment(actives=actives, standbys={})
+
+    async def announce(self, task_counts: dict[str, int]) -> None:
+        """Start a rebalance if the group has been told other counts. The worker stays a member."""
+        self.task_counts = task_counts
+        if self.announced and self.announced != task_counts:
+            thread = cast(_GroupThread, cast(_Consumer, self.consumer)._thread)
+            await thread.cast_thread(thread.rejoin)
 
     def _refuse_stock_faust(self, *args: Any, **options: Any) -> NoReturn:
         raise FatalError(
@@ -153,7 +162,8 @@ class _Assignor(PartitionAssignor):
     def _metadata(self) -> ClientMetadata:
         metadata = super()._metadata
         # The leader may not run this worker's detectors, so it is told their task counts.
-        metadata.topic_groups = {f"{t} tasks": n for t, n in self.app.task_counts.items()}
+        counts = self.app.announced = self.app.task_counts
+        metadata.topic_groups = {f"{topic} tasks": count for topic, count in counts.items()}
         return metadata
 
     def metadata(self, topics: set[str]) -> Any:
@@ -245,6 +255,11 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
             consumer.pause(partition)
             consumer.seek(partition, 0)  # or it would look up a position that it never uses
         await super().on_partitions_assigned(assigned, generation_id)
+
+    async def rejoin(self) -> None:
+        consumer = self._ensure_consumer()
+        await consumer._client.force_metadata_update()  # a leader must know the new partitions
+        consumer._coordinator.request_rejoin()
 
     async def _stay_in_group(self) -> None:
         """aiokafka leaves the group if it is not polled, and halts on an error until it is."""

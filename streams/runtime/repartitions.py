@@ -23,17 +23,17 @@ class RepartitionWatcher:
         self._cluster = cluster
         self._appended_at: dict[str, float] = {}
 
-    async def has_grown(self, binding: DetectorBinding) -> bool:
-        """Return whether the detector has more tasks than the binding says."""
+    async def task_count(self, binding: DetectorBinding) -> int:
+        """Return how many tasks the detector has now, which can be more than the binding says."""
         cluster, known = self._cluster, binding.task_count
         topic = cluster.settings.topics(binding.stream).changelog
         with suppress(FatalError):  # the tasks report what is wrong with a topic
-            partitions = await cluster.partitions([topic]) if known else []
+            partitions = await cluster.partitions([topic])
             if len(partitions) > known:
-                if await task_count(cluster, topic, len(partitions)) > known:
-                    return True
+                if (count := await task_count(cluster, topic, len(partitions))) > known:
+                    return count
                 await self._keep_compacting(topic, partitions[known:])
-        return False
+        return known
 
     async def _keep_compacting(self, topic: str, unused: list[Partition]) -> None:
         """Append now and then to the partitions that have the rows of an aborted repartition.

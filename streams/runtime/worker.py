@@ -151,15 +151,16 @@ class Worker:
                 await asyncio.wait_for(self._detectors_changed.wait(), _TOPICS_RETRY_SECONDS)
 
     async def _keep_counts(self) -> None:
-        """Start a detector anew once a repartition has given it more tasks."""
+        """Share out the tasks that a repartition adds. The others stay where they are."""
         watcher = RepartitionWatcher(self.context.lookups)
         while True:
             await asyncio.sleep(_TASK_COUNT_SECONDS)
-            for name, old in list(self.bindings.items()):
-                if await watcher.has_grown(old) and self.bindings.get(name) is old:
-                    log.info("the detector has been repartitioned", detector=name)
-                    self.bindings[name] = DetectorBinding(old.stream, old.processor, old.agent)
-                    self._detectors_changed.set()
+            for binding in list(self._joined.values()):
+                if (count := await watcher.task_count(binding)) > binding.task_count:
+                    log.info("repartitioned", detector=binding.stream.detector, tasks=count)
+                    binding.task_count = count
+            if self._app:
+                await self._app.announce({t: each.task_count for t, each in self._joined.items()})
 
     async def _find_topics(self, binding: DetectorBinding) -> None:
         cluster = self.context.lookups
