@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
+from itertools import pairwise
 from math import floor, sqrt
 from typing import get_args
 
@@ -132,7 +133,10 @@ class Calendar:
     def _baseline(self, number: int, topic: Topic, counts: dict[int, int]) -> tuple[float, float]:
         """The root of the usual count on such a day, and what a step away from it is worth."""
         rules, is_weekend = self._rules, self._is_weekend
-        start = max(number - rules.baseline, self._start(number, topic, counts))
+        start = self._start(number, topic, counts)
+        if start <= topic.first_day:
+            start = self._after_strays(start, number, counts)
+        start = max(number - rules.baseline, start)
         days = range(start, number)
         if len(days) < rules.least_baseline:
             return 0.0, 0.0
@@ -158,6 +162,16 @@ class Calendar:
             if start - day > (self._idle_days if is_history else _LONG_WEEKEND):
                 break
             start = day
+        return start
+
+    def _after_strays(self, start: int, number: int, counts: dict[int, int]) -> int:
+        """A feed can begin with a pinned old item or two, which say nothing of the days between."""
+        titles = 0
+        for day, following in pairwise([*(day for day in counts if start <= day < number), number]):
+            if (titles := titles + counts[day]) >= self._rules.least_baseline:
+                break
+            if following - day > _LONG_WEEKEND:
+                start = following
         return start
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import chain, islice
 from math import log
 from sys import maxsize
@@ -125,6 +126,7 @@ class Story:
             self.numbers.update(term.numbers)
         return True
 
+    @cached_property
     def companions(self) -> dict[bytes, int]:
         """How many of the leading word's headlines have each word that is often beside it."""
         day, lead = self._day, self.lead

@@ -181,7 +181,7 @@ class StoryTracker:
     def _story_of(self, term: Term) -> Story:
         """The word, with those that mostly stand in the same headlines."""
         story = Story(term, self._today)
-        for other in strongest(story.companions(), self._today, self._usual, self._rules, 1):
+        for other in strongest(story.companions, self._today, self._usual, self._rules, 1):
             story.absorb(other)
         return story
 
@@ -192,11 +192,11 @@ class StoryTracker:
         """
         lead, vocabulary = story.lead, self._vocabulary
         is_clear = lead.score >= self._alone_from
-        if is_clear and lead.is_name:
-            return True
+        if (is_clear and lead.is_name) or not story.companions:
+            return is_clear and lead.is_name
         name = story.name()
         own = vocabulary.words(name) | vocabulary.parts_of_names
-        shared = max([n for word, n in story.companions().items() if word not in own], default=0)
+        shared = max([n for word, n in story.companions.items() if word not in own], default=0)
         if lead.is_name:
             return shared >= _LINKED * len(lead.numbers)
         is_linked = shared >= SAME_STORY * len(lead.numbers)

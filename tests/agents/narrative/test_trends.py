@@ -244,3 +244,10 @@ def test_explain_gives_the_numbers_that_stood_in_the_way():
     again = explain([*readings(50, 60), article(1, 61, clock="13:00")])
     assert "sharp_spike: already raised today" in again
     assert f"high_persistence: already open since {on(3)}" in explain(readings(*[60] * 5))
+
+
+@pytest.mark.parametrize("strays", [[7], [0, 1], [13, 15]])
+def test_a_stray_old_article_that_comes_first_gives_no_baseline_of_empty_days(strays):
+    steady = titles(*[0] * 27, *[8] * 9)
+    alerts = run([article(day, title="Pinned") for day in strays] + steady)
+    assert set(types(alerts)) == {"high_persistence"}
