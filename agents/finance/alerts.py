@@ -12,7 +12,7 @@ from crosswire.agents.finance.events import (
     EmergencyDetail,
     Level,
 )
-from crosswire.agents.finance.transitions import Row
+from crosswire.agents.finance.transitions import Row, advice
 from crosswire.schemas.alerts import Severity
 from crosswire.schemas.times import format_time
 
@@ -34,7 +34,7 @@ class Conflict(msgspec.Struct, gc=False):
 def note_conflict(ctx: Context, conflict: Conflict) -> None:
     row, detail = conflict.row, _detail(conflict)
     said = _what_changed(conflict.change, detail["change_pct"])
-    reason = f"{said[0].upper()}{said[1:]}{_advice(row.priority_shift)}."
+    reason = f"{said[0].upper()}{said[1:]}{row.advice}."
     ctx.alert(row.type, reason, "conflict", _SEVERITIES[row.level], [conflict.replaced], detail)
 
 
@@ -66,7 +66,7 @@ def _unapplied_detail(conflict: Conflict) -> ConflictDetail:
 
 def _detail(conflict: Conflict) -> ConflictDetail:
     change, row = conflict.change, conflict.row
-    numbers = change.numbers()
+    numbers = change.numbers
     change_pct = percent(*numbers) if numbers else None
     detail: ConflictDetail = {
         "field": change.field,
@@ -91,10 +91,6 @@ def _detail(conflict: Conflict) -> ConflictDetail:
 
 def note_emergency(ctx: Context, conflicts: list[Conflict], first: str) -> None:
     severe = [each for each in conflicts if each.row.type == "severity_conflict"]
-    if not severe:
-        if ctx.why:
-            ctx.why("financial_emergency: the event has no severity conflict")
-        return
     shifts = (priority for each in conflicts for priority in each.row.priority_shift or ())
     shift = sorted(dict.fromkeys(shifts), key=first.__ne__)
     detail: EmergencyDetail = {
@@ -106,7 +102,7 @@ def note_emergency(ctx: Context, conflicts: list[Conflict], first: str) -> None:
     if ctx.why:
         ctx.why(f"financial_emergency: a severity conflict in {', '.join(detail['fields'])}")
     said = " and ".join(_what_changed(each.change, None) for each in severe)
-    reason = f"This is an emergency: {said}{_advice(shift)}."
+    reason = f"This is an emergency: {said}{advice(shift)}."
     cited = [each.replaced for each in severe]
     ctx.alert("financial_emergency", reason, "escalation", "critical", cited, detail)
 
@@ -132,14 +128,14 @@ def note_decline(ctx: Context, conflict: Conflict, decline: Decline, days: float
 
 def _what_changed(change: Change, change_pct: float | None) -> str:
     label, previous, current = _label(change), change.previous, change.current
-    parts = ", ".join(change.new_parts).replace("_", " ")
     if change.skipped:
         return f"{label}, skipped before, is now {current}"
     if change.is_yes_or_no:
         return f"{label} went from {'no to yes' if current.value else 'yes to no'}"
+    parts = ", ".join(change.new_parts).replace("_", " ") if change.new_parts else ""
     if parts and current.value == SOME:
         return f"{label} now includes {parts}, amount unknown"
-    if label.split()[-1] == "year" and change.numbers():
+    if (label == "year" or label.endswith(" year")) and change.numbers:
         return f"{label} went from {previous.value} to {current.value}"
     said = f"{label} went from {_amount(previous)} to {_amount(current)}"
     if change_pct is not None:
@@ -155,7 +151,3 @@ def _amount(total: Total) -> str:
 
 def _label(change: Change) -> str:
     return change.field.replace("_", " ").strip() or change.field
-
-
-def _advice(shift: list[str] | None) -> str:
-    return f"; turn to {', '.join(shift)}" if shift else ""

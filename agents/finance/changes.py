@@ -16,9 +16,10 @@ class Total(msgspec.Struct, gc=False):
     currency: str = ""
 
     def shown(self) -> Shown:
-        if isinstance(self.value, str):
-            return self.value == SOME or self.value
-        return json_number(self.value)
+        value = self.value
+        if isinstance(value, str):
+            return value == SOME or value
+        return value if isinstance(value, int) else json_number(value)
 
     def __str__(self) -> str:
         value = self.value
@@ -34,6 +35,8 @@ class Change(msgspec.Struct, gc=False):
     current: Total
     new_parts: list[str]
     """Parts above 0 that are named for the first time beside earlier parts."""
+    numbers: tuple[Exact, Exact] | None = None
+    """The previous and the current number, if a percentage can be had from them."""
     skipped: bool = False
     """The field had been skipped, and `previous` is none."""
     is_yes_or_no: bool = False
@@ -42,17 +45,26 @@ class Change(msgspec.Struct, gc=False):
     def currencies_differ(self) -> bool:
         return "" != self.previous.currency != self.current.currency != ""
 
-    def numbers(self) -> tuple[Exact, Exact] | None:
-        """The previous and the current number, if a percentage can be had from them."""
-        previous, current = self.previous.value, self.current.value
-        if isinstance(previous, str) or isinstance(current, str) or not previous:
-            return None
-        return None if self.current.currency and self.currencies_differ() else (previous, current)
+
+def _change(field: str, previous: Total, current: Total, new_parts: list[str]) -> Change:
+    change, before, after = (
+        Change(field, previous, current, new_parts),
+        previous.value,
+        current.value,
+    )
+    if (
+        before
+        and not isinstance(before, str)
+        and not isinstance(after, str)
+        and not change.currencies_differ()
+    ):
+        change.numbers = before, after
+    return change
 
 
 def merge(known: Value | None, stated: Value) -> Value:
     """The value that stands after a statement."""
-    if not known or (isinstance(known, int) and isinstance(stated, int)):
+    if not known:
         return stated
     if isinstance(stated, Parts) and isinstance(known, Parts):
         parts = dict(known.by_name)
@@ -99,11 +111,9 @@ def total(value: Value) -> Total:
 
 def compare(field: str, known: Value, standing: Value) -> Change | None:
     """None if the total is unchanged, or if this is its first number."""
+    if type(known) is int and type(standing) is int and 0 != known != standing:  # the usual case
+        return Change(field, Total(known), Total(standing), [], (known, standing))
     new_parts: list[str] = []
-    if isinstance(known, int) and isinstance(standing, int):
-        return (
-            Change(field, Total(known), Total(standing), new_parts) if known != standing else None
-        )
     if isinstance(known, str) and isinstance(standing, str) and fold(known) == fold(standing):
         return None
     if (
@@ -119,22 +129,23 @@ def compare(field: str, known: Value, standing: Value) -> Change | None:
         sized = {name: after[name] for name, part in before.items() if part == SOME and after[name]}
         previous, current = total(Parts(before | sized)), total(standing)
         if any(after[name] == SOME for name in new_parts) and previous.value == current.value:
-            return Change(field, previous, Total(SOME), new_parts)
+            return _change(field, previous, Total(SOME), new_parts)
     else:
         previous, current = total(known), total(standing)
         if previous.value and current.value and any(map(_has_unknown_part, (known, standing))):
             return None
     if previous.value == SOME and current.value and not new_parts:
         return None
-    change = Change(field, previous, current, new_parts)
+    change = _change(field, previous, current, new_parts)
     return change if previous.value != current.value or change.currencies_differ() else None
 
 
 def percent(previous: Exact, current: Exact) -> float:
     """The signed change to two decimals, with halves rounded away from zero."""
-    size = max(previous, -previous)
-    hundredths = (max(current - previous, previous - current) * 20_000 + size) // (2 * size)
-    return (hundredths if current > previous else -hundredths) / 100
+    size = previous if previous > 0 else -previous
+    if current > previous:
+        return ((current - previous) * 20_000 + size) // (2 * size) / 100
+    return -(((previous - current) * 20_000 + size) // (2 * size)) / 100
 
 
 def json_number(number: Exact) -> float:

@@ -72,6 +72,7 @@ class DeclineWatch:
     def __init__(self, rules: DeclineRules, fields: set[str]) -> None:
         self.fields = fields
         self.days = rules.days
+        self._seconds = rules.days * DAY
         self._limit = as_exact(rules.down_more_than)
 
     def follow(
@@ -86,7 +87,7 @@ class DeclineWatch:
         history.serial += 1
         if severe:
             history.last_severe = history.serial
-        peak = history.drop_through(time - self.days * DAY)
+        peak = history.drop_through(time - self._seconds)
         decline = self._decline(change, peak, history, why)
         held, history.holds = history.holds, decline is not None
         rows.put(HISTORY, history, change.field)

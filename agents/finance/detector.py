@@ -176,6 +176,8 @@ class FinanceDetector(Detector[Statement | Forget]):
         ctx: Context,
     ) -> Outcome:
         facts, time, why = person.facts, event.time, ctx.why
+        if not time % 1:
+            time = int(time)
         passed_over: Outcome = "applied"
         applied = False
         conflicts = []
@@ -200,7 +202,7 @@ class FinanceDetector(Detector[Statement | Forget]):
                 passed_over = "duplicate"
                 continue
             elif time < fact.time:
-                is_news = is_new and time >= person.trail.complete_from
+                is_news = is_new and person.trail.covers(time)
                 if not (is_news and self._overtakes(field, fact, value, claim, ctx)):
                     if why:
                         why(f"{field}: late, since it was last stated at {format_time(fact.time)}")
@@ -208,7 +210,11 @@ class FinanceDetector(Detector[Statement | Forget]):
                     continue
             applied = True
             if value != fact.value:
-                standing = _merged(field, fact.value, value)
+                standing = (
+                    value
+                    if type(fact.value) is int is type(value)
+                    else _merged(field, fact.value, value)
+                )
                 conflict = self._judge(field, fact, standing, time, claim, why)
                 if conflict and claim and claim.doubt and self._is_large(conflict):
                     self._ask(conflict, claim, person, ctx)
@@ -245,7 +251,7 @@ class FinanceDetector(Detector[Statement | Forget]):
             if why:
                 why(f"{field}: {total(standing)} is a first statement or an unchanged total")
             return None
-        if (known, standing) in _YES_AND_NO:
+        if not change.numbers and (known, standing) in _YES_AND_NO:
             change.is_yes_or_no = self._fields.find(field)[1].kind == "any"
         row = self._transitions.decide(change, why)
         return Conflict(change, row, fact.event, claim.quote if claim else "") if row else None
@@ -275,7 +281,7 @@ class FinanceDetector(Detector[Statement | Forget]):
     def _is_large(self, conflict: Conflict) -> bool:
         if conflict.row.type == "severity_conflict":
             return True
-        if conflict.change.new_parts or not (numbers := conflict.change.numbers()):
+        if conflict.change.new_parts or not (numbers := conflict.change.numbers):
             return False
         previous, current = numbers
         least = as_exact(self.rules.unconfirmed_change.differs_by)
@@ -290,10 +296,14 @@ class FinanceDetector(Detector[Statement | Forget]):
         person.question = person.question or Question(field, claim.value, claim.quote, ctx.event.id)
 
     def _raise(self, conflicts: list[Conflict], time: float, ctx: Context) -> None:
+        is_severe = False
         for conflict in conflicts:
             alerts.note_conflict(ctx, conflict)
-        if emergency := self.rules.financial_emergency:
+            is_severe = is_severe or conflict.row.type == "severity_conflict"
+        if (emergency := self.rules.financial_emergency) and is_severe:
             alerts.note_emergency(ctx, conflicts, emergency.first)
+        elif emergency and ctx.why:
+            ctx.why("financial_emergency: the event has no severity conflict")
         if (watch := self._declines) is None:
             return
         for conflict in conflicts:

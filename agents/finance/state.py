@@ -7,13 +7,13 @@ import msgspec
 
 from crosswire.agents import State
 from crosswire.agents.finance.events import Value
-from crosswire.agents.finance.trail import ANY_CONTENT, MARK, NO_ID, Trail
+from crosswire.agents.finance.trail import ANY_CONTENT, MARK, NO_ID, Seconds, Trail
 
 
 class Fact(msgspec.Struct, array_like=True, gc=False):
     value: Value | None
     """None if the field was skipped."""
-    time: float
+    time: Seconds
     event: str
     """The id of the event that last stated it."""
     scope: str = ""

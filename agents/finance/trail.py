@@ -18,6 +18,9 @@ NO_ID = 0
 ANY_CONTENT = 0
 MARK = Struct("<dII")
 
+Seconds = int | float
+"""A time as it is stored. A whole one takes half the room as an int."""
+
 _pack = MARK.pack
 _RECENT_BYTES = 32 * MARK.size
 _CHUNK_BYTES = 512 * MARK.size
@@ -45,10 +48,10 @@ class _Index(msgspec.Struct):
 
 class Trail(msgspec.Struct, array_like=True, gc=False):
     recent: bytes = b""
-    latest: float = -inf
+    latest: Seconds = -inf
     archived: int = 0
     """How many bytes of marks have moved to the chunks."""
-    complete_from: float = -inf
+    complete_from: float | None = None
     """An event that is older may have come and left no mark."""
 
     def add(self, event: Event, rows: KeyedState) -> bool:
@@ -57,13 +60,16 @@ class Trail(msgspec.Struct, array_like=True, gc=False):
         id = NO_ID if event.id == digest else xxh32_intdigest(event.id.encode())
         mark = _pack(time, id, xxh32_intdigest(digest.encode()))
         if time > self.latest:
-            self.latest = time
+            self.latest = time if time % 1 else int(time)
         elif self._has(time, mark, MARK.pack(time, id, ANY_CONTENT), rows):
             return False
         self.recent += mark
         if len(self.recent) >= _RECENT_BYTES:
             self._archive(rows)
         return True
+
+    def covers(self, time: float) -> bool:
+        return self.complete_from is None or time >= self.complete_from
 
     def was_erased(self, event: Event, rows: KeyedState) -> bool:
         id = NO_ID if event.id == event.digest else xxh32_intdigest(event.id.encode())

@@ -33,6 +33,12 @@ class Row(msgspec.Struct, frozen=True):
     level: Level
     priority_shift: list[str] | None
     conditions: list[Condition]
+    advice: str = ""
+
+
+def advice(shift: list[str] | None) -> str:
+    """How an alert's reason ends."""
+    return f"; turn to {', '.join(shift)}" if shift else ""
 
 
 _ANYTHING_ELSE = Row("anything else", "value_update", "minor", None, [])
@@ -49,7 +55,8 @@ class Transitions:
                 field_name, field = fields.find_for(f"{setting}.field", sent)
                 conditions = [*_on_values(rule, field, setting), *_on_amounts(rule)]
                 level = rule.level or _LEVELS[rule.type]
-                row = Row(name, rule.type, level, rule.priority_shift or None, conditions)
+                shift = rule.priority_shift or None
+                row = Row(name, rule.type, level, shift, conditions, advice(shift))
                 self._by_field.setdefault(field_name, []).append(row)
 
     def decide(self, change: Change, why: Why) -> Row | None:
@@ -113,7 +120,7 @@ def _on_amounts(rule: Transition) -> Iterator[Condition]:
 
 def _moved(limit: Exact, sign: int, ends_included: bool) -> Callable[[Change], bool]:
     def holds(change: Change) -> bool:
-        if (numbers := change.numbers()) is None:
+        if (numbers := change.numbers) is None:
             return False
         previous, current = numbers
         size = previous if previous > 0 else -previous
@@ -135,6 +142,6 @@ def _check_range(rule: Transition, setting: str) -> None:
 def _in_short(change: Change) -> str:
     previous = Total("skipped") if change.skipped else change.previous
     text = f"{change.field} {previous} → {change.current}"
-    if numbers := change.numbers():
+    if numbers := change.numbers:
         return f"{text} ({percent(*numbers):+}%)"
     return f"{text} (two currencies)" if change.currencies_differ() else text

@@ -13,6 +13,10 @@ _JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with", "quote"})
 _AMBIGUOUS = frozenset({"is", "are", "were"})
 _OPENERS = frozenset({"i", "they", "question", "if"})
 _MAY_START = _OPENERS | {"not", "it", "there", "my", "now", "after_being"}
+_MAY_SPLIT = _JOINTS | _MAY_START | {"sets_a_time"}
+_MAY_BE_PAST = frozenset({"past", "used_to", "at"})
+_FILLER = frozenset({"filler"})
+_OF_ITS_OWN = frozenset({"i", "be", "have", "was", "had", "now"})
 _FACT_ENDS = frozenset({"amount", "years_old", "state", "child", "noun:debt", "role"})
 _UNREAL = frozenset({"if", "question", "intent", "reported"})
 _AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
@@ -21,27 +25,15 @@ _BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "
 _LINKS = frozenset({"link", "on", "to", "by", "from", "at", "share", "partly"})
 _AROUND_A_HEADING = frozenset({"my", "filler", "modifier", "link", "period"})
 _IN_AN_ANSWER = frozenset(
-    {
-        "amount",
-        "not",
-        "hedge",
-        "filler",
-        "now",
-        "period",
-        "i",
-        "be",
-        "at",
-        "have",
-        "got",
-        "outgoing",
-    }
+    {"amount", "not", "hedge", "beyond", "filler", "now", "period", "outgoing"}
+    | {"i", "be", "at", "have", "got"}
 )
 _IN_A_PROFILE = NOTABLE | {"years_old", "role"}
 _A_POSSESSION = Shape("a? modifier? modifier? noun")
 _A_NOUN = Shape("the unknown|unit|status")
 _SCARE_QUOTED = Shape("was|got quote event quote")
 _SETBACK_DONE = Shape("was|got event")
-_A_FIGURE = Shape("hedge|now? hedge|now? amount")
+_A_FIGURE = Shape("hedge|now? hedge|now|beyond? amount")
 _YOUNGEST, _OLDEST = 13, 70
 _LONGEST_COMPANY = 3
 _LONGEST_HEADING = 7
@@ -86,32 +78,34 @@ def clauses(terms: list[Term]) -> list[Clause]:
             before = host  # what stood in brackets does not carry over, nor does "with my parents"
             host = host if _only_names_company(clause) else clause
         clause.tags = tags_of(clause.terms)
-        if "unknown" in clause.tags or _may_describe(clause):
-            mark_descriptions(clause.terms)
+        if mark_descriptions(clause.terms, clause.tags):
             clause.tags = tags_of(clause.terms)
         clause.marks = marks_of(clause.terms)
         clause.other = "i" not in clause.terms[0].tags and _is_about_another(clause, before)
-        clause.mood = clause.mood or _mood(clause, before) or _future(clause, before)
-        clause.past = _is_past(clause, before)
-        clause.inherited = _inherited(clause, before)
-        clause.before = before.tags
-        if clause.joint != "stop" and before.terms:
-            clause.follows_a_stranger = _may_have_another_subject(before)
+        if before.terms or "future" in clause.tags or "make_believe" in clause.marks:
+            clause.mood = clause.mood or _mood(clause, before) or _future(clause, before)
+        if before.past or not clause.tags.isdisjoint(_MAY_BE_PAST):
+            clause.past = _is_past(clause, before)
+        if before.terms:
+            clause.inherited, clause.before = _inherited(clause, before), before.tags
+            clause.follows_a_stranger = clause.joint != "stop" and _may_have_another_subject(before)
         before = clause
     if len(found) == 1:
         return found
-    first = next((clause for clause in found if clause.tags != {"filler"}), None)
+    first = next((clause for clause in found if clause.tags != _FILLER), None)
     for before, clause in pairwise(found):
-        if "after_being" in clause.terms[0].tags and clause.joint != "stop":
+        before.in_profile |= before is first and not clause.tags.isdisjoint(_IN_A_PROFILE)
+        if clause.joint == "stop":
+            continue
+        if "after_being" in clause.terms[0].tags:
             _share_subject(clause, before)
-        elif "after_being" in before.terms[0].tags and before.joint == "stop" != clause.joint:
+        elif "after_being" in before.terms[0].tags and before.joint == "stop":
             _share_subject(before, clause)
-        before.in_profile |= before is first and bool(clause.tags & _IN_A_PROFILE)
         if clause.joint == "or" and clause.mood == "question":
             before.mood = "question"
         if not clause.joint and "condition" in clause.terms[0].tags:
             before.mood = before.mood or "if"  # "my savings are gone if I buy it"
-        if clause.joint != "stop" and _only_dates(clause):
+        if _only_dates(clause):
             before.past = True  # "I was fired, back in 2015"
         if clause.joint == "pause" and clause.tags == {"intent"} and "bracketed" in clause.marks:
             before.mood = "intent"  # "Savings: 6k (planned)"
@@ -120,10 +114,10 @@ def clauses(terms: list[Term]) -> list[Clause]:
         last = before.terms[-1]
         if clause.joint == "with" and "of_a_couple" in last.tags and not clause.tags & NOTABLE:
             last.tags = frozenset({"idiom"})  # "I engaged with an advisor"
-        is_parent = "parent_of" in before.tags and not before.other
-        gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in last.tags
-        if clause.joint == "pause" and (gives_a_name or "status" in last.tags or is_parent):
-            clause.in_profile = True
+        if clause.joint == "pause":
+            is_parent = "parent_of" in before.tags and not before.other
+            gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in last.tags
+            clause.in_profile |= gives_a_name or "status" in last.tags or is_parent
     return found
 
 
@@ -141,10 +135,14 @@ def _split(terms: list[Term]) -> Iterator[Clause]:
     quoted, asked = terms[0].text == ">", False  # as Markdown and mail quote
     clause = Clause([], "stop", mood="quoted" if quoted else "")
     for place, term in enumerate(terms):
+        is_plain = term.tags.isdisjoint(_MAY_SPLIT) and term.text not in _AMBIGUOUS
+        if is_plain and "sequel" not in term.marks:
+            clause.terms.append(term)
+            continue
         if term.text in _AMBIGUOUS or not term.tags.isdisjoint(("question", "sets_a_time")):
             _settle_role(terms, place, clause, asked)
         joint = "" if term.tags.isdisjoint(_JOINTS) else min(term.tags & _JOINTS)
-        if joint and _is_a_range(terms, place):
+        if joint and "amount" in terms[place - 1].tags and _is_a_range(terms, place):
             terms[place - 1].tags = terms[place + 1].tags = UNKNOWN | {"unclear"}
         if joint == "and" and _is_we(clause.terms, terms[place + 1 : place + 2]):
             clause.mood = clause.mood or ("if" if "if" in clause.terms[0].tags else "")
@@ -208,11 +206,6 @@ def _tells_of_a_loss(term: Term) -> bool:
 
 def _has_a_subject(clause: Clause) -> bool:
     return bool(clause.terms) and bool(clause.terms[0].tags & {"my", "the"})
-
-
-def _may_describe(clause: Clause) -> bool:
-    """With no unknown word, only "I owe my dad" and "two car loans" have anything to mark."""
-    return "person" in clause.tags or {"noun", "amount"} <= clause.tags
 
 
 def _may_have_another_subject(clause: Clause) -> bool:
@@ -302,14 +295,16 @@ def _join_headings(found: Iterator[Clause]) -> Iterator[Clause]:
 
 def _is_a_labelled_figure(figure: Clause, label: Clause) -> bool:
     """As in "$34,000 - car loan"."""
+    quantity = figure.terms[-1].quantity
+    if not (quantity and (quantity.currency or quantity.scaled)):
+        return False
     is_alone = 0 < _A_FIGURE.end(figure.terms) == len(figure.terms)
     is_a_label = label.joint == "pause" and "noun" in label.terms[-1].tags and _is_a_heading(label)
-    quantity = figure.terms[-1].quantity
-    return is_alone and is_a_label and bool(quantity and (quantity.currency or quantity.scaled))
+    return is_alone and is_a_label
 
 
 def _is_a_heading(clause: Clause) -> bool:
-    if len(clause.terms) > _LONGEST_HEADING:
+    if len(clause.terms) > _LONGEST_HEADING or "i" in clause.terms[0].tags:
         return False
     words = [term for term in clause.terms if not term.tags & _AROUND_A_HEADING or term.field]
     if clause.terms[-1].text == "balance" and not words:
@@ -389,6 +384,11 @@ def _mood(clause: Clause, before: Clause) -> str:
     if "make_believe" in clause.marks or "make_believe" in before.marks or before.mood == "unreal":
         return "unreal"
     if not before.terms:
+        return ""
+    is_unusual = (
+        before.mood or clause.joint == "or" or (clause.opener and clause.opener.text == ":")
+    )
+    if not is_unusual and before.tags.isdisjoint(_UNREAL):
         return ""
     if clause.joint == "or" and "i" in clause.terms[0].tags and clause.tags & {"event", "unknown"}:
         return "if"  # "I have to sell more or I am fired"
@@ -485,15 +485,12 @@ def _ends_on_an_age(clause: Clause) -> bool:
 
 
 def _inherited(clause: Clause, before: Clause) -> frozenset[str]:
-    if not before.terms:
-        return frozenset()
     if clause.opener and clause.opener.text == ":" and "side" in before.terms[-1].tags:
         return frozenset({"side"} if "i" not in clause.tags else ())  # "limit: 9k on two cards"
     is_a_choice = clause.opener and clause.opener.text in ("or", "/")
     if is_a_choice and "not" in before.tags and clause.terms[0].tags & {"have", "event"}:
         return frozenset({"not"})  # "I don't own a pet or have kids"
-    has_its_own = clause.tags & {"i", "be", "have", "was", "had", "now"}
-    if has_its_own or clause.joint in ("stop", "but", ""):
+    if clause.joint in ("stop", "but", "") or not clause.tags.isdisjoint(_OF_ITS_OWN):
         return frozenset()
     said = before.tags | before.inherited
     carried = {"have"} if clause.joint == "with" or _adds_to_a_list(clause, before) else set()

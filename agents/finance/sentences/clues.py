@@ -76,6 +76,10 @@ def _is_worth_asking(field: str, reading: Reading) -> bool:
     return field not in reading.facts and reading.earlier(field) is not None
 
 
+def may_state(matches: list[Match[Clue]]) -> bool:
+    return any(match.meaning.role in ("says", "suggests", "then") for match in matches)
+
+
 def placed(
     matches: list[Match[Clue]], found: list[Clause], reading: Reading
 ) -> dict[int, list[Found]]:

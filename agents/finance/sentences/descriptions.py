@@ -9,13 +9,33 @@ _BALANCES = frozenset({"noun:debt", "noun:savings"})
 _MODIFIER = frozenset({"modifier"})
 _IN_A_KIND = (UNKNOWN, _MODIFIER, frozenset({"role"}))
 _BEFORE_A_KIND = frozenset({"link", "on", "my", "a"})
+_BEFORE_AN_ADJECTIVE = frozenset({"have", "got", "a", "amount", "modifier"})
 _LONGEST_KIND = 3
 _MOST_LOANS = 12
 _LONGEST_DESCRIPTION = 4
 _PARTICIPLE_ENDINGS = ("ed", "en", "ght", "beat", "lost")
 
 
-def mark_descriptions(terms: list[Term]) -> None:
+def mark_descriptions(terms: list[Term], tags: frozenset[str]) -> bool:
+    """Retag the words that only describe, given the terms' classes. False if there are none."""
+    has_unknown = "unknown" in tags
+    is_loose = (has_unknown or "person" in tags) and ("aside" in tags or "be" in tags)
+    has_a_noun = "noun" in tags and "amount" in tags
+    may_be_a_kind = has_unknown and ("thing" in tags or "child" in tags)
+    if is_loose:
+        _mark_roles(terms)
+    if has_a_noun and has_unknown:
+        for place, term in enumerate(terms):
+            if place > 2 and not term.tags.isdisjoint(_BALANCES):
+                _mark_kind(terms, place)
+    if has_a_noun or may_be_a_kind:
+        for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
+            if term.tags == UNKNOWN or "noun" in after.tags:
+                term.tags = _tags_between(before, term, after)
+    return is_loose or has_a_noun or may_be_a_kind
+
+
+def _mark_roles(terms: list[Term]) -> None:
     """Unknown words are harmless in "I am a ward sister" and "my pay at the depot is"."""
     room, after_be, is_owed = 0, False, False
     for term in terms:
@@ -24,24 +44,21 @@ def mark_descriptions(terms: list[Term]) -> None:
             term.tags, room = frozenset({"role"}), room - 1
         elif "aside" in tags or ("a" in tags and after_be):
             room, is_owed = _LONGEST_DESCRIPTION, "verb" in tags
-        elif not tags & _IN_A_DESCRIPTION:
+        elif room and tags.isdisjoint(_IN_A_DESCRIPTION):
             room = 0
         after_be = "be" in tags
-    for place, term in enumerate(terms):
-        if place > 2 and not term.tags.isdisjoint(_BALANCES):
-            _mark_kind(terms, place)
-    for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
-        if term.tags == UNKNOWN and term.text.endswith("ed") and _leads_to_a_figure(before, after):
-            term.tags = frozenset({"up"})  # "my debt has exploded to 20k"; "to" decides the rest
-        if term.text == "one" and "noun" in after.tags:
-            term.tags = frozenset({"a"})
-        elif "noun:debt" in after.tags and after.text.endswith("s") and _is_a_few(term):
-            term.tags = frozenset({"a"})  # "two car loans"
-        if term.tags != UNKNOWN or after.tags.isdisjoint(("thing", "child")):
-            continue
-        is_placed = before.tags & {"have", "got", "a", "amount", "modifier"}
-        if is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
-            term.tags = frozenset({"modifier"})  # "I have pancreatic cancer", "two amazing kids"
+
+
+def _tags_between(before: Term, term: Term, after: Term) -> frozenset[str]:
+    if term.tags != UNKNOWN:
+        are_loans = "noun:debt" in after.tags and after.text.endswith("s") and _is_a_few(term)
+        return frozenset({"a"}) if term.text == "one" or are_loans else term.tags  # "two car loans"
+    if term.text.endswith("ed") and _leads_to_a_figure(before, after):
+        return frozenset({"up"})  # "my debt has exploded to 20k"; "to" decides the rest
+    is_placed = after.tags & {"thing", "child"} and before.tags & _BEFORE_AN_ADJECTIVE
+    if is_placed and not term.text.endswith(_PARTICIPLE_ENDINGS):
+        return _MODIFIER  # "I have pancreatic cancer", "two amazing kids"
+    return UNKNOWN
 
 
 def with_numbered_loans(terms: list[Term]) -> list[Term]:

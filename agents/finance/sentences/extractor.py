@@ -1,6 +1,5 @@
 """Reads a message clause by clause, handing each term that could state a fact to its reader."""
 
-from collections.abc import Mapping
 from itertools import pairwise, zip_longest
 from operator import attrgetter
 
@@ -9,13 +8,20 @@ import msgspec
 from crosswire.agents.finance.amounts import AmountReader, NotAnAmount
 from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.config import SentenceRules
-from crosswire.agents.finance.events import Claim, Value
+from crosswire.agents.finance.events import Claim
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
 from crosswire.agents.finance.sentences.clauses import Clause, clauses
-from crosswire.agents.finance.sentences.clues import ClueReader, Found, holds, is_real, placed
+from crosswire.agents.finance.sentences.clues import (
+    ClueReader,
+    Found,
+    holds,
+    is_real,
+    may_state,
+    placed,
+)
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
 from crosswire.agents.finance.sentences.implied import IMPLYING, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
@@ -26,7 +32,6 @@ from crosswire.agents.finance.sentences.lexicon import (
     UNKNOWN,
     Lexicon,
     Term,
-    marks_of,
     tags_of,
 )
 from crosswire.agents.finance.sentences.losses import doubt_of_setback
@@ -41,7 +46,9 @@ from crosswire.agents.finance.state import Person
 from crosswire.agents.finance.transitions import Why
 
 _WORTH_READING = NUMBERS | CUES | {"status", "child", "it", "ordinal", "period"}
-_CAN_STATE = NUMBERS | {"ordinal", "period", "ends", "gone"}
+_STATES_ALONE = (NOTABLE - {"unclear", "age"}) | {"factor"}
+_MOVES = frozenset({"ends", "gone", "takes", "adds", "up", "down", "more"})
+_MAY_CORRECT = frozenset({"correction", "reported", "not"})
 _LONGEST_QUOTE = 300
 _LONGEST_YES = 100
 _LONGEST_CORRECTION = 20
@@ -55,7 +62,8 @@ _IN_A_YES = frozenset(
     {"stop", "pause", "filler", "correction", "be", "have", "all", "left", "in_total", "now"}
     | {"i", "my", "it", "the"}
 )
-_LASTING = frozenset({"i", "was", "had", "if", "question", "intent", "reported"})
+_LASTING_MOODS = frozenset({"i", "if", "question", "intent", "reported"})
+_LASTING = _LASTING_MOODS | {"was", "had"}
 
 
 class Extracted(msgspec.Struct, gc=False):
@@ -98,12 +106,13 @@ class Extractor:
     def extract(self, text: str, person: Person, why: Why) -> Extracted:
         bare = without_markup(text)
         spelt = self._speller.spell(bare)
-        terms, matches = self._lexicon.read(spelt.words), self._clues.find(spelt.words)
+        matches = self._clues.find(spelt.words)
+        terms, marks = self._lexicon.read(spelt.words)
         tags = tags_of(terms)
         notable = not tags.isdisjoint(NOTABLE)
-        if not (notable or matches) and tags.isdisjoint(_CAN_STATE):
+        if not (_is_worth_reading(tags) or (matches and may_state(matches))):
             return Extracted({}, notable)
-        reading = Reading(person, tags, marks_of(terms))
+        reading = Reading(person, tags, marks)
         if "(" in text or "[" in text:
             terms = with_brackets_moved(terms)
         if "noun:debt" in tags:
@@ -113,21 +122,13 @@ class Extractor:
         if len(found) > 1 or not tags.isdisjoint(IMPLYING):
             found = list(with_implied(found))
         source = _Source(text, bare, spelt, self._speller)
-        reading.has_a_sum = "money_matter" in reading.marks and any(map(_is_a_sum, terms))
-        reading.corrects = any(map(_corrects, found)) and _is_brief(terms)
-        if not tags.isdisjoint(_BEFORE_AN_OLD_FIGURE):
-            reading.topic = _corrected_field(found, reading.known)
-        for clause, after in zip_longest(found, found[1:]):
-            if not clause.tags.isdisjoint(_WORTH_READING):
-                self._read_clause(clause, after, reading, source, why)
-            elif _changes_the_subject(clause):
-                reading.topic = ""
-            if clues:
-                self._read_clues(clues.get(id(clause), []), reading, source, why)
-            if "joke" in clause.tags:
-                _take_back([*reading.facts], clause, reading, source, why)
-            elif "make_believe" in clause.marks or is_real("mended", clause):
-                _take_back(reading.setbacks(), clause, reading, source, why)
+        if "money_matter" in marks:
+            reading.has_a_sum = any(map(_is_a_sum, terms))
+        if not tags.isdisjoint(_MAY_CORRECT):
+            reading.corrects = any(map(_corrects, found)) and _is_brief(terms)
+        if "amount" in tags and not tags.isdisjoint(_BEFORE_AN_OLD_FIGURE):
+            reading.topic = _corrected_field(found, reading)
+        self._read(found, clues, reading, source, why)
         claims = {}
         for field, wording in reading.wordings.items():
             if wording.is_a_setback and not wording.doubt:
@@ -138,13 +139,33 @@ class Extractor:
                 claim.quote = source.quote(wording.quoted or reading.clauses[field].terms)
         return Extracted(claims, notable)
 
+    def _read(
+        self,
+        found: list[Clause],
+        clues: dict[int, list[Found]] | None,
+        reading: Reading,
+        source: _Source,
+        why: Why,
+    ) -> None:
+        for clause, after in zip_longest(found, found[1:]):
+            if not clause.tags.isdisjoint(_WORTH_READING):
+                self._read_clause(clause, after, reading, source, why)
+            elif _changes_the_subject(clause):
+                reading.topic = ""
+            if clues:
+                self._read_clues(clues.get(id(clause), []), reading, source, why)
+            if "joke" in clause.tags:
+                _take_back([*reading.facts], clause, reading, source, why)
+            elif clause.marks and ("make_believe" in clause.marks or is_real("mended", clause)):
+                _take_back(reading.setbacks(), clause, reading, source, why)
+
     def says_yes(self, text: str) -> bool:
         """Whether the message agrees, and says nothing else."""
-        terms = self._lexicon.read(
-            self._speller.spell(text).words if len(text) <= _LONGEST_YES else []
-        )
+        if len(text) > _LONGEST_YES:
+            return False
+        terms, marks = self._lexicon.read(self._speller.spell(text).words)
         is_plain = all(term.tags & _IN_A_YES or "yes" in term.marks for term in terms)
-        return is_plain and "?" not in text and any("yes" in term.marks for term in terms)
+        return is_plain and "?" not in text and "yes" in marks
 
     def _claim(self, field: str, reading: Reading, person: Person) -> Claim:
         wording = reading.wordings[field]
@@ -166,14 +187,16 @@ class Extractor:
         place = Place(clause, 0, clause.terms[0], set(clause.inherited))
         place.after = after if after and after.joint != "stop" else None
         place.restates_period = "period" in clause.tags and restates_period(clause)
+        last = clause.terms[-1]
         for index, term in enumerate(clause.terms):
-            if term.tags.isdisjoint(_WORTH_READING) and not term.marks:
+            is_worth_reading = not term.tags.isdisjoint(_WORTH_READING)
+            if not (is_worth_reading or term.marks):
                 place.lead |= term.tags
                 reading.just_stated = False
                 continue
             place.index, place.term = index, term
             try:
-                is_fact = bool(term.tags & _WORTH_READING) and self._read_term(place, reading)
+                is_fact = is_worth_reading and self._read_term(place, reading)
             except (NoFact, NotAnAmount) as doubt:
                 is_fact = False
                 if why:
@@ -181,7 +204,8 @@ class Extractor:
                         f"text: “{term.text}” in “{source.quote(clause.terms)}” is no fact: {doubt}"
                     )
             place.has_fact, reading.just_stated = place.has_fact or is_fact, is_fact
-            _step(place, is_fact)
+            if term is not last:
+                _step(place, is_fact)
         if not place.has_fact and _changes_the_subject(clause):
             reading.topic = ""
 
@@ -238,6 +262,16 @@ class Extractor:
         return True
 
 
+def _is_worth_reading(tags: frozenset[str]) -> bool:
+    """Most of what people type has nothing about money, and need not be split into clauses."""
+    return (
+        not tags.isdisjoint(_STATES_ALONE)
+        or (not tags.isdisjoint(_MOVES) and ("it" in tags or "share" in tags))
+        or ("ordinal" in tags and ("born" in tags or "had" in tags))
+        or ("period" in tags and not tags.isdisjoint(("was", "correction", "not", "it")))
+    )
+
+
 def _take_back(
     fields: list[str], clause: Clause, reading: Reading, source: _Source, why: Why
 ) -> None:
@@ -287,10 +321,14 @@ def _step(place: Place, is_fact: bool) -> None:
     if term.marks:
         place.marks |= term.marks
     if is_fact:
-        place.lead &= _LASTING - ({"was", "had"} if term.tags & {"event", "child"} else set())
+        is_over = "event" in term.tags or "child" in term.tags
+        place.lead &= _LASTING_MOODS if is_over else _LASTING
         if "child" in term.tags:  # "I have two kids in college"
             place.lead.discard("i")
-        place.cue, place.period = (place.cue if term.tags & {"share", "factor"} else None), ""
+        place.cue, place.period = (
+            (place.cue if "share" in term.tags or "factor" in term.tags else None),
+            "",
+        )
         return
     if "participle" in term.marks and _describes_the_speaker(place):
         place.lead -= _DESCRIPTION  # "I am a nurse in Ohio making 60k"
@@ -331,7 +369,7 @@ def _corrects(clause: Clause) -> bool:
     )  # "I said 2, but it is 3"
 
 
-def _corrected_field(found: list[Clause], known: Mapping[str, Value]) -> str | None:
+def _corrected_field(found: list[Clause], reading: Reading) -> str | None:
     """The field that stands at 80k, in "88k, not 80k" and "from 80k to 30k"."""
     denied = {
         term.quantity.number
@@ -341,6 +379,7 @@ def _corrected_field(found: list[Clause], known: Mapping[str, Value]) -> str | N
     }
     if not denied:
         return None
+    known = reading.known
     return next((field for field, value in known.items() if total(value).value in denied), None)
 
 

@@ -69,22 +69,22 @@ class Lexicon:
             for phrase in expand(patterns):
                 marks[phrase] = marks.get(phrase, frozenset()) | {mark}
         self._marks = Phrases(marks.items())
-        self._single_words = {
-            phrase[0]: term.tags for phrase, term in terms.items() if not phrase[1:]
-        }
+        self._words = {phrase[0]: term.tags for phrase, term in terms.items() if len(phrase) == 1}
         self.speller = Speller(
             {**amounts.rules.shorthands, **dict.fromkeys(rules.ignored, ""), **rules.spellings},
             rules.often_misspelt,
             vocabulary={word for phrase in terms for word in phrase},
-            modifiers={word for word, tags in self._single_words.items() if tags == {"modifier"}},
+            modifiers={word for word, tags in self._words.items() if tags == {"modifier"}},
         )
         self._after_a = {word for word in amounts.rules.scales if word[1:]} | {"hundred", "quarter"}
 
     def words_in(self, classes: frozenset[str]) -> frozenset[str]:
-        return frozenset(word for word, tags in self._single_words.items() if tags & classes)
+        return frozenset(word for word, tags in self._words.items() if tags & classes)
 
-    def read(self, words: list[str]) -> list[Term]:
+    def read(self, words: list[str]) -> tuple[list[Term], frozenset[str]]:
+        """The terms, and all of their marks."""
         terms: list[Term] = []
+        marks = _NONE
         tree, marked, openers = self._terms.tree, self._marks.tree, self._amounts.first_words
         following, end = [*words[1:], ""], 0
         for place, word in enumerate(words):
@@ -110,7 +110,10 @@ class Lexicon:
                     term.marks = term.marks.union(*self._marks.all_at(words, place))
                 elif None in branch:
                     term.marks |= branch[None]
-        return terms
+                else:
+                    continue
+                marks |= term.marks
+        return terms, marks
 
     def _is_a_month(self, words: list[str], place: int) -> bool:
         return "month" in (self._marks.at(words, place)[0] or ())

@@ -119,6 +119,7 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
         is_vague = "misfortune" in place.marks and "money_matter" not in reading.marks
         return "it is not said to have come out of savings" if is_vague else ""
     is_spent = "spending" in place.marks and "misfortune" not in place.marks
+    is_spent = is_spent and (not place.term.quantity or place.term.quantity.number == 1)
     if is_spent and "unknown" in place.clause.tags and not reading.tags & _OF_MONEY:
         return "it is not said what was spent"
     if "doubtful" in reading.marks:

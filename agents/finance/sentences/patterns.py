@@ -1,6 +1,8 @@
 """Patterns over standard words, with named lists and gaps: "THEY <took> … my savings"."""
 
 from collections.abc import Iterable, Mapping
+from functools import reduce
+from operator import or_
 from typing import Generic, TypeVar
 
 import msgspec
@@ -14,6 +16,7 @@ SUBJECTS = ("I", "THEY")
 T = TypeVar("T")
 
 _LONGEST_GAP = 4
+_SCREENS = 4
 
 
 class _Slot(msgspec.Struct):
@@ -29,7 +32,6 @@ class _Pattern(msgspec.Struct, Generic[T]):
     subject: str
     slots: list[_Slot | None]
     """None is a gap."""
-    needs: list[frozenset[str]]
 
 
 class Match(msgspec.Struct, Generic[T], gc=False):
@@ -52,33 +54,37 @@ class Patterns(Generic[T]):
         for name, patterns in lists.items():
             self._lists[f"<{name}>"] = [*expand(patterns, self._lists)]
         self._slots: dict[str, _Slot] = {}
-        self._by_key: dict[str, list[tuple[int, _Pattern[T]]]] = {}
-        for number, (written, meaning) in enumerate(meanings):
+        self._patterns: list[_Pattern[T]] = []
+        needs = []
+        for written, meaning in meanings:
             parts = written.split(" ")
             subject = parts.pop(0) if parts[0] in SUBJECTS else ""
             slots = [None if part == GAP else self._slot(part) for part in parts]
-            needs = [slot.keys for slot in slots if slot and not slot.is_optional and slot.keys]
-            needs.sort(key=lambda keys: -min(map(len, keys)))  # long words are the rare ones
-            for key in needs[0] if needs else ():
-                pattern = _Pattern(meaning, subject, slots, needs[1:])
-                self._by_key.setdefault(key, []).append((number, pattern))
+            self._patterns.append(_Pattern(meaning, subject, slots))
+            keys = [slot.keys for slot in slots if slot and slot.keys and not slot.is_optional]
+            needs.append([each for each in keys if "." not in each][:_SCREENS])
+        # Each screen has a bit for each pattern, which a word sets if it could fill one slot of it.
+        self._width, self._always = len(needs), 0
+        self._bits: dict[str, int] = {}
+        for number, keys in enumerate(needs):
+            for screen in range(_SCREENS):
+                bit = 1 << (screen * self._width + number)
+                self._always |= bit * (screen >= len(keys))
+                for key in keys[screen] if screen < len(keys) else ():
+                    self._bits[key] = self._bits.get(key, 0) | bit
 
     def find(self, words: list[str]) -> list[Match[T]]:
         """In the order in which they start."""
-        candidates: dict[int, _Pattern[T]] = {}
-        for key in self._by_key.keys() & (present := {*words, "."}):
-            for number, pattern in self._by_key[key]:
-                for keys in pattern.needs:
-                    if keys.isdisjoint(present):
-                        break
-                else:
-                    candidates[number] = pattern
-        if not candidates:
+        bits = reduce(or_, filter(None, map(self._bits.get, words)), self._always)
+        bits &= bits >> 2 * self._width
+        if not (candidates := bits & bits >> self._width):
             return []
         found, words = [], [*words, "."]  # every message ends a sentence
-        for _, pattern in sorted(candidates.items()):
+        while candidates:
+            pattern = self._patterns[number := (candidates & -candidates).bit_length() - 1]
+            candidates ^= 1 << number
             first = pattern.slots[0]
-            firsts = first.firsts if first and not first.is_optional else present
+            firsts = first.firsts if first and not first.is_optional else {*words}
             for start, word in enumerate(words):
                 if word in firsts and (end := self._end(pattern.slots, 0, words, start)):
                     found.append(Match(pattern.meaning, pattern.subject, start, end))

@@ -1,7 +1,6 @@
 """What a message has said so far, beside what was known before it."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from itertools import chain
 
 import msgspec
@@ -115,36 +114,36 @@ class Place(msgspec.Struct, gc=False):
             raise NoFact(because)
 
 
-class Reading:
-    def __init__(self, person: Person, tags: frozenset[str], marks: frozenset[str]) -> None:
-        self._person = person
-        self.facts: dict[str, Value] = {}
-        self.clauses: dict[str, Clause] = {}
-        """Where each fact was stated."""
-        self.wordings: dict[str, Wording] = {}
-        self.tags, self.marks = tags, marks
-        """Those of the whole message."""
-        self.topic: str | None = None
-        """The field that "it" means, once the message has named one; "" after anything else."""
-        self.recalled: dict[str, Value] = {}
-        """Amounts that were told in the past tense, which a change can start from."""
-        self.sources: dict[str, str] = {}
-        """The word that each amount was last given for."""
-        self.first_clues: dict[str, tuple[int, Clause]] = {}
-        self.mended: set[str] = set()
-        """The fields in which something is said that would undo a setback."""
-        self.has_a_sum = False
-        self.corrects = False
-        self.just_stated = False
-        """The last term that was read gave a fact."""
+class Reading(msgspec.Struct, gc=False):
+    person: Person
+    tags: frozenset[str]
+    marks: frozenset[str]
+    """With `tags`, those of the whole message."""
+    facts: dict[str, Value] = {}
+    clauses: dict[str, Clause] = {}
+    """Where each fact was stated."""
+    wordings: dict[str, Wording] = {}
+    topic: str | None = None
+    """The field that "it" means, once the message has named one; "" after anything else."""
+    recalled: dict[str, Value] = {}
+    """Amounts that were told in the past tense, which a change can start from."""
+    sources: dict[str, str] = {}
+    """The word that each amount was last given for."""
+    first_clues: dict[str, tuple[int, Clause]] = {}
+    mended: set[str] = set()
+    """The fields in which something is said that would undo a setback."""
+    has_a_sum: bool = False
+    corrects: bool = False
+    just_stated: bool = False
+    """The last term that was read gave a fact."""
 
-    @cached_property
+    @property
     def known(self) -> Mapping[str, Value]:
         """The most recently stated first."""
-        return self._person.known()
+        return self.person.known()
 
     def earlier(self, field: str) -> Value | None:
-        fact = self._person.facts.get(field)
+        fact = self.person.facts.get(field)
         return fact.value if fact else None
 
     def current(self, field: str) -> Value | None:
