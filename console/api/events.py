@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.events import Event
 from crosswire.schemas.members import with_json_numbers
-from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.refusal import NoEvent, Refusal
 from crosswire.streams.client.first_verdicts import Identity
 from crosswire.streams.client.publisher import Publication, Publisher
 from crosswire.streams.client.results import EventResult, ResultWaiter
@@ -55,7 +55,8 @@ class EventsHandler:
         names = dict.fromkeys(name for each in streams for name in (each.name, each.detector))
         waits, stream = given.flag("wait"), given.choice("stream", names)
         seconds = given.number("timeout", WAIT_SECONDS, 0, LONGEST_WAIT)
-        events, ids = await self._decode(split_records(await _body(request)), stream, rights)
+        records = split_records(await _body(request))
+        events, ids, indexes = await self._decode(records, stream, rights)
         for each in {each[0] for each in events} if waits else ():
             rights.require("read", each.detector)  # an alert tells what came before
         if self.language_model:
@@ -70,11 +71,13 @@ class EventsHandler:
         except (FatalError, TimeoutError) as error:
             cause = str(error) or "Kafka did not answer in time"
             raise ApiError(503, f"some or all of the events were not sent: {cause}") from None
-        return _results_response(results, _alerts_to_give(events, results, rights), seconds)
+        alerts = _alerts_to_give(events, results, rights)
+        return _results_response(dict(zip(indexes, results, strict=True)), alerts, seconds)
 
     async def _decode(
         self, records: Sequence[Any], stream: str | None, rights: Rights
-    ) -> tuple[list[Publication], list[Identity]]:
+    ) -> tuple[list[Publication], list[Identity], list[int]]:
+        indexes: list[int] = []
         ids: list[Identity] = []
         events: list[Publication] = []
         causes: list[dict[str, object]] = []
@@ -86,6 +89,9 @@ class EventsHandler:
                     raw, event = self._authorized(raw, detector, event, rights)
                 events.append((streams[detector], event.key, raw))
                 ids.append((event.key, event.id))
+                indexes.append(index)
+            except NoEvent:  # such as a Debezium delete, which a worker passes over too
+                pass
             except Refusal as refusal:
                 causes.append(_cause(index, str(refusal), refusal))
                 if len(causes) == MOST_CAUSES:
@@ -97,7 +103,7 @@ class EventsHandler:
             count = f"{'at least ' * (len(causes) == MOST_CAUSES)}{len(causes):,}"
             message = f"nothing was sent, as {count} of {len(records):,} events cannot be read"
             raise ApiError(422, message, accepted=0, refused=causes)
-        return events, ids
+        return events, ids, indexes
 
     def _authorized(
         self, raw: bytes, detector: str, event: Event, rights: Rights
@@ -157,13 +163,13 @@ def _alerts_to_give(
 
 
 def _results_response(
-    results: Sequence[EventResult], alerts: list[msgspec.Raw], seconds: float
+    results: dict[int, EventResult], alerts: list[msgspec.Raw], seconds: float
 ) -> web.Response:
     """Only a 200 has the field `alerts`, so that nothing else can be taken for "no conflict"."""
-    unprocessed = [index for index, each in enumerate(results) if not each.is_processed]
+    unprocessed = [index for index, each in results.items() if not each.is_processed]
     refused = [
         _cause(index, each.refusal.reason, each.refusal)
-        for index, each in enumerate(results)
+        for index, each in results.items()
         if each.refusal
     ]
     if not unprocessed and not refused:
@@ -175,12 +181,13 @@ def _results_response(
         status = 504
         message = (
             f"{len(unprocessed):,} {of_all} were accepted but not yet processed after "
-            f"{seconds:g} s. Their alerts will follow in /v1/alerts. {_why_unprocessed(results)}"
+            f"{seconds:g} s. Their alerts will follow in /v1/alerts. "
+            + _why_unprocessed(results.values())
         )
     raise ApiError(status, message, accepted=len(results), **{k: v for k, v in fields.items() if v})
 
 
-def _why_unprocessed(results: Sequence[EventResult]) -> str:
+def _why_unprocessed(results: Iterable[EventResult]) -> str:
     for partition, offset in filter(None, (each.blocked_at for each in results)):
         return (
             f"Another producer has a transaction open on {partition}, from offset {offset}. Kafka "

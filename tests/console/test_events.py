@@ -172,6 +172,14 @@ def test_a_refusal_by_the_detector_cannot_be_taken_for_no_conflict(console):
     assert answer.json["other_alerts"] == replayed(contradiction(project))
 
 
+def test_a_debezium_delete_is_passed_over_and_keeps_its_index(console):
+    delete = {"op": "d", "before": {"project": "p"}, "after": None}
+    assert console.post(delete, wait="true").json == {"alerts": []}
+    retraction = {**rule(fresh("project"), "r", ""), "kind": "retract", "constraint": "absent"}
+    answer = console.post([delete, retraction], wait="true", timeout=60)
+    assert (answer.status, answer.json["refused"][0]["index"]) == (409, 1)
+
+
 def test_with_no_worker_the_events_are_accepted_but_not_processed(own):
     answer = Console(own).ready().post(contradiction("shop"), wait="true", timeout=0.2)
     assert answer.status == 504
