@@ -61,7 +61,12 @@ async def repartition(
     topics, before = cluster.settings.topics(stream), await count_tasks(cluster, stream)
     if tasks == before:
         return Repartitioned(before)
-    await _check(cluster, stream, processor, before, tasks)
+    if tasks < before:
+        raise FatalError(f"{stream.detector} has {before} tasks, and cannot have fewer")
+    if not await workers_rules(cluster, stream):  # with no checkpoint, partitions count as tasks
+        async with rewriting(cluster, stream) as rewrite:
+            await commit(rewrite, (await read_stored(cluster, stream, processor)).tasks, processor)
+    await _check(cluster, stream, processor, before)
     # 1. Add the partitions. The old tasks read them, and keep each key's order as producers switch.
     inputs_before = (await cluster.partition_counts([topics.input]))[topics.input]
     for topic in filter(None, (topics.input, topics.forwarded, topics.changelog)):
@@ -86,22 +91,16 @@ async def repartition(
     return Repartitioned(before, len(draft.rows.by_key), draft.events)
 
 
-async def _check(
-    cluster: Cluster, stream: Stream, processor: Processor, before: int, tasks: int
-) -> None:
+async def _check(cluster: Cluster, stream: Stream, processor: Processor, before: int) -> None:
     name = stream.detector
-    if tasks < before:
-        raise FatalError(
-            f"{name} has {before} tasks, and cannot have fewer. Expected more, got {tasks}"
-        )
-    if (theirs := await workers_rules(cluster, stream)) and processor.rules_version not in theirs:
+    if processor.rules_version not in (theirs := await workers_rules(cluster, stream)):
         raise FatalError(
             f"the workers ran {name} under the rules {', '.join(sorted(theirs))}, and this command "
             f"has {processor.rules_version}. It processes the events that are waiting, so give it "
             "the same --rules as the workers, or start a worker with these"
         )
     backlog, partitions = 0, (await task_partitions(cluster, stream, before))[0]
-    for topic in partitions.event_topics if theirs else ():
+    for topic in partitions.event_topics:
         sources = await cluster.partitions([topic])
         found = await group_offsets(cluster, partitions.groups[topic], sources)
         starts, ends = await start_offsets(cluster, sources), await end_offsets(cluster, sources)

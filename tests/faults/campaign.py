@@ -103,7 +103,7 @@ def run_round(seed, nodes, per_second):
 @click.option("--rounds", default=23, show_default=True, help="The first has three brokers.")
 @click.option("--at-once", default=4, show_default=True, help="Rounds to run side by side.")
 @click.option("--seed", default=1, show_default=True, help="The first round's.")
-@click.option("--rate", default=75, show_default=True, help="Events a second in each round.")
+@click.option("--rate", default=100, show_default=True, help="Events a second in each round.")
 def main(rounds, at_once, seed, rate):
     seeds, nodes = range(seed, seed + rounds), chain([3], repeat(1))
     with ProcessPoolExecutor(at_once) as pool:

@@ -19,6 +19,7 @@ from crosswire.streams.kafka.transaction import TransactionalProducer
 from crosswire.streams.rewrite import repartition
 from crosswire.streams.rewrite.draft import Draft
 from crosswire.streams.rewrite.transaction import Rewrite
+from crosswire.streams.runtime import recovery
 from crosswire.streams.runtime.task_state import TaskState
 from tests.support.audit import EXPLODING_ID
 
@@ -129,6 +130,7 @@ FAULTS = {
     **{f"die-after-{step}": lambda step=step: die_after(step) for step in STEPS},
     **{f"die-after-{s}": lambda s=s: signal_after(s, signal.SIGKILL) for s in REWRITE_STEPS},
     "freeze-after-writing": lambda: signal_after("writing", signal.SIGSTOP),
+    "impatient": lambda: setattr(recovery, "REWRITE_SILENCE_SECONDS", 1),
     "die-in-restore": die_in_restore,
     "lose-commit-response": lose_commit_response,
     "position-before-output": lambda: commit_in_two(state_first=True),

@@ -14,6 +14,8 @@ SHORT_ROUND = [
     "workers with different detectors",
     "partitions added to two inputs",
     "whole batches sent again",
+    "kill -9 in a repartition",
+    "a reprocess",
 ]
 
 

@@ -3,7 +3,7 @@ from collections import defaultdict
 from itertools import count
 
 from crosswire.agents.rulebook import Rulebook
-from tests.faults.sabotage import PROGRAM
+from tests.faults.forks import Fork
 from tests.streams.runtime.support import MURMUR2, values
 
 _RULES = """
@@ -59,5 +59,7 @@ def in_order(alerts):
     return groups
 
 
-def sabotaged(deployment, fault, *command):
-    return deployment.spawn(fault, *command, program=PROGRAM)
+def start_worker(deployment, detectors, *options, fault="none"):
+    worker = Fork(deployment, fault, "worker", "--detectors", detectors, *options)
+    worker.wait_for("ready")
+    return worker

@@ -3,23 +3,25 @@
 import json
 import random
 import signal
+import time
 from itertools import islice
 
 from benchmarks.workloads import narrative
 from crosswire.agents import Engine
 from crosswire.streams.headers import judged_offset
 from crosswire.streams.kafka.records import partition_for
+from tests.faults.forks import Fork
 from tests.faults.sabotage import REWRITE_STEPS
 from tests.streams.rewrite.support import (
     in_order,
     published,
     reading,
     replayed,
-    sabotaged,
     send,
+    start_worker,
     use_rules,
 )
-from tests.streams.runtime.support import person, start_worker
+from tests.streams.runtime.support import person
 from tests.support.audit import Audit
 from tests.support.waiting import wait_until
 
@@ -40,7 +42,7 @@ def test_a_kill_at_each_step_leaves_the_alerts_equal_to_replays(deployment, rdka
     for step in REWRITE_STEPS:
         events += send(deployment, rdkafka, readings(chance))
         rdkafka.produce(deployment.topic("sensors"), [("s1", "garbage")])
-        doomed = sabotaged(deployment, f"die-after-{step}", "repartition", "sensors", 5, *AT_ONCE)
+        doomed = Fork(deployment, f"die-after-{step}", "repartition", "sensors", 5, *AT_ONCE)
         assert doomed.wait(60) == -signal.SIGKILL, doomed.transcript()
     again = deployment.run("repartition", "sensors", 5, check=True)
     assert again.stdout == "sensors has 5 tasks already.\n"
@@ -66,10 +68,11 @@ def test_running_workers_wait_and_then_share_the_new_tasks_and_their_timers(depl
     workers = [start_worker(deployment, "sensors") for _ in range(3)]
     send(deployment, rdkafka, [reading(f"s{n}", 1) for n in range(20)])
     Audit(deployment, ["sensors"], deployment.env["CROSSWIRE_RULES"]).wait_drained()
-    frozen = sabotaged(deployment, "freeze-after-writing", "repartition", "sensors", 6, *AT_ONCE)
+    arrived_by = time.time() * 1000
+    frozen = Fork(deployment, "freeze-after-writing", "repartition", "sensors", 6, *AT_ONCE)
     frozen.wait_for("after writing")
     workers[0].stop()
-    workers[0] = deployment.spawn("worker", "--detectors", "sensors")
+    workers[0] = Fork(deployment, "none", "worker", "--detectors", "sensors")
     workers[0].wait_for("starting")
     frozen.send_signal(signal.SIGCONT)
     assert frozen.wait(60) == 0, frozen.transcript()
@@ -80,6 +83,10 @@ def test_running_workers_wait_and_then_share_the_new_tasks_and_their_timers(depl
     assert sorted(each["key"] for each in published(deployment, rdkafka)) == sorted(
         f"s{n}" for n in range(20)
     )
+    moved = [m for m in rdkafka.read(deployment.topic("sensors.changelog")) if m.partition() > 1]
+    arrivals = [int(dict(m.headers())["arrived"]) for m in moved if m.key().startswith(b'["s')]
+    assert arrivals
+    assert max(arrivals) <= arrived_by
     shown = deployment.run("status", "--json", "--detector", "sensors", check=True)
     assert json.loads(shown.stdout)["lag"] == 0
 
@@ -88,9 +95,9 @@ def test_a_worker_undoes_a_repartition_that_stands_still(deployment, rdkafka):
     rules, chance = use_rules(deployment), random.Random(2)
     assert start_worker(deployment, "sensors").stop() == 0
     events = send(deployment, rdkafka, readings(chance))
-    frozen = sabotaged(deployment, "freeze-after-writing", "repartition", "sensors", 3, *AT_ONCE)
+    frozen = Fork(deployment, "freeze-after-writing", "repartition", "sensors", 3, *AT_ONCE)
     frozen.wait_for("after writing")
-    worker = start_worker(deployment, "sensors")
+    worker = start_worker(deployment, "sensors", fault="impatient")
     assert "undoing any repartition" in worker.stderr
     assert "ready tasks=2" in worker.stderr
     frozen.send_signal(signal.SIGCONT)
@@ -107,11 +114,12 @@ def test_a_worker_undoes_a_repartition_that_stands_still(deployment, rdkafka):
     assert in_order(published(deployment, rdkafka)) == in_order(replayed(Engine(rules), events))
 
 
-def test_a_backlog_of_headlines_raises_the_same_stories(deployment, rdkafka, tmp_path):
-    assert start_worker(deployment, "narrative").stop() == 0
+def test_a_backlog_that_no_worker_has_seen_raises_the_same_stories(deployment, rdkafka, tmp_path):
     path = tmp_path / "news.jsonl"
     path.write_bytes(b"\n".join(v for _, v in islice(narrative.events(3_000, 20, 1), 3_000)))
     deployment.run("publish", path, check=True)
+    doomed = Fork(deployment, "die-after-locking", "repartition", "narrative", 3, *AT_ONCE)
+    assert doomed.wait(60) == -signal.SIGKILL
     deployment.run("repartition", "narrative", 3, *AT_ONCE, check=True)
 
     expected = replayed(Engine(), [(None, v) for v in path.read_bytes().split(b"\n")], "articles")

@@ -9,9 +9,17 @@ import subprocess
 from confluent_kafka import TopicPartition
 
 from crosswire.agents import Engine
+from tests.faults.forks import Fork
 from tests.faults.sabotage import REWRITE_STEPS
-from tests.streams.rewrite.support import published, reading, replayed, sabotaged, send, use_rules
-from tests.streams.runtime.support import person, start_worker
+from tests.streams.rewrite.support import (
+    published,
+    reading,
+    replayed,
+    send,
+    start_worker,
+    use_rules,
+)
+from tests.streams.runtime.support import person
 from tests.support.audit import Audit
 from tests.support.deployment import CROSSWIRE
 from tests.support.waiting import wait_until
@@ -38,7 +46,7 @@ def test_new_rules_settle_the_open_cases_once_whatever_is_killed(deployment, rdk
 
     use_rules(deployment, limit=60)
     for step in list(REWRITE_STEPS)[1:]:
-        doomed = sabotaged(deployment, f"die-after-{step}", "reprocess", "sensors", "--yes")
+        doomed = Fork(deployment, f"die-after-{step}", "reprocess", "sensors", "--yes")
         assert doomed.wait(60) == -signal.SIGKILL, doomed.transcript()
     assert "0 resolved, 0 opened" in deployment.run("reprocess", "sensors", "--yes").stdout
     news = [each for each in published(deployment, rdkafka) if each not in before]
