@@ -81,6 +81,8 @@ class Baseline:
         self._length = length
         self._day = 0
         self._days: dict[int, _Sample] = {}
+        self.indexes: list[DayIndex] = []
+        """Of its days, latest first. The list stays the same object."""
         self._counts: list[dict[bytes, int]] = []
         self._totals: dict[bytes, int] = {}
         """Over the counted days, for the few words that have been asked for."""
@@ -130,6 +132,7 @@ class Baseline:
         if len(samples) < _WEEK:
             samples = list(self._days.values())
         self._totals.clear()
+        self.indexes[:] = [self._days[day].index for day in sorted(self._days, reverse=True)]
         self._counts = [sample.index.counts for sample in samples]
         self._counted = sum([len(sample.index.headlines) for sample in samples])
         whole = sum([sample.stride * len(sample.index.headlines) for sample in samples])

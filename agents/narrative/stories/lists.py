@@ -30,6 +30,7 @@ class StoryLists:
         number, baseline = day.toordinal(), self._baseline
         baseline.move_to(number, self._archive)
         index = DayIndex(self._vocabulary, self._archive.read(number))
+        index.earlier = baseline.indexes
         usual = partial(baseline.usual, headlines_today=len(index.headlines))
         details = [story.detail(number) for story in rank(index, usual, self._rules, most)]
         baseline.adopt(number, index, self._archive)

@@ -10,6 +10,8 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 
 _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
+_is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
+"""Whether a title is not in Title Case."""
 _LINKS = {"of", "&", "and", "de"}
 _JOINTS = {" ", "-", "."}
 _APOSTROPHES = {"'", "’"}
@@ -23,8 +25,19 @@ Place = tuple[list[str], int, int]
 
 def is_name(word: bytes, titles: Sequence[str]) -> bool:
     """Whether these titles, which all have the word, seldom write it in lower case."""
+    return 3 * in_lower_case(word, titles) <= len(titles) or not word.decode().islower()
+
+
+def in_lower_case(word: bytes, titles: Sequence[str]) -> int:
+    """How many of the titles write the word so."""
     lower = word.decode()
-    return 3 * sum([lower in title for title in titles]) <= len(titles) or not lower.islower()
+    return sum([lower in title and lower in _split(title) for title in titles])
+
+
+def shows_name(word: bytes, title: str) -> bool:
+    """Whether a title gives the word a capital that neither its place nor Title Case explains."""
+    is_first = title.lower().startswith(word.decode())
+    return not (is_first or in_lower_case(word, [title]) or _is_sentence(title) is None)
 
 
 def name_around(word: bytes, titles: Sequence[str], vocabulary: Vocabulary) -> str:
@@ -85,9 +98,7 @@ def _can_join(parts: list[str], at: int, proper: bool, ignored: frozenset[bytes]
     if token.islower() == proper:
         return False
     # "One" is part of "Capital One", unless it has its capital only from its place or the style.
-    says_nothing = (
-        not token.istitle() or at == 1 or not any(len(p) > 3 and p.islower() for p in parts)
-    )
+    says_nothing = not token.istitle() or at == 1 or not _is_sentence("".join(parts))
     return not (says_nothing and len(token) > 1 and token.lower().encode() in ignored)
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from math import log
@@ -15,7 +15,7 @@ from crosswire.agents.narrative.config import StoryRules
 from crosswire.agents.narrative.days import day_name
 from crosswire.agents.narrative.events import HeadlineDetail, StoryDetail
 from crosswire.agents.narrative.state import Headline
-from crosswire.agents.narrative.stories.names import is_name, name_around
+from crosswire.agents.narrative.stories.names import in_lower_case, is_name, name_around, shows_name
 from crosswire.agents.narrative.stories.words import Vocabulary, Words, without_copies
 
 MOST_HEADLINES_SHOWN = 5
@@ -24,6 +24,7 @@ SAME_STORY = 0.5
 
 _UNSEEN = 0.2  # the usual count of a word that is new, so that two headlines are no sensation
 _FREQUENT = 20
+_DAYS_READ, _LOWER_CASE_DAYS = 10, 2
 _OFTEN = 1 / 3
 _MOST_FOR_COPIES = 1.5
 _WORDS_PER_STORY = 8
@@ -46,6 +47,8 @@ class DayIndex:
         self.counts: dict[bytes, int] = {}
         self.awaited: dict[bytes, int] = {}
         """For some words, a count of headlines under which they cannot break."""
+        self.earlier: Sequence[DayIndex] = ()
+        """The days before, latest first, which show how a word is usually written."""
         self._known: set[int] = set()
         self._text = bytearray(b" ")
         self._starts = [0]
@@ -87,6 +90,17 @@ class DayIndex:
             spaced = bytes(self._text[self._starts[number] : self._starts[number + 1]])
             words = self._words[number] = frozenset(spaced.split())
         return words
+
+    def is_name(self, word: bytes, numbers: list[int]) -> bool:
+        """Whether these headlines write the word as a name or, if unclear, earlier days do."""
+        titles = self.titles(numbers)
+        if word in self.vocabulary.broad or not is_name(word, titles):
+            return False
+        if any(shows_name(word, title) for title in titles):
+            return True
+        days = (day for day in self.earlier if word in day.counts)
+        earlier = [day.headlines[day.having(word)[0]].title for day in islice(days, _DAYS_READ)]
+        return in_lower_case(word, earlier) < _LOWER_CASE_DAYS
 
     def titles(self, numbers: Iterable[int]) -> list[str]:
         return [self.headlines[number].title for number in numbers]
@@ -210,7 +224,7 @@ def needed_for(score: float, usual: float) -> int:
 
 def weigh(word: bytes, day: DayIndex, usual: float, rules: StoryRules) -> Term:
     numbers = without_copies(day.having(word), day.words)
-    proper = word not in day.vocabulary.broad and is_name(word, day.titles(numbers))
+    proper = day.is_name(word, numbers)
     score = surprise(len(numbers), usual) * (1 if proper else rules.common_word_factor)
     return Term(word, numbers, usual, proper, score)
 

@@ -45,6 +45,7 @@ class StoryTracker:
         self._today = DayIndex(vocabulary, self._archive.read(self.latest))
         self._baseline = Baseline(vocabulary, rules.days.baseline)
         self._baseline.move_to(self.latest, self._archive)
+        self._today.earlier = self._baseline.indexes
         self._find_levels()
         self._breaking = rows.get(BREAKING) or []
 
@@ -75,6 +76,7 @@ class StoryTracker:
         self._baseline.adopt(self.latest, self._today, self._archive)
         self._baseline.move_to(number, self._archive)
         self.latest, self._today = number, DayIndex(self._vocabulary)
+        self._today.earlier = self._baseline.indexes
         self._find_levels()
         self._trim()
 

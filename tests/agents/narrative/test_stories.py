@@ -146,6 +146,15 @@ def test_a_common_word_or_a_broad_name_takes_more_than_a_name(phrase, first):
     assert [each["detail"]["count"] for each in alerts[:1]] == first
 
 
+def test_in_title_case_a_word_that_earlier_days_wrote_in_lower_case_is_no_name():
+    earlier = ordinary(*range(30))
+    for each in earlier[-100:-20:20]:
+        each["title"] += " growing"
+    for phrase, stories in ("Growing", []), ("Zephyr", ["Zephyr"]):
+        alerts = breaking(earlier + about(phrase, 29, 3))
+        assert [each["detail"]["story"] for each in alerts] == stories
+
+
 def test_a_few_headlines_on_a_regular_name_are_a_story_only_with_more_in_common():
     earlier = [each for day in range(9) for each in ordinary(day) + about("Zephyr", day, day % 2)]
     assert breaking(earlier + about("Zephyr", 8, 3)) == []
