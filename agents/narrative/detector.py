@@ -52,7 +52,7 @@ from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import DAY, TimeReader, format_time
 
 _END_OF_DAY = "end of day"
-_KINDS = Choices("backfill", {"true": BackfilledArticle, "false": Article, "": Article})
+_KINDS = Choices("backfill", {"true": BackfilledArticle, "false": Article})
 _decode_record = RecordDecoder(ArticleRecord).decode
 
 
@@ -85,7 +85,7 @@ class NarrativeDetector(Detector[Article]):
         ).casefold()
         if key == STORIES_KEY:
             raise Refusal.of("topic", f"any name but {STORIES_KEY}, which holds the stories", topic)
-        kind = Article if record.backfill is None else _KINDS.read(str(record.backfill))
+        kind = _KINDS.read(str(record.backfill)) if record.backfill else Article
         return kind(
             key,
             # Dated tomorrow, it would close today early and make today's next articles late.

@@ -184,10 +184,14 @@ class Story:
         return [self.lead, *filter(_stands_out, self.others)]
 
     def headlines(self) -> list[Headline]:
-        """The few that have most of the story's words."""
-        words = self._day.words
-        own = {term.word for term in (self.lead, *self.others)}
-        best = sorted(self.lead.numbers, key=lambda number: -len(own & words(number)))
+        """The few that have its name, and the most words in common with the rest."""
+        name, beside = self._namesake().word, self.companions
+
+        def typicality(number: int) -> tuple[bool, int]:
+            words = self._day.words(number)
+            return name in words, sum([beside[word] for word in beside.keys() & words])
+
+        best = sorted(self.lead.numbers, key=typicality, reverse=True)
         return [self._day.headlines[number] for number in best[:MOST_HEADLINES_SHOWN]]
 
     def detail(self, number: int) -> StoryDetail:
