@@ -38,7 +38,7 @@ def locked(secured, tmp_path_factory):
         prefix = deployment.prefix
         for alerts in ("conflicts", "escalations", "notices"):
             secured.allow("game", f"{prefix}.hunts.{alerts}", "literal", topic="read")
-        secured.allow("game", "game-group", "literal", group="read")
+        secured.allow("game", f"{prefix}-forward-json", "literal", group="read")
         secured.allow("monitor", prefix, topic="describe", group="describe")
         secured.allow(
             "service",
@@ -132,7 +132,7 @@ def test_a_subscribers_acl_opens_one_detectors_alerts_and_nothing_else(secured, 
     printed = call(locked, game, *STORED, "--detector", "hunts").stdout
     assert {json.loads(line)["detector"] for line in printed.splitlines()} == {"hunts"}
     with Receiver() as receiver:
-        forward = "forward", "--url", receiver.url, "--detector", "hunts", "--group", "game-group"
+        forward = "forward", "--url", receiver.url, "--detector", "hunts"
         locked.run(*forward, "--from-start", "--exit-at-end", env=game, check=True)
         assert receiver.accepted
     for args, topic in [
