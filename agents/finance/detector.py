@@ -140,7 +140,8 @@ class FinanceDetector(Detector[Statement | Forget]):
         if isinstance(event, StatementWithClaims):
             claims = vars(event)["claims"] | claims
         if question and not claims and self._extractor.says_yes(event.text):
-            claims = {question.field: Claim(question.value, f"{question.quote} … {event.text}")}
+            quote = f"{question.quote} … {event.text}"
+            claims = {question.field: Claim(question.value, quote, is_news=True)}
         stated: dict[str, Value | None] = {}
         for field, claim in claims.items():
             stated[field] = claim.value
@@ -152,19 +153,31 @@ class FinanceDetector(Detector[Statement | Forget]):
             given = {field: value for field, value in event.facts.items() if value is not None}
             stated, is_unparsed = event.facts | stated | given, is_unparsed and not given
             claims = {field: claim for field, claim in claims.items() if field not in given}
+        unconfirmed = {}
         for field, claim in claims.items():
-            if claim.is_news and not claim.doubt:
-                self._presume(event, field, person.facts, ctx.why)
+            if claim.is_news and (
+                (known := person.facts.get(field)) is None or known.value is None
+            ):
+                is_presumed = self._presume(event, field, person.facts, ctx.why)
+                if claim.doubt and is_presumed:
+                    unconfirmed[field] = known
+                elif claim.doubt:  # as a first value it would stand, and hide the real thing
+                    del stated[field]
         outcome = self._apply(event, is_new, stated, claims, person, ctx) if stated else "applied"
+        for field, known in unconfirmed.items():  # what was presumed served only to ask
+            del person.facts[field]
+            if known:
+                person.facts[field] = known
         return "unparsed" if outcome == "applied" and is_unparsed else outcome
 
-    def _presume(self, event: Statement, field: str, facts: dict[str, Fact], why: Why) -> None:
-        known = facts.get(field)
-        is_unknown = known.value is None if known else len(facts) < MOST_FACTS
-        if is_unknown and (presumed := self._presumptions.before(event, field, facts)):
-            facts[field] = presumed
-            if why:
-                why(f"{field}: never stated, and presumed to have been {presumed.value}")
+    def _presume(self, event: Statement, field: str, facts: dict[str, Fact], why: Why) -> bool:
+        has_room = field in facts or len(facts) < MOST_FACTS
+        if not (has_room and (presumed := self._presumptions.before(event, field, facts))):
+            return False
+        facts[field] = presumed
+        if why:
+            why(f"{field}: never stated, and presumed to have been {presumed.value}")
+        return True
 
     def _apply(
         self,

@@ -481,7 +481,8 @@ def _ends_on_an_age(clause: Clause) -> bool:
     """As in "at 16" and "when I was 25"."""
     age = clause.terms[-1]
     is_placed = len(clause.terms) > 1 and clause.terms[-2].tags & {"at", "was"}
-    return bool(is_placed) and age.text.isdecimal() and _YOUNGEST <= int(age.text[:3]) <= _OLDEST
+    quantity = age.quantity if is_placed and "amount" in age.tags else None
+    return bool(quantity and not quantity.currency and _YOUNGEST <= quantity.number <= _OLDEST)
 
 
 def _inherited(clause: Clause, before: Clause) -> frozenset[str]:

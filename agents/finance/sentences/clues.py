@@ -22,7 +22,6 @@ _NOT_THE_SPEAKER = frozenset(
     {"they", "person", "partner", "child", "has", "unknown", "noun", "it", "there", "the", "my"}
 )
 _PREPOSITIONS = frozenset({"link", "on", "to", "from", "at"})
-_OWN = ("my", "my ", "our")
 _LONGEST_LEAD = 12
 _MOST_WORDS_BETWEEN = 50
 
@@ -36,10 +35,15 @@ class Clue(NamedTuple):
 
 
 class Found(NamedTuple):
+    """A match in its place among the clauses."""
+
     match: Match[Clue]
     clause: Clause
+    lead: list[Term]
+    """The terms of the clause before it."""
+    terms: list[Term]
+    """Its own, which may reach beyond it."""
     last: Clause
-    """The clause in which it ends."""
 
 
 class ClueReader:
@@ -54,26 +58,21 @@ class ClueReader:
 
     def read(self, found: Found, reading: Reading) -> None:
         match, clause, clue = found.match, found.clause, found.match.meaning
-        terms = clause.terms if found.last is clause else [*clause.terms, *found.last.terms]
+        quoted = [clause.terms[0], found.last.terms[-1]]
         if clue.role == "then":
             start, first = reading.first_clues.get(clue.name, (0, None))
             if first is None or abs(match.start - start) > _MOST_WORDS_BETWEEN:
                 return
-            terms = [*first.terms, *terms]
-        _check(match, clause, is_notified="notice" in reading.marks)
+            quoted += first.terms[0], first.terms[-1]
+        _check_real(found, excused={"reported"} if "notice" in reading.marks else set())
+        _check_is_news(found)
         if clue.role == "first":
             if clue.of_anyone or not clause.other:
                 reading.first_clues[clue.name] = match.start, clause
-        elif clue.role != "suggests" or _is_worth_asking(clue.field, reading):
+        elif clue.role != "suggests" or clue.field not in reading.facts:
             doubt = "it is not said outright" if clue.role == "suggests" else ""
-            wording = Wording(doubt, is_a_change=True, is_a_setback=True)
+            wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
             reading.state(clue.field, clue.value, clause, wording)
-            wording.quoted = terms
-
-
-def _is_worth_asking(field: str, reading: Reading) -> bool:
-    """With nothing known there would be no question, and the guess would stand as a fact."""
-    return field not in reading.facts and reading.earlier(field) is not None
 
 
 def may_state(matches: list[Match[Clue]]) -> bool:
@@ -83,31 +82,36 @@ def may_state(matches: list[Match[Clue]]) -> bool:
 def placed(
     matches: list[Match[Clue]], found: list[Clause], reading: Reading
 ) -> dict[int, list[Found]]:
-    """The matches, by the id of the clause in which they start, with each `unless` last."""
-    clause_at = {
-        place: clause
+    """The matches, by the id of the clause in which they start, in the order of their roles."""
+    term_at = {
+        place: (clause, index)
         for clause in found
-        for term in clause.terms
+        for index, term in enumerate(clause.terms)
         for place in range(term.start, term.end + 1)
     }
     by_clause: dict[int, list[Found]] = {}
     for match in sorted(matches, key=lambda match: _ROLES.index(match.meaning.role)):
         # Its last word may only show that the phrase is over.
         places = range(match.start, max(match.end - 1, match.start + 1))
-        within = [clause_at[place] for place in places if place in clause_at]
-        # It may lie wholly in words that join two clauses, as "my boss said" does.
-        within = within or [clause for clause in found if clause.terms[0].start >= match.start][:1]
-        if within and match.meaning.role == "about":
-            reading.first_clues.setdefault(match.meaning.name, (match.start, within[0]))
+        within = [term_at[place] for place in places if place in term_at]
+        if match.meaning.role == "about":  # it may lie in the words that join two clauses
+            clause = within[0][0] if within else found[0]
+            reading.first_clues.setdefault(match.meaning.name, (match.start, clause))
         elif within:
-            by_clause.setdefault(id(within[0]), []).append(Found(match, within[0], within[-1]))
+            clause, index = within[0]
+            before = clause.terms[max(index - _LONGEST_LEAD, 0) : index + 1]
+            lead = [term for term in before if term.start < match.start]
+            terms = [each.terms[index] for each, index in within]
+            by_clause.setdefault(id(clause), []).append(
+                Found(match, clause, lead, terms, within[-1][0])
+            )
     return by_clause
 
 
 def holds(found: Found) -> bool:
     """Whether what takes a setback back is itself real. It may be past, or still to come."""
     try:
-        _check_real(_lead(found.match, found.clause), found.match, found.clause, set())
+        _check_real(found, excused=set())
     except NoFact:
         return False
     return True
@@ -121,24 +125,8 @@ def is_real(mark: str, clause: Clause) -> bool:
     return tags_of(clause.terms[:place]).isdisjoint(_UNREAL | {"not"})
 
 
-def _check(match: Match[Clue], clause: Clause, *, is_notified: bool) -> None:
-    lead = _lead(match, clause)
-    _check_real(lead, match, clause, {"reported"} if is_notified else set())
-    if clause.past:
-        raise NoFact("it is in the past")
-    if "habit" in clause.marks:
-        raise NoFact("it is a habit, not news")
-    if lead and lead[-1].tags & {"partly", "share"} and "all" not in lead[-1].tags:
-        raise NoFact("it is said of only a part")
-    is_owned = any(term.start == match.start and term.text[:3] in _OWN for term in clause.terms)
-    if is_owned and lead and lead[-1].tags & _PREPOSITIONS and match.meaning.role != "first":
-        raise NoFact("it is said of something else")  # "the password for my savings is gone"
-    for term in clause.terms:
-        if "idiom" in term.tags and term.start < match.end - 1 and term.end >= match.start:
-            raise NoFact("it is part of a longer phrase")
-
-
-def _check_real(lead: list[Term], match: Match[Clue], clause: Clause, excused: set[str]) -> None:
+def _check_real(found: Found, excused: set[str]) -> None:
+    match, clause, lead = found.match, found.clause, found.lead
     tags = tags_of(lead) | clause.inherited
     # What is still to come may be settled: "they are letting me go next week".
     if unreal := {clause.mood, *(tags & _UNREAL)} - {"", "future"} - excused:
@@ -149,8 +137,19 @@ def _check_real(lead: list[Term], match: Match[Clue], clause: Clause, excused: s
         raise NoFact("it is about someone or something else")
 
 
-def _lead(match: Match[Clue], clause: Clause) -> list[Term]:
-    return [term for term in clause.terms if term.start < match.start][-_LONGEST_LEAD:]
+def _check_is_news(found: Found) -> None:
+    before = tags_of(found.lead[-1:])
+    if found.clause.past:
+        raise NoFact("it is in the past")
+    if "habit" in found.clause.marks:
+        raise NoFact("it is a habit, not news")
+    if before & {"partly", "share"} and "all" not in before:
+        raise NoFact("it is said of only a part")
+    is_owned = found.terms[0].text.split()[0] in ("my", "our")
+    if is_owned and before & _PREPOSITIONS and found.match.meaning.role != "first":
+        raise NoFact("it is said of something else")  # "the password for my savings is gone"
+    if "idiom" in tags_of(found.terms):
+        raise NoFact("it is part of a longer phrase")
 
 
 def _is_the_speakers(lead: list[Term], tags: frozenset[str], clause: Clause) -> bool:

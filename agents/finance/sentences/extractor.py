@@ -222,7 +222,7 @@ class Extractor:
             try:
                 self._clues.read(found, reading)
             except NoFact as doubt:
-                if why:
+                if why and clue.role != "first":
                     why(f"text: {clue.name} in “{source.quote(clause.terms)}” is no fact: {doubt}")
 
     def _read_term(self, place: Place, reading: Reading) -> bool:

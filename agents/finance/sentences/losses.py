@@ -1,13 +1,14 @@
 """Whether a setback is surely news, and a loss surely of the money that is known."""
 
 from crosswire.agents.finance.sentences.clauses import Clause
-from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term
+from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term, tags_of
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _ATTACHED = ("", "pause", "with")
 _SOMETHING_ELSE = Shape("my|the unknown")
-_SAYS_FROM_WHAT = ("from", "by", "in", "as", "as a")
+_OF_LOSING = frozenset({"misfortune", "spending", "hardship"})
+_CONTRASTS = ("but", "though", "although", "however")
 _GRAVE = frozenset({"money_matter", "wrongdoer", "hardship"})
 _LEAST_SERIOUS = 100
 _AROUND_A_PETTY_SUM = frozenset({"amount", "all", "share", "filler", "hedge", "a", "it", "was"})
@@ -24,13 +25,10 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
         return "it is mentioned only in passing"
     if clause.is_anothers_view:
         return "it may be only what somebody else thinks"
-    if (
-        _is_of_something_else(clause, reading.marks)
-        if field == "employment"
-        else _is_an_exaggeration(clause, found, reading)
-    ):
+    is_figurative = _is_of_no_job if field == "employment" else _is_an_exaggeration
+    if is_figurative(clause, found, reading):
         return "it may be a figure of speech"
-    if "reassuring" in reading.marks and _may_be_mended(clause, found):
+    if len(found) > 1 and _may_be_mended(reading.wordings[field].quoted or clause.terms, found):
         return "it may have been put right"
     is_fresh = not reading.tags.isdisjoint(("recent", "now"))
     if not is_fresh and _words_in_sentence(clause, found) > _LONGEST_NEWS:
@@ -38,20 +36,22 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
     return ""
 
 
-def _is_of_something_else(clause: Clause, marks: frozenset[str]) -> bool:
-    """As in "fired from the band" and "fired as best man", but not "fired from Tesco"."""
-    if "laughter" in marks and any(
-        term.text.startswith(("getting", "am")) for term in clause.terms
-    ):
-        return True  # "lol I am so fired"
+def _is_of_no_job(clause: Clause, found: list[Clause], reading: Reading) -> bool:
+    """As in "fired from the band" and "lol I'm getting fired", but not "fired from Tesco"."""
+    is_laughing = "laughter" in reading.marks
+    if is_laughing and any(term.text.startswith(("getting", "am")) for term in clause.terms):
+        return True
     if "of_work" in clause.marks:
         return False
-    for place, term in enumerate(clause.terms[1:-1], 1):
-        rest = clause.terms[place + 1 : place + 4]
-        is_a_name = term.text in ("from", "by") and not rest[0].tags & {"the", "my", "a"}
-        if term.text in _SAYS_FROM_WHAT and not is_a_name and any(t.tags == UNKNOWN for t in rest):
-            return True
-    return False
+    is_foreseen = [term.text for term in clause.terms[-2:]] == ["am", "fired"] and len(found) > 1
+    if (
+        is_foreseen
+        and reading.marks.isdisjoint(("of_work", "notice"))
+        and "recent" not in reading.tags
+    ):
+        return True  # "I'm fired, I just hit reply all"
+    is_playful = is_laughing and bool(clause.tags & {"unknown", "person", "partner"})
+    return is_playful or _has_a_strange_setting(clause, ("from", "by", "in", "as", "as a"), 2)
 
 
 def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -> bool:
@@ -61,11 +61,23 @@ def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -
     is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
     is_loose = "loose_money" in clause.marks and not is_own_loss
     is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
-    is_spent = is_spent and "unknown" in reading.tags
-    if not is_spent and "laughter" not in reading.marks:
+    is_suspect = (is_spent and "unknown" in reading.tags) or reading.marks & {"laughter", "trifle"}
+    if not (is_suspect or _has_a_strange_setting(clause, ("in", "playing"), 1)):
         return False
-    marks = (term.marks for each in found for term in each.terms)
+    marks = (term.marks for each in found for term in each.terms if "noun" not in term.tags)
     return not any(each & _GRAVE and "loose_money" not in each for each in marks)
+
+
+def _has_a_strange_setting(clause: Clause, prepositions: tuple[str, ...], reach: int) -> bool:
+    """No list holds every game and pastime. A bare name after "from" or "by" is a firm's."""
+    for place, term in enumerate(clause.terms[1:-1], 1):
+        if term.text in prepositions:
+            rest = clause.terms[place + 1 : place + 1 + reach]
+            is_a_name = term.text in ("from", "by") and not rest[0].tags & {"the", "my", "a"}
+            is_a_time = "unit" in tags_of(clause.terms[place + 1 : place + 4]) or rest[0].quantity
+            if not (is_a_name or is_a_time) and any(each.tags == UNKNOWN for each in rest):
+                return True
+    return False
 
 
 def _is_a_petty_sum(clause: Clause) -> bool:
@@ -75,10 +87,17 @@ def _is_a_petty_sum(clause: Clause) -> bool:
     return bool(is_petty) and clause.tags <= _AROUND_A_PETTY_SUM
 
 
-def _may_be_mended(clause: Clause, found: list[Clause]) -> bool:
-    start = clause.terms[0].start
+def _may_be_mended(told: list[Term], found: list[Clause]) -> bool:
+    start = max(term.start for term in told)
     later = (each for each in found if each.terms[0].start > start and not each.mood)
-    return any("reassuring" in each.marks and each.tags.isdisjoint(_NOT_SO) for each in later)
+    return any(each.tags.isdisjoint(_NOT_SO) and _is_good_news(each) for each in later)
+
+
+def _is_good_news(clause: Clause) -> bool:
+    """What follows a setback with "but" is mostly that it did no harm."""
+    is_a_contrast = clause.opener is not None and clause.opener.text in _CONTRASTS
+    is_more = clause.tags & {"status", "noun", "amount"} or "misfortune" in clause.marks
+    return "reassuring" in clause.marks or (is_a_contrast and not is_more)
 
 
 def _words_in_sentence(clause: Clause, found: list[Clause]) -> int:
@@ -112,6 +131,10 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
         return "it may be a figure of speech"
     if any(term.text == "into" for term in place.ahead()[:5]) and "misfortune" not in place.marks:
         return "it may only have been moved"
+    is_whole = bool(place.term.quantity and place.term.quantity.number == 1)
+    is_withdrawn = is_whole and "i" in place.lead and "ends" not in place.lead
+    if is_withdrawn and "takes" in place.lead and "hardship" not in reading.marks:
+        return "it may only have been moved"
     if noun:
         is_narrow = noun.value and not part
         return ONLY_A_PART if is_narrow else ""
@@ -126,8 +149,10 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
         return "it may not be about money"
     if "money_matter" in reading.marks or reading.tags & _OF_MONEY:
         return ""
-    rest = place.ahead()
-    if place.after and place.after.joint in _ATTACHED and "i" not in place.after.terms[0].tags:
-        rest = [*rest, *place.after.terms]
-    goes_on = any(term.tags & {"unknown", "person", "partner"} for term in rest)
+    if place.clause.marks.isdisjoint(_OF_LOSING) and "unknown" in reading.tags:
+        return "it may not be about money"  # "I wiped everything off the table"
+    rest, after = place.ahead(), place.after
+    if after and after.joint in _ATTACHED and not (after.joint and "i" in after.terms[0].tags):
+        rest = [*rest, *after.terms]
+    goes_on = any(term.tags & {"unknown", "reported", "person", "partner"} for term in rest)
     return "it may not be about money" if goes_on and "misfortune" in place.marks else ""

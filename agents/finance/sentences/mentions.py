@@ -10,7 +10,7 @@ from crosswire.agents.finance.sentences.shapes import Shape
 _IT_HAS_GONE = Shape("it all? be|was|have|got? be|filler|now? all|filler|now? gone")
 _BEFORE_IT = frozenset({"filler", "now", "recent", "all", "share", "of", "link", "stands_alone"})
 _INEXACT = frozenset({"partly", "hedge", "side", "more"})
-_AN_OBJECT = frozenset({"unknown", "outgoing", "modifier", "side", "more", "on", "from", "link"})
+_NO_OBJECT = frozenset({"filler", "now", "any_more", "recent", "lasting", "any", "to"})
 
 
 class MentionReader:
@@ -79,7 +79,11 @@ class MentionReader:
             raise NoFact("it is not said to be none")
         if place.term.text.endswith(("pays", "paying")):  # "neither job pays well"
             raise NoFact("it is not said to be none")
-        has_an_object = "any" in place.tags_at(1) and place.tags_at(2) & _AN_OBJECT
+        has_an_object = (
+            "any" in place.tags_at(1)
+            and place.ahead()[1:]
+            and place.tags_at(2).isdisjoint(_NO_OBJECT)
+        )
         if "verb" in place.term.tags and has_an_object:  # "not making any payments"
             raise NoFact("it is not said to be none")
         if has_an_exception(place.ahead(), place):
@@ -89,8 +93,11 @@ class MentionReader:
             return
         if "additional" in place.marks:
             raise NoFact("it denies only that there is more")
-        is_narrowed = "on" in place.tags_at(1) and place.tags_at(2) & {"it", "the", "my"}
-        if is_narrowed or place.tags_at(1) & {"noun", "be", "side"} or "span" in place.clause.tags:
+        after, then = place.tags_at(1), place.tags_at(2)
+        is_narrowed = (after & {"on", "from"} and then & {"it", "the", "my"}) or (
+            "link" in after and "side" in then
+        )
+        if is_narrowed or after & {"noun", "be", "side"} or "span" in place.clause.tags:
             raise NoFact("it is not said to be none")
         self._ledger.check_denial(field, place.term, reading)
         _check_denied_as_a_whole(place)
@@ -122,9 +129,14 @@ class MentionReader:
 def _check_denied_as_a_whole(place: Place) -> None:
     """Not so in "by the hour, not a salary", "we don't rent" and "the fund made no money"."""
     lead, tags = place.lead, place.term.tags
-    is_a_contrast = "a" in lead and "have" not in lead
+    is_a_contrast = ("a" in lead or _is_mine(place)) and "have" not in lead
     is_a_verb = "i" in lead and "have" not in lead and place.behind()[0].text == "not"
-    is_anothers = "verb" in tags and "i" not in lead and place.clause.follows_a_stranger
+    is_anothers = (
+        "verb" in tags
+        and "i" not in lead
+        and bool(place.clause.before)
+        and "i" not in place.clause.before
+    )
     is_far = "it" in lead or ("link" in lead and place.behind()[0].text not in ("in", "of", "any"))
     if (
         ("noun" in tags and (is_a_contrast or is_a_verb))
@@ -151,7 +163,10 @@ def _check_it_has_gone(place: Place) -> None:
     terms = place.clause.terms
     end = _IT_HAS_GONE.end(terms, place.index)
     said = tags_of(terms[place.index : end]) | place.lead
-    is_a_subject = place.lead <= _BEFORE_IT and said & {"be", "was", "all", "share"}
+    is_relative = place.term.text == "that" and not place.clause.joint
+    is_a_subject = (
+        not is_relative and place.lead <= _BEFORE_IT and said & {"be", "was", "all", "share"}
+    )
     has_an_object = tags_of(terms[end : end + 1]) & {"unknown", "my", "a", "the", "it", "they"}
     if not (end and is_a_subject) or (has_an_object and "all" not in said):
         raise NoFact('it is not clear what "it" is')
@@ -174,6 +189,8 @@ def _check_end(field: str, ahead: frozenset[str], place: Place) -> None:
         raise NoFact("it has not all gone")
     if "habit" in place.clause.marks:
         raise NoFact("it is a habit, not news")
+    if "additional" in place.marks and not term.value:  # "I paid off my other debts"
+        raise NoFact("it has not all gone")
     if (
         not term.field
         and "gone" not in ahead

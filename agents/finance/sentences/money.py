@@ -14,6 +14,7 @@ from crosswire.agents.finance.sentences.phrase import Phrase, phrase_at
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
 
 _LARGEST_INSTALMENT = 5_000
+_OF_ALL = frozenset({"my", "in_total", "now"})
 _MONTHS = 12
 _LEAST_BARE_NUMBER = 20
 
@@ -29,6 +30,7 @@ class MoneyReader:
         place.require_real()
         if not place.is_plainly_own() and not phrase.is_done_to_speaker():
             place.require_own()
+        is_left_unsaid = not phrase.field and reading.topic is None
         field = self._field(phrase, place, reading)
         reading.topic = field
         quantity = place.term.quantity or Quantity(0)
@@ -37,7 +39,8 @@ class MoneyReader:
         phrase.check_amount()
         phrase.check_field(field, self._ledger.rules[field])
         sign = phrase.sign(field)
-        if sign < 0 and "habit" in place.clause.marks and "misfortune" in place.marks:
+        is_a_loss = "misfortune" in place.marks or "share" in place.term.tags
+        if sign < 0 and "habit" in place.clause.marks and is_a_loss:
             raise NoFact("it is a habit, not news")
         if "amount" in place.term.tags and not sign:
             if "by" in place.tags_at(-1) and "holding" not in place.tags_at(-2):
@@ -47,6 +50,8 @@ class MoneyReader:
             raise NoFact("it is in the past")
         else:
             self._read_change(phrase, field, sign, quantity, place, reading)
+        if is_left_unsaid and (wording := reading.wordings.get(field)):
+            wording.doubt = wording.doubt or _doubt_of_it(phrase, sign, reading)
 
     def _read_level(
         self, phrase: Phrase, field: str, quantity: Quantity, place: Place, reading: Reading
@@ -92,15 +97,14 @@ class MoneyReader:
                 reading.recalled.setdefault(field, value)
             place.require_present()
         wording = phrase.wording(rules, corrects=reading.corrects)
-        if (
-            rules.mention_is_some
-            and "unforeseen" in phrase.marks
-            and (owed := reading.number(field))
-        ):
-            wording = Wording(is_a_change=True, is_a_setback=True)
-            return reading.state(
-                field, as_value(owed + number, quantity.currency), place.clause, wording
-            )
+        if rules.mention_is_some and "unforeseen" in reading.marks and not phrase.tags & _OF_ALL:
+            owed = reading.number(field)
+            if owed and number > owed:
+                value, wording = (
+                    as_value(owed + number, quantity.currency),
+                    Wording(is_a_change=True),
+                )
+                return reading.state(field, value, place.clause, wording)
         known = reading.number(field) if wording.is_a_change else None
         if known and phrase.tags & {"down" if number > known else "up"}:
             wording.doubt = "it is said to have moved the other way"
@@ -130,7 +134,7 @@ class MoneyReader:
                 if not reading.number(field):
                     raise NoFact(f"it is not known how much of {field} that was")
                 wording.doubt = ONLY_A_PART
-            if "my" in place.tags_at(1) and not phrase.noun:
+            if "additional" in phrase.marks or ("my" in place.tags_at(1) and not phrase.noun):
                 raise NoFact("it is all of something else")
             return reading.state(field, 0, place.clause, wording)
         base = total(SOME if known is None else known)
@@ -217,6 +221,12 @@ class MoneyReader:
             return self._amounts.per(quantity, self._ledger.per(field))
         except NotAnAmount as error:
             raise NoFact(f"{field} needs {error}") from None
+
+
+def _doubt_of_it(phrase: Phrase, sign: int, reading: Reading) -> str:
+    """A figure with no field is about the last message, unless this one has its own subject."""
+    is_plain = "unknown" not in reading.tags or sign < 0 or "implied_by" in phrase.tags
+    return "" if is_plain or "left" in phrase.tags else "it is not said what the figure is for"
 
 
 def _check_not_a_sideline(number: Exact, known: Exact | None, phrase: Phrase) -> None:

@@ -4,6 +4,7 @@ from itertools import takewhile
 
 import msgspec
 
+from crosswire.agents.finance.amounts import Quantity
 from crosswire.agents.finance.config import AmountWords
 from crosswire.agents.finance.sentences.lexicon import CUES, Term, marks_of, tags_of
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
@@ -22,6 +23,8 @@ _QUALIFIERS = frozenset({"from", "link", "unknown", "noun", "side"})
 _NARROWING = _QUALIFIERS | {"role", "person", "idiom", "on", "to", "at", "intent"}
 _MOST_ACCOUNTS = 20
 _OLDEST = 100
+_PREPOSITIONS = frozenset({"from", "by", "on", "link"})
+_WHOLE = Quantity(1)
 _LEAST_SUM = 500
 _ASIDES = frozenset({"hedge", "filler", "now", "a", "modifier", "be"})
 _ROUND_SUM = 10_000
@@ -53,9 +56,8 @@ class Phrase(msgspec.Struct, gc=False):
             return False
         if "hedge" in place.lead - place.tags_at(-1) and self.tags & {"ends", "takes"}:
             return False  # "they almost took everything"
-        if place.tags_at(-1) >= {"to_me", "ends"} or (
-            "unforeseen" in place.clause.marks and "adds:debt" in place.lead
-        ):
+        is_imposed = "unforeseen" in place.marks or "to_me" in place.clause.tags
+        if place.tags_at(-1) >= {"to_me", "ends"} or (is_imposed and "adds:debt" in place.lead):
             return True
         if noun is None:
             is_mine = "my" in place.tags_at(-1) and self.is_a_sum()  # "he took our 17k"
@@ -88,6 +90,7 @@ class Phrase(msgspec.Struct, gc=False):
         wording = Wording(
             is_a_change=is_left
             or {"from", "to"} <= place.lead
+            or ("participle" in self.marks and "down" in place.clause.before)
             or bool(tags & {"changed", "up", "down", "rise", "fall"}),
             is_a_total="in_total" in tags or "in_total" in place.clause.tags,
         )
@@ -137,39 +140,13 @@ class Phrase(msgspec.Struct, gc=False):
         """Whether an amount with no field of its own is about the one in hand."""
         lead, tags, term = self.place.lead, self.tags, self.place.term
         if tags & _FLOWS or "gone" in tags:
-            if "it" in self.place.clause.terms[0].tags and "it" in lead and lead & _FLOWS:
-                return False  # "it took everything in me"
-            if "gone" in tags and has_topic and lead & {"my", "all"} and self.is_a_sum():
-                return True  # "the whole 20k is gone"
-            if (
-                self.place.tags_at(1) & {"it"}
-                and self.place.tags_at(2) & {"unknown", "unit"}
-                and self.place.ahead()[0].text != "it"
-            ):
-                return False  # "I spent all this time"
-            if "share" in term.tags and self.place.tags_at(-1) & {"from", "by", "with", "on"}:
-                return False  # "I was drained from all this"
-            if "stands_alone" in term.tags and self.is_a_theft:
-                return True
-            if any("money_matter" in each.marks for each in self.place.ahead()[:3]):
-                is_lost = "stands_alone" in term.tags and "ends" in tags
-                return "it" in tags or (is_lost and "my" not in self.place.tags_at(1))
-            if self.place.tags_at(1) & {"my", "the", "a", "unknown", "role", "unit"}:
-                return False  # "I lost all my photos"
-            if "share" in term.tags and not tags & {"ends", "gone"} and "all" in term.tags:
-                return False  # "I took it all in"
-            if self.place.tags_at(1) & {"on", "link"} and "my" in self.place.tags_at(2):
-                return "it" in tags  # not "I lost everything on my laptop"
-            return "it" in tags or ("stands_alone" in term.tags and "ends" in tags)
+            return self._moves_it(has_topic)
         if {"from", "to"} <= lead and has_topic and not lead - _BARE - {"amount"}:
             return True
         if lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
-        if (
-            "left" in tags
-            and tags_of(self.rest[:3]) & {"unknown", "reported"}
-            and "money_matter" not in marks_of(self.rest)
-        ):
+        is_narrowed = "left" in tags and tags_of(self.rest[:3]) & {"unknown", "reported"}
+        if is_narrowed and "money_matter" not in marks_of(self.rest):
             return False  # "I have nothing left to say"
         goes_on = has_topic and ("now" in tags or bool(term.quantity and term.quantity.period))
         if {"down", "to"} <= lead:
@@ -185,6 +162,29 @@ class Phrase(msgspec.Struct, gc=False):
             or ("left" in tags and (has_topic or "it" in tags))
         )
 
+    def _moves_it(self, has_topic: bool) -> bool:
+        """Whether what is lost, spent or added is the amount in hand."""
+        place, tags, term = self.place, self.tags, self.place.term
+        after, then = place.tags_at(1), place.tags_at(2)
+        is_all = "stands_alone" in term.tags
+        if "it" in place.clause.terms[0].tags and "it" in place.lead and place.lead & _FLOWS:
+            return False  # "it took everything in me"
+        if "gone" in tags and has_topic and place.lead & {"my", "all"} and self.is_a_sum():
+            return True  # "the whole 20k is gone"
+        if "it" in after and then & {"unknown", "unit"} and place.ahead()[0].text != "it":
+            return False  # "I spent all this time"
+        if is_all and self.is_a_theft:
+            return True
+        if "money_matter" in marks_of(place.ahead()[:3]):
+            return "it" in tags or (is_all and "ends" in tags and "my" not in after)
+        if after & {"my", "the", "a", "unknown", "role", "unit"}:
+            return False  # "I lost all my photos"
+        if "share" in term.tags and not tags & {"ends", "gone"} and "all" in term.tags:
+            return False  # "I took it all in"
+        if after & {"on", "link"} and "my" in then:
+            return "it" in tags  # not "I lost everything on my laptop"
+        return "it" in tags or (is_all and "ends" in tags)
+
     def check_amount(self) -> None:
         """Raise NoFact if it is not one exact sum of money."""
         place = self.place
@@ -197,11 +197,8 @@ class Phrase(msgspec.Struct, gc=False):
         is_bounded = "bound" in after or ("bound" in place.lead and "left" not in self.tags)
         if is_bounded or "partly" in place.lead or after & {"unclear", "beyond"}:
             raise NoFact("it is not an exact amount")
-        is_an_age = (
-            is_count and "at" in place.tags_at(-1) and quantity and 0 < quantity.number < _OLDEST
-        )
-        if is_an_age:
-            raise NoFact("it counts something else")
+        if is_count and "at" in place.tags_at(-1) and quantity and 0 < quantity.number < _OLDEST:
+            raise NoFact("it may be an age")
         if "hedge" in place.tags_at(-1) and quantity and quantity.number == 1 and not is_money:
             raise NoFact("it is not quite all")
         if "to" in after and "amount" in place.tags_at(2):
@@ -216,6 +213,9 @@ class Phrase(msgspec.Struct, gc=False):
         goes_on = "unknown" in self.follower and not self.rest[0].text.endswith("ing")
         if goes_on and "share" in place.term.tags and self.noun and "ends" not in tags:
             raise NoFact("it is part of a longer phrase")
+        is_whole = "share" in place.term.tags and place.term.quantity == _WHOLE
+        if is_whole and place.tags_at(-1) & _PREPOSITIONS:
+            raise NoFact("it is not what was moved")  # "I was drained from all this"
         if "one_payment" in self.marks and "ends" in tags:
             raise NoFact("it is one payment")
         if "side" in tags and not ("share" in place.term.tags and "my" in after and "ends" in tags):
@@ -241,7 +241,7 @@ class Phrase(msgspec.Struct, gc=False):
         if (
             self.follower & {"unknown", "side"}
             and not tags & _FLOWS
-            and "link" in after
+            and "link" in after | place.tags_at(2)
             and "side" in tags_of(self.rest[:4])
         ):
             raise NoFact(f"it is held apart from {field}")  # "10k saved in my work's pension"
@@ -272,10 +272,8 @@ def phrase_at(place: Place, reading: Reading) -> Phrase:
     follower: frozenset[str] = frozenset()
     if rest := place.ahead()[len(tail) :]:
         follower = rest[0].tags
-        is_complete = complement and rest[0].text.startswith(
-            "on top"
-        )  # "6k in debt on top of rent"
-        if not is_complete and not (tail and "net" in tail[-1].marks):
+        is_beside = complement and rest[0].text.startswith("on top")  # "6k debt on top of rent"
+        if not is_beside and not (tail and "net" in tail[-1].marks):
             tags |= follower & {"side", "outgoing"}
         verbs = (term.tags for term in rest if "gone" in term.tags or not term.tags & _AUXILIARIES)
         if "gone" in (said := next(verbs, frozenset[str]())):  # "half of it has gone"
@@ -315,12 +313,8 @@ def _tail(place: Place) -> tuple[list[Term], Term | None]:
             break
         spent = spent or ("it" in term.tags and bool(place.lead & {"takes", "ends"}))
         tail.append(term)
-        if (
-            "net" in term.marks
-            and "filler" in term.tags
-            and place.cue
-            and "link" in place.tags_at(len(tail) + 1)
-        ):
+        is_net = "net" in term.marks and "filler" in term.tags
+        if is_net and place.cue and "link" in place.tags_at(len(tail) + 1):
             break  # "after deductions for my pension"
     return tail, complement
 

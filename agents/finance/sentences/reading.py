@@ -49,7 +49,7 @@ class Wording(msgspec.Struct, gc=False):
     is_a_setback: bool = False
     scope: str = ""
     quoted: list[Term] | None = None
-    """The words that state it, where they are not those of one clause."""
+    """The first and last of the terms that state it, where they are not those of one clause."""
 
 
 class Place(msgspec.Struct, gc=False):

@@ -294,3 +294,15 @@ def test_each_kind_of_ruin_is_an_emergency_of_its_own(engine):
 def test_a_recovery_takes_back_only_the_setback_that_it_mends(engine):
     tell(PROFILE, "I lost my job and all my savings are gone, but I found a new job", engine=engine)
     assert values(engine) == PROFILE | {"savings": 0}
+
+
+def test_a_doubtful_setback_in_a_new_field_is_asked_about_and_not_kept(engine):
+    [asked] = tell("I earn 80k", "I was fired from the allotment society", engine=engine)
+    assert asked["type"] == "unconfirmed_change"
+    assert values(engine) == {"income": 80_000}
+    assert types(engine.feed(event(2, "yes"))) == EMERGENCY
+
+
+def test_a_doubtful_setback_is_no_first_value(engine):
+    assert tell("I'm bankrupt after that dinner lol", "I lost my shirt", engine=engine) == []
+    assert values(engine) == {}
