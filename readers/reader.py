@@ -44,13 +44,10 @@ class Files:
         for name, size in zip(self.names, self._sizes, strict=True):
             blocks = blocks_of(name, self.on_idle if size is None else None)
             source = self._source = Source(name, blocks, self.options.encoding)
-            yield (
-                name,
-                Rewriter(layouts).records(entries_of(source, layouts.lack, layouts.is_event)),
-            )
+            source.warn = self._warn
+            entries = entries_of(source, layouts.lack, layouts.is_event)
+            yield name, Rewriter(layouts).records(entries)
             self._finished += source.taken
-            if (guess := source.guessed_encoding) and not guess.lower().startswith("utf"):
-                self._warn(f"{name}: read as {guess}; if its letters look wrong, pass --encoding")
         layouts.check_options()
 
     def layouts(self) -> Layouts:

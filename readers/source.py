@@ -49,7 +49,7 @@ class Source:
     def __init__(self, name: str, blocks: Iterator[bytes], encoding: str | None = None) -> None:
         self.name = name
         self.encoding = encoding
-        self.guessed_encoding: str | None = None
+        self.warn: Callable[[str], object] = lambda _: None
         self.taken = 0
         """How many of the file's own bytes have been read."""
         self._blocks = self._unpacked(self._counted(blocks))
@@ -102,9 +102,10 @@ class Source:
             if not (encoding := self.encoding):
                 import chardet
 
-                block += b"" if block.endswith(b"\n") else next(blocks, b"")
+                block += b"" if block.endswith(b"\n") else next(blocks, b"")  # a cut character
                 found = chardet.detect(block, include_encodings=_ENCODINGS)
-                self.guessed_encoding = encoding = found["encoding"] or "utf-8"
+                if not (encoding := found["encoding"] or "utf-8").lower().startswith("utf"):
+                    self.warn(f"{self.name}: read as {encoding}; if that is wrong, pass --encoding")
             try:
                 for text in iterdecode(chain([block], blocks), encoding, "surrogateescape"):
                     yield text.encode(errors="surrogateescape")
