@@ -47,6 +47,13 @@ _EVIDENCE = "evidence"  # a list whose items have times of their own
 _NO_FACT = re.compile(r"|unnamed: [\d.]+|index|level_\d|__\w+|\.\.\.\d+|_c0|#|(?-i:X)", re.I)
 
 
+class _Columns(NamedTuple):
+    fields: list[_Column]
+    facts: list[_Column] | None
+    spare: list[str]
+    """Those that are read only in case the time's own column does not suffice."""
+
+
 class Rewriter:
     """It learns a file's conventions, so use one for each file."""
 
@@ -138,7 +145,7 @@ class Rewriter:
                 (own if kind else facts)[field] = Raw(encode(read(kind or "value")(field, text)))
         return own, facts
 
-    def _find_columns(self, detector: str, header: tuple[str, ...]) -> "_Columns":
+    def _find_columns(self, detector: str, header: tuple[str, ...]) -> _Columns:
         fields, read = self._layouts.fields(detector), self._cells.reader
         self._layouts.note(dict.fromkeys(header, NULL))
         used = {path[0]: (field, path) for field, path in fields.layout(*header).sources.items()}
@@ -147,23 +154,16 @@ class Rewriter:
             if name in used:
                 field, path = used[name]
                 kind = "nested" if path[1:] else fields.kinds.get(field, "value")
-                # Under its field's name at once, it is quicker. But a map could move it twice.
-                columns.append(
-                    (at, name if fields.mapped or path[1:] else field, field, read(kind))
-                )
+                # Renaming a column here saves time, but a map would then apply twice.
+                name = name if fields.mapped or path[1:] else field
+                columns.append((at, name, field, read(kind)))
             elif is_time(name) or name == DELETED:
                 columns.append((at, name, name, read("text")))
-                spare += [name] * (name not in fields.kinds)
+                if name not in fields.kinds:
+                    spare.append(name)
             elif not _NO_FACT.fullmatch(name):
                 facts.append((at, name, name, read("value")))
         return _Columns(columns, facts if fields.takes_facts else None, spare)
-
-
-class _Columns(NamedTuple):
-    fields: list[_Column]
-    facts: list[_Column] | None
-    spare: list[str]
-    """Those that are read only in case the time's own column does not suffice."""
 
 
 def _read_cells(cells: Sequence[str], columns: Sequence[_Column]) -> Members:
