@@ -40,8 +40,11 @@ class Section(NamedTuple):
 
     lists_faults: bool = False
 
+    titles: tuple[str, ...] = ()
+    """The headings and lead-ins above it, from the outermost."""
+
     def unsigned(self) -> "Section":
-        return Section(self.areas)
+        return Section(self.areas, titles=self.titles)
 
 
 class Headings:
@@ -71,6 +74,9 @@ class Headings:
     def under(self, title: str, outer: Section) -> Section:
         """The section that a title starts within another."""
         title = title[:_LONGEST_TITLE]
+        return self._signed(title, outer)._replace(titles=(*outer.titles, title))
+
+    def _signed(self, title: str, outer: Section) -> Section:
         areas = outer.areas | self.areas(title)
         if sign := self.sign(title):
             context = _CONTEXT.search(title.rstrip(":"))
@@ -87,7 +93,7 @@ class Headings:
         """The section that a line with a colon at its end starts."""
         section = self.under(line, outer)
         if not self.sign(line) and (opening := self.unfinished(line)):
-            return Section(section.areas, opening=opening)
+            return Section(section.areas, opening=opening, titles=section.titles)
         return section
 
     def unfinished(self, line: str) -> str:
@@ -119,7 +125,10 @@ class Headings:
         is_name = not _STATEMENT.search(words) and not self._opening.match(words)
         if self._anti_patterns.search(words) and (is_sign or is_name):
             return "anti-pattern"
-        return "forbids" if is_sign or (is_name and self._forbidding.search(words)) else None
+        forbidding = self._forbidding.search(_plain(_CONTEXT.sub("", title.partition("(")[0])))
+        if forbidding and forbidding[0].startswith("to "):  # not "run these to avoid failures"
+            is_name &= self._only_fillers(forbidding.string[forbidding.end() :])
+        return "forbids" if is_sign or (is_name and forbidding) else None
 
     def areas(self, title: str) -> Areas:
         exact = f" {' '.join(_WORD.findall(title))} "

@@ -139,7 +139,7 @@ class _Reader:
             self._lead_in = headings.leads_in(line.text, self._titles[-1][1])
         elif is_item:
             areas = section.areas | headings.areas(line.text) if words <= 2 else section.areas
-            self._items[-1] = Section(areas)
+            self._items[-1] = Section(areas, titles=(*section.titles, line.text))
         return is_title
 
     def _html(self, html: str, first_line: int) -> None:

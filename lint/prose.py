@@ -10,6 +10,7 @@ from crosswire.lint.headings import Headings
 COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.DOTALL)
 
 _BULLET = re.compile(r"^(?:\[[ xX]\]|\[![A-Z]+\]|[•◦▪·–—])\s*")
+_MARK = re.compile("[❌🚫⛔✗✘✅✔✓]")
 _UNFINISHED = re.compile(
     r"(?:[,;(]|\b(?:a|an|and|as|by|for|from|in|of|on|or|over|than|the|to|use|with))$"
 )
@@ -62,7 +63,7 @@ def unwrap(
     """Wrapped lines joined up again. A file without list marks can have a rule on each line."""
     groups = [[lines[0]]]
     for line in lines[1:]:
-        stays = whole or (in_item and not line.outdented)
+        stays = whole or (in_item and not line.outdented and not _MARK.match(line.text))
         if stays or not _starts_anew(groups[-1][-1], line, headings):
             groups[-1].append(line)
         else:
@@ -79,6 +80,8 @@ def unwrap(
 
 def _starts_anew(above: Line, line: Line, headings: Headings) -> bool:
     if above.text.endswith((".", "!", "?", ":")) or above.bold or _BULLET.match(line.text):
+        return True
+    if _MARK.match(line.text):
         return True
     if _UNFINISHED.search(above.text[-8:]):
         return False

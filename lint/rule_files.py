@@ -20,6 +20,7 @@ class Place(NamedTuple):
     """The rule as it is written, without markup."""
     date: float | None
     dismissed: frozenset[str]
+    titles: tuple[str, ...]
 
 
 class Meaning(NamedTuple):
@@ -69,6 +70,6 @@ def read_rules(
                 if passage.comments
                 else frozenset()
             )
-            place = Place(file, passage.line, passage.last_line, passage.text, date, dismissed)
+            place = Place(file, passage.line, passage.last_line, passage.text, date, dismissed, passage.section.titles)
             rules.setdefault(meaning, WrittenRule(meaning, areas)).places.append(place)
     return rules

@@ -151,7 +151,12 @@ class _Reader(MarkerReader):
 
     def on_comma(self, marker: Word, words: Words) -> None:
         statement = self.statement
+        if len(words) > 1 and "addressing" in words[0].traits and words[1].verb:
+            words = words[1:]  # "in tests, just call X"
         verb = words[0].verb if words else None
+        if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
+            self.on_because(marker, words)
+            return
         if self.verb and self.denied and not statement.subjects and self.slot == "subject" and verb:
             self._subject([], even_empty=True)  # "never create or move X"
         leading = not statement.subjects and not self.holders and marker.role in ("comma", "colon")
@@ -179,6 +184,12 @@ class _Reader(MarkerReader):
             self._item(words)
 
     on_and = on_comma
+
+    def _explains(self, words: Words) -> bool:
+        """Whether a reason follows a comma with no "because": "avoid X, it is slow"."""
+        if not (words and self.statement.subjects):
+            return False
+        return words[0].text in ("it", "they", "its", "their", "this", "that")
 
     def on_or(self, marker: Word, words: Words) -> None:
         self.statement.either |= self.positive and self.slot == "subject"

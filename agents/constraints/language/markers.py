@@ -51,6 +51,9 @@ class MarkerReader(StatementWriter):
             self._extend(words)
 
     def on_never(self, marker: Word, words: Words) -> None:
+        if not words and self.statement.subjects and self.next.role in ("with", "using"):
+            self.on_instead_of(marker, words)  # "by hand, never with X"
+            return
         if (
             marker.key == "never"
             and words
@@ -119,7 +122,7 @@ class MarkerReader(StatementWriter):
 
     def on_over(self, marker: Word, words: Words) -> None:
         prefers = self.prefers or self.verb is None or self.verb.verb in (*USES, "consider")
-        if prefers and self.positive and not (words and words[0].number):
+        if prefers and self.positive and not (words and words[0].text[0].isdigit()):
             self.on_instead_of(marker, words)
         else:
             self.on_narrowing(marker, words)
@@ -163,6 +166,8 @@ class MarkerReader(StatementWriter):
     def on_with(self, marker: Word, words: Words) -> None:
         if self.verb and self.verb.verb == "replace" and self.standing == "passed_over":
             self.on_in_favor_of(marker, words)
+        elif self.standing == "passed_over" and self.last is None:
+            self._subject(words)
         elif self._acts_on_something():
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
@@ -216,6 +221,7 @@ class MarkerReader(StatementWriter):
         first = words[0]
         noun = (
             len(words) == 1
+            or "determiner" in first.traits
             or bool(first.opposites)
             or not first.traits.isdisjoint(("epithet", "excess"))
         )

@@ -8,7 +8,19 @@ from crosswire.agents.constraints.language.words import Word
 Mood = Literal["order", "setting"]
 """A setting says how things are done without ordering it: "Tests use Vitest", "Indent: tabs"."""
 
-_FRONTED = ("when", "for", "in", "to", "turning", "unless", "narrowing", "as", "with", "instead_of")
+_FRONTED = (
+    "when",
+    "for",
+    "in",
+    "to",
+    "turning",
+    "unless",
+    "narrowing",
+    "as",
+    "with",
+    "instead_of",
+    "maybe",
+)
 _SUBORDINATE = ("when", "because", "unless", "such_as", "stop", "colon")
 _LEADING = ("always", "only", "everywhere", "but", "stop", "and")
 _UNMISTAKABLE = ("always", "never", "prefer", "avoid", "do not", "don't", "must")
@@ -42,7 +54,8 @@ def _orders(words: Words) -> bool:
         )
         verbs = _UNMISTAKABLE if has_subject else (*_UNMISTAKABLE, "use", "run")
         return not commas and any(word.key in verbs for word in words[:-1])
-    return _is_imperative(words) or _obliges(words)
+    after_so = [words[at + 1 :] for at, word in enumerate(words) if word.key == "so"]
+    return _obliges(words) or any(map(_is_imperative, (words, *after_so)))
 
 
 def _is_imperative(words: Words) -> bool:
@@ -55,6 +68,8 @@ def _is_imperative(words: Words) -> bool:
         if word.role == "never":
             if word.key == "no":
                 return not (_has_verb(rest) or any(each.key in _NEEDED for each in rest))
+            if at and words[at - 1].key == "we":
+                return word.key != "cannot"  # "we no longer use X"
             return "reporting" not in word.traits
         if word.role == "must":
             return "reporting" not in word.traits
@@ -99,7 +114,7 @@ def _obliges(words: Words) -> bool:
 
 def _is_a_permission(word: Word) -> bool:
     """ "Can" mostly tells what is possible, but not in "can be up to" or "can go without"."""
-    return word.key in ("upto", "without") or word.verb == "avoid"
+    return word.key in ("upto", "without", "as") or word.verb == "avoid"
 
 
 def _opens_an_order(words: Words) -> bool:
@@ -110,7 +125,7 @@ def _opens_an_order(words: Words) -> bool:
 
 def _is_setting(words: Words) -> bool:
     clause = _main_clause(words)
-    if not clause or clause[0].role in (*_FRONTED, "not", "never", "maybe"):
+    if not clause or clause[0].role in (*_FRONTED, "not", "never"):
         return False
     if any(word.role in ("never", "maybe") for word in clause):
         return False

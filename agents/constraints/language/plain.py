@@ -102,7 +102,9 @@ def _act(clause: Clause) -> Word | None:
     verb = clause.verb
     if not verb or not clause.core:
         return verb
-    is_light = "invoking" in verb.traits and any(map(_is_named, clause.core))
+    is_light = "invoking" in verb.traits and (
+        verb.sense == "run" or any(map(_is_named, clause.core))
+    )
     return None if is_light or "supplying" in verb.traits else verb
 
 

@@ -177,6 +177,8 @@ class StatementWriter:
                 words = [*words[1:], words[0]]  # "never manually edit X"
             elif is_unlisted_verb(words):
                 words = [replace(words[0], verb="plain"), *words[1:]]
+        if len(words) > 2 and words[0].key == "leave" and words[-1].key in ("out", "off"):
+            words = [replace(words[0], verb="avoid"), *words[1:-1]]
         at = 0
         for word in words:
             if word.term:
@@ -219,7 +221,9 @@ class StatementWriter:
             # Only "avoid using", "prefer mocking" and "the use of" go on after a verb.
             follows = word.key.endswith(("ing", "of")) or word.key == "use"
             follows |= self.verb.key == "forgetto" and verb in BANS
-            follows |= self.verb.text.lower().endswith(" to") and self.verb.verb == "allow"
+            follows |= (
+                self.verb.text.lower().endswith((" to", " and")) and self.verb.verb == "allow"
+            )
             prefers = (self.verb.key == "prefer" or self.verb.verb == "allow") and verb in ACTS
             if not follows or (
                 not prefers and (word.known or (self.positive and verb not in (*USES, *BANS)))
