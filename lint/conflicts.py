@@ -1,14 +1,22 @@
 """The pairs of written rules that contradict each other."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from crosswire.agents.constraints.events import LONGEST_RULE, RULE_TEXT
-from crosswire.agents.constraints.language import ClauseIndex, Language, Relation, Sentence
+from crosswire.agents.constraints.language import ClauseIndex, Judge, Language, Relation, Sentence
 from crosswire.lint.headings import Headings, apart
 from crosswire.lint.rule_files import WrittenRule
 from crosswire.lint.sentences import sentences
 from crosswire.schemas.refusal import Refusal
+
+_NEAR = 15
+"""In lines."""
+_USUAL_DEPTH = 3
+"""Under more titles than this, a rule is mostly for a narrow case."""
+_LONGEST_TITLE = 60
+_MOST_COPIES = 3
 
 
 class Order(NamedTuple):
@@ -20,26 +28,58 @@ class Order(NamedTuple):
 
 
 def orders_in(rule: WrittenRule, language: Language, headings: Headings) -> list[Order]:
-    meaning, orders = rule.meaning, []
-    for text in sentences(meaning.statement, headings):
+    meaning, place, orders = rule.meaning, rule.places[0], []
+    titles = " ".join([title for title in place.titles[-2:] if len(title) < _LONGEST_TITLE])
+    for number, text in enumerate(sentences(meaning.statement, headings)):
         if len(text) > LONGEST_RULE:
             raise Refusal.of("text", RULE_TEXT, text)
-        if sentence := language.sentence(text, meaning.scope):
+        placing = {
+            "a later sentence": -7 * (number > 0),
+            "leads in": -9 * text.endswith(":"),
+            "signed by its title": -12 * (len(meaning.statement) > len(place.text)),
+            "deep in its file": -7 * (len(place.titles) > _USUAL_DEPTH),
+        }
+        if sentence := language.sentence(text, meaning.scope, titles, placing):
             orders.append(Order(rule, text, sentence))
     return orders
 
 
-def conflicts(orders: list[Order], language: Language) -> Iterator[tuple[Order, Order, Relation]]:
+def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order, Relation]]:
     """One conflict at most for two rules, with the one that comes first in `orders` first."""
-    index = ClauseIndex()
     found: dict[tuple[int, int], tuple[Order, Order, Relation]] = {}
-    for number, new in enumerate(orders):
-        for existing in (orders[int(other)] for other in index.candidates(new.sentence.parsed)):
-            if existing.rule is new.rule or apart(existing.rule.areas, new.rule.areas):
-                continue
-            if relation := language.evident_conflict(existing.sentence, new.sentence):
-                pair = id(existing.rule), id(new.rule)
-                if pair not in found or found[pair][2].kind == "potential":
-                    found[pair] = existing, new, relation
-        index.add(str(number), new.sentence.parsed, number)
+    for existing, new in _candidates(orders):
+        if existing.rule is new.rule or apart(existing.rule.areas, new.rule.areas):
+            continue
+        are_contrasted = _are_contrasted(existing.rule, new.rule)
+        if relation := judge.conflict(existing.sentence, new.sentence, are_contrasted):
+            pair = id(existing.rule), id(new.rule)
+            if pair not in found or found[pair][2].kind == "potential":
+                found[pair] = existing, new, relation
     return iter(found.values())
+
+
+def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
+    """Rivals, and sentences of which one has a word that the other forbids."""
+    index = ClauseIndex()
+    banning: dict[str, list[int]] = defaultdict(list)
+    wishing: dict[str, list[int]] = defaultdict(list)
+    for number, new in enumerate(orders):
+        sentence = new.sentence
+        others = set(map(int, index.candidates(sentence.parsed)))
+        index.add(str(number), sentence.parsed, number)
+        for term in {term for ban in sentence.bans for term in ban.keys}:
+            others.update(wishing[term])
+            banning[term].append(number)
+        for term in {term for wish in sentence.wishes for term in wish.said}:
+            others.update(banning[term])
+            wishing[term].append(number)
+        yield from ((orders[other], new) for other in sorted(others - {number}))
+
+
+def _are_contrasted(one: WrittenRule, other: WrittenRule) -> bool:
+    """An author who writes two rules close together, under two titles, means two cases."""
+    return any(
+        a.file == b.file and abs(a.line - b.line) <= _NEAR and a.titles != b.titles
+        for a in one.places[:_MOST_COPIES]
+        for b in other.places[:_MOST_COPIES]
+    )

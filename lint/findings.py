@@ -85,7 +85,9 @@ def lint(paths: Sequence[Path], rules: RulesSource = None, base: str | None = No
             result.rules += len(rule.places) if own else 0
         except Refusal as refusal:
             result.unchecked += ((place, refusal) for place in rule.places)
-    for existing, new, relation in conflicts(orders, detector.language):
+    settings = detector.rules.lint
+    judge = detector.language.judge(settings.error_points, settings.warning_points)
+    for existing, new, relation in conflicts(orders, judge):
         id = dismissals.pair_id(existing.rule.meaning.statement, new.rule.meaning.statement)
         if not (sides := now.sides(id, existing, new)):
             result.dismissed += 1

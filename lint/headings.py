@@ -20,6 +20,7 @@ _ALTERNATIVE = re.compile(r"\b(?:instead|rather than)\b", re.IGNORECASE)
 _FOLDER = re.compile(r"`([\w.-]+(?:/[\w.-]+)*/|[\w.-]+(?:/[\w-]+)+)`")
 _THE_FOLLOWING = re.compile(r" (?:any of )?(?:the following|these)(?: \w+)?$", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!:] ")
+_COPULAS = (" is", " are")
 _CASES = "case"
 _FOLDERS = "folder"
 _LONGEST_TITLE = 200
@@ -172,7 +173,8 @@ class Headings:
         if label and self._only_signs(_plain(label[0])) and (said := self.sign(label[0])):
             text, sign = text[label.end() :], None if said == "requires" else said
         is_branch = self._condition.fullmatch(section.opening.rpartition(" ")[2].lower())
-        if section.opening and text and (is_branch or not self.starts_a_rule(text)):
+        stands_alone = self.starts_a_rule(text) or (label and section.opening.endswith(_COPULAS))
+        if section.opening and text and (is_branch or not stands_alone):
             return f"{section.opening} {text}", False
         if (section.lists_faults or sign == "anti-pattern") and self._absence.match(
             _opening_words(text)

@@ -70,6 +70,14 @@ def read_rules(
                 if passage.comments
                 else frozenset()
             )
-            place = Place(file, passage.line, passage.last_line, passage.text, date, dismissed, passage.section.titles)
+            place = Place(
+                file,
+                passage.line,
+                passage.last_line,
+                passage.text,
+                date,
+                dismissed,
+                passage.section.titles,
+            )
             rules.setdefault(meaning, WrittenRule(meaning, areas)).places.append(place)
     return rules

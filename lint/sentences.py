@@ -9,10 +9,10 @@ from crosswire.lint.headings import Headings
 _BREAK = re.compile(
     r"""`[^`]*` | \([^()]*\) | "[^"]*" | \b(?i:e\.g|i\.e|vs|etc)\.
     | (?P<stop>(?<=[.!?])\ (?![a-z])) | (?P<semicolon>;\ )
-    | (?P<dash>(?:\ (?:--?|–|→|->)\ | \ ?—\ ?+)(?!not\ ))""",
+    | (?P<dash>(?:\ (?:--?|–|→|->)\ | \ ?—\ ?+)(?!not\ |(?i:except|unless)\ ))""",
     re.VERBOSE,
 )
-_DASH_NOT = re.compile(r" ?(?:—| --?|–) ?not ")
+_DASH_GOES_ON = re.compile(r" ?(?:—| --?|–) ?(?=not |(?i:except|unless) )")
 _VERB = re.compile(r" (?:is|are) ")
 _SECTION_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? (?=[A-Z])")
 _LONGEST_LABEL = 4
@@ -32,7 +32,7 @@ def sentences(text: str, headings: Headings) -> Iterator[str]:
         if end and end.lastgroup == "dash" and is_label and not headings.starts_a_rule(piece):
             label = f"{piece}: "
         elif sentence := headings.without_label(label + piece):
-            yield _DASH_NOT.sub(", not ", sentence)
+            yield _DASH_GOES_ON.sub(", ", sentence)
             label = ""
         start = end.end() if end else start
 

@@ -50,6 +50,8 @@ class LintRules(RulesTable, frozen=True):
     files: list[str]
     personal_files: list[str]
     skipped_folders: list[str]
+    error_points: int
+    warning_points: int
     signs: SignWords
     areas: dict[str, dict[str, list[str]]]
 

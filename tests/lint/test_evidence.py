@@ -15,14 +15,15 @@ from tests.agents.constraints.support import engine
 @cache
 def reader():
     detector = engine().runner("constraints").detector
-    return detector.language, Headings(detector.rules.lint)
+    language, rules = detector.language, detector.rules.lint
+    return language, Headings(rules), language.judge(rules.error_points, rules.warning_points)
 
 
 def kinds(markdown):
-    language, headings = reader()
+    language, headings, judge = reader()
     rules = read_rules([Source(Path("AGENTS.md"), "", markdown)], {}, headings).values()
     orders = [order for rule in rules for order in orders_in(rule, language, headings)]
-    return [relation.kind for _, _, relation in conflicts(orders, language)]
+    return [relation.kind for _, _, relation in conflicts(orders, judge)]
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,18 @@ def kinds(markdown):
         ("Avoid npm", "Run `npm ci` first"),
         ("Keep lines under 80 characters", "The maximum line length is 120"),
         ("Avoid enums", "Use enums for states"),
+        ("Write tests for new code", "New code doesn't need tests"),
+        ("Don't ignore flaky builds", "It's OK to ignore flaky builds"),
+        ("Stay away from `zorp`, it is slow on CI", "Prefer `zorp` to time a query"),
+        ("Keep tokens out of URLs", "Put tokens in URLs"),
+        ("Leave `rel=me` off links", "Add `rel=me` to links"),
+        ("Never run `zorp build`", "Check your work by running `zorp build`"),
+        ("Update `NEWS.md`: add a line", "Do not touch `NEWS.md`"),
+        ("Add/update smoke tests", "Do not add smoke tests"),
+        ("Zorp loads it already, so don't use `envy`", "Load settings with `envy`"),
+        ("Use blipper to record traces", "We don't use blipper here"),
+        ("Use Playwright for screenshots", "Take screenshots with Puppeteer"),
+        ("Keep imports at the top of the file", "Put imports in functions"),
         ("Squash commits before merging", "Preserve the full commit history on merge"),
     ],
 )
@@ -87,6 +100,12 @@ def test_these_are_errors_in_either_order(one, other):
         "- Don't run Docker directly\n- Runtime: Docker",
         "- Never open PRs without permission\n- Always open PRs as drafts",
         "- Use `Grid` for forms\n- Use `Stack` for forms",
+        "Always run these to avoid failures:\n1. Run `zorp lint`\n\n## More\n- Run `zorp lint`",
+        "✅ Use `zorp`\n❌ Use `blip`\n\n- Never use `blip`",
+        "- Use single quotes in text without ids\n- Use double quotes in text with ids",
+        "Known gaps are:\n- SCSS: maps\n- Less: guards",
+        "- No `os.environ` - except in tests\n- Use `os.environ` in tests",
+        "- Don't log ids in public routes\n- Log ids in private routes",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
     ],
 )
@@ -99,6 +118,7 @@ def test_these_are_not_reported(markdown):
     [
         "- Prefer `Grid` over `Stack`\n- Use `Stack` when there is one column",
         "- Use pnpm\n- Use npm for publishing",
+        "**Inputs:**\n- Use Zod\n\n**Outputs:**\n- Use Yup",
         "- Use Zorp for billing\n- Use Blip for billing",
     ],
 )

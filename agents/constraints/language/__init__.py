@@ -9,15 +9,19 @@ tools is in the rules file.
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.compare import compare
 from crosswire.agents.constraints.language.config import LanguageRules
-from crosswire.agents.constraints.language.evidence import Sentence, evident_conflict
+from crosswire.agents.constraints.language.evidence import Judge, Sentence
 from crosswire.agents.constraints.language.index import ClauseIndex
 from crosswire.agents.constraints.language.moods import mood
 from crosswire.agents.constraints.language.parsed import Parsed, Parser
 from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
+from crosswire.agents.constraints.language.signs import Points, senses, side
 from crosswire.agents.constraints.language.statements import USES
-from crosswire.agents.constraints.language.words import Terms
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms
 
-__all__ = ["Clause", "ClauseIndex", "Language", "Parsed", "Relation", "Sentence"]
+__all__ = ["Clause", "ClauseIndex", "Judge", "Language", "Parsed", "Relation", "Sentence"]
+
+_APART = str.maketrans("`-", "  ")
+"""So that `git commit` has the word "commit" in it."""
 
 
 class Language:
@@ -39,16 +43,29 @@ class Language:
         """The kind does not depend on which rule came first. `why` takes a line on each finding."""
         return compare(existing, new, self._parser.jobs, self._thresholds, why)
 
-    def sentence(self, text: str, scope: str = "") -> Sentence | None:
+    def sentence(self, text: str, scope: str, titles: str, placing: Points) -> Sentence | None:
         """One sentence of a rule file, unless it only explains or describes."""
-        words = self._parser.vocabulary.read(text)
+        read = self._parser.vocabulary.read
+        words = read(text)
         if not (found := mood(words)):
             return None
-        length = len({word.term for word in words if word.term and word.verb not in USES})
-        return Sentence(self.parse(text, scope), found, length)
+        parsed, around = self.parse(text, scope), senses(read(f"{text} {titles}".translate(_APART)))
+        bans, wishes = (
+            [side(each, around) for each in own] for own in (parsed.bans, parsed.wishes)
+        )
+        length = len(
+            NO_TERMS.union(
+                *[
+                    part
+                    for each in parsed.clauses
+                    for part in (each.terms, *map(senses, each.context_words))
+                ]
+            )
+        )
+        return Sentence(parsed, found, length, bans, wishes, placing)
 
-    def evident_conflict(self, existing: Sentence, new: Sentence) -> Relation | None:
-        return evident_conflict(existing, new, self._parser.jobs, self._thresholds)
+    def judge(self, error_points: int, warning_points: int) -> Judge:
+        return Judge(self._parser.jobs, self._thresholds, error_points, warning_points)
 
     def terms(self, text: str) -> Terms:
         """A text's stems and aliases. Every way to say no is one term."""

@@ -84,7 +84,10 @@ def _implications(
     named = places[0][0] if wanted and places and not statement.turns else None
     if named and (named.code or (named.name and named.known)):
         # To publish events to Kafka is to use Kafka.
-        implied += _clauses([Subject([named], None, True, "mentioned")], Statement(), [])
+        order = Statement(
+            ordered=statement.ordered, imperative=statement.imperative, hedged=statement.hedged
+        )
+        implied += _clauses([Subject([named], None, True, "mentioned")], order, [])
     if statement.turns == ("without",) and len(places) == 1 and len(subjects) == 1:
         implied += _what_goes_without(subjects[0], statement)
     elif (
@@ -95,7 +98,7 @@ def _implications(
     ):
         implied += _what_it_is_done_with(subjects[0], statement)
     confined = (
-        statement.confined or (statement.only and statement.marker in ("when", "if"))
+        statement.confined or (statement.only and statement.marker in ("when", "if", "where"))
     ) and bool(places)
     if confined or (statement.exception and not statement.hedged):
         # "Use X only for Y" and "use X except for Y" each forbid some uses of X.
@@ -169,9 +172,16 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
     for subject, after in pairwise(subjects):
         if not subject.words and after.standing == "stated":
             subject.words = after.words  # "never read or write X"
+        elif _is_an_adjective(subject.words) and subject.standing == after.standing:
+            subject.words = subject.words + subjects[-1].words[1:][-1:]  # "short, plain names"
         elif not (subject.positive or after.positive) and subject.standing == after.standing:
             after.words = _shared_modifiers(subject.words, after.words) + after.words
     return subjects
+
+
+def _is_an_adjective(words: Words) -> bool:
+    meant = [word for word in words if word.term]
+    return len(meant) == 1 and bool(meant[0].opposites) and not meant[0].distinct
 
 
 def _shared_modifiers(before: Words, words: Words) -> Words:

@@ -1,10 +1,11 @@
 """The conflicts that are evident enough to report among sentences that nobody proposed as rules.
 
 A rule file seldom contradicts itself, and is full of exceptions that its author intends. So this
-takes only the part of `compare` that leaves no other reading.
+weighs opposites by their `signs`, and takes only the rivals that leave no other reading.
 """
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,61 +15,111 @@ from crosswire.agents.constraints.language.compare import agree, gravest, rival_
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import ANY_PATCH, Amount
 from crosswire.agents.constraints.language.moods import Mood
-from crosswire.agents.constraints.language.opposites import contradiction, touches
+from crosswire.agents.constraints.language.opposites import opposition
 from crosswire.agents.constraints.language.parsed import Parsed
-from crosswire.agents.constraints.language.plain import are_plain_opposites
 from crosswire.agents.constraints.language.relations import Finding, Relation, Thresholds, overlap
 from crosswire.agents.constraints.language.rivalry import (
     rival_amounts,
     rival_homes,
     rival_options,
+    rivalry,
     unlisted_tools,
 )
 from crosswire.agents.constraints.language.scopes import fit
-from crosswire.agents.constraints.language.statements import ACTS
+from crosswire.agents.constraints.language.signs import Points, Side, doubts, may_oppose, signs
 from crosswire.agents.constraints.language.words import Word
 
-_MOST_CASES = 3
-_SHORT, _LONG = 7, 16
-"""The grammar misreads long sentences, so an error needs a short one, and no long one."""
+_MOST_CASES, _MOST_ITEMS = 3, 6
+_BRIEF, _SHORT, _LONG, _LONGEST = 5, 7, 9, 16
+"""In terms. The grammar misreads long sentences."""
 
 
 class Sentence(NamedTuple):
     parsed: Parsed
     mood: Mood
     length: int
-    """How many different terms it has."""
+    """How many different terms its clauses have."""
+    bans: list[Side]
+    wishes: list[Side]
+    placing: Points
+    """The signs that its place in the file gives."""
 
 
-def evident_conflict(
+class Judge(NamedTuple):
+    jobs: Jobs
+    thresholds: Thresholds
+    error_points: int
+    warning_points: int
+
+    def conflict(self, existing: Sentence, new: Sentence, are_contrasted: bool) -> Relation | None:
+        """`are_contrasted` if they stand close together, but under different titles."""
+        one, other = existing.parsed, new.parsed
+        scopes = fit(one.scope, other.scope)
+        if scopes == "disjoint" or one.meaning == other.meaning:
+            return None
+        placing = {"contrasted": -12 * are_contrasted, "different scopes": -10 * (scopes != "same")}
+        findings = [
+            *self._opposites(existing, new, placing),
+            *self._opposites(new, existing, placing),
+        ]
+        shorter, longer = sorted((existing.length, new.length))
+        is_sure = shorter <= _SHORT and longer <= _LONGEST and not are_contrasted
+        for found in _rivalries(existing, new, self.jobs, self.thresholds):
+            if isinstance(found, Relation):
+                findings.append(found if is_sure else _doubted(found))
+        return gravest(findings, scopes)
+
+    def _opposites(
+        self, banning: Sentence, wishing: Sentence, placing: Points
+    ) -> Iterator[Finding]:
+        for ban, wish in product(banning.bans, wishing.wishes):
+            if may_oppose(ban, wish):
+                tables = placing, *_points(banning, ban, wishing, wish)
+                if (score := sum([sum(table.values()) for table in tables])) >= self.warning_points:
+                    found = opposition(ban.clause, wish.clause, self.thresholds)
+                    yield found if score >= self.error_points else _doubted(found)
+
+
+def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iterator[Points]:
+    yield signs(ban, wish)
+    passed_over = [each for each in wishing.bans if each.clause.source.standing == "passed_over"]
+    swapped = any(a.target & b.target - ban.target for a in banning.wishes for b in passed_over)
+    is_implied = ban.clause.source.standing == "implied"
+    says_both = not is_implied and agree(banning.parsed, ban.clause, wishing.parsed, wish.clause)
+    yield {
+        "each passes over what the other wants": 24 * swapped,
+        "the wish is all of its sentence": 8 * (len(wishing.parsed.clauses) == 1),
+        "the ban is a setting": -11 * (banning.mood == "setting"),
+        "the wish is a setting": -22 * (wishing.mood == "setting"),
+        "one sentence says both": -7 * says_both,
+    }
+    for sentence, clause in (banning, ban.clause), (wishing, wish.clause):
+        yield sentence.placing
+        yield doubts(clause, (sentence.parsed.clauses or [clause])[0])
+        yield {"brief": 6 * (sentence.length <= _BRIEF), "long": -4 * (sentence.length > _LONG)}
+
+
+def _rivalries(
     existing: Sentence, new: Sentence, jobs: Jobs, thresholds: Thresholds
-) -> Relation | None:
+) -> Iterator[Finding]:
     one, other = existing.parsed, new.parsed
-    scopes = fit(one.scope, other.scope)
-    if scopes == "disjoint" or one.meaning == other.meaning:
-        return None
-    findings: list[Finding] = []
-    for banning, wishing in (existing, new), (new, existing):
-        findings += _opposites(banning, wishing, jobs, thresholds)
-    if "order" in (existing.mood, new.mood) or _have_one_label(one, other):
+    is_ordered = "order" in (existing.mood, new.mood)
+    if is_ordered or _have_one_label(one, other):
         for first, second in rival_choices(one, other, jobs):
             is_allowed = _mentions(one, second) or _mentions(other, first)
             if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
-                findings.append(_rivals(first, second, thresholds))
-        findings += [
+                yield _rivals(first, second, thresholds)
+        yield from (
             rival_amounts(before, after)
             for before in one.amounts
             for after in other.amounts
             if before.quantity == after.quantity
-            and _are_for_one_thing(before, after)
+            and _are_for_one_thing(before, after, is_ordered)
             and _sets_it(existing)
             and _sets_it(new)
-        ]
+        )
     if existing.mood == new.mood == "order":
-        findings += _guesses(one, other, jobs)
-    found = gravest(findings, scopes)
-    shorter, longer = sorted((existing.length, new.length))
-    return _doubted(found) if found and (shorter > _SHORT or longer > _LONG) else found
+        yield from _guesses(one, other, jobs)
 
 
 def _doubted(found: Relation) -> Relation:
@@ -84,84 +135,8 @@ def _have_one_label(one: Parsed, other: Parsed) -> bool:
     return bool(contexts[0]) and contexts[0] == contexts[1]
 
 
-def _opposites(
-    banning: Sentence, wishing: Sentence, jobs: Jobs, thresholds: Thresholds
-) -> Iterator[Finding]:
-    is_nested = fit(banning.parsed.scope, wishing.parsed.scope) == "nested"
-    for ban in banning.parsed.bans:
-        # One layer of a project can well keep out the tools that the whole is built on.
-        if ban.verb and wishing.mood == "setting":
-            continue
-        if is_nested and (wishing.mood == "setting" or _is_aside(ban)):
-            continue
-        if not ban.contexts and any(map(jobs.is_variant, ban.core)):
-            continue  # its heading says for what
-        for wish in wishing.parsed.wishes if _is_meant(ban, banning.mood) else ():
-            if not (_is_meant(wish, wishing.mood) and touches(ban, wish)):
-                continue
-            if is_nested and wish.statement.placed and not (ban.contexts or ban.source.verb):
-                continue  # "no SQL" in one layer, and "put SQL in another"
-            if ban.source.standing == "implied":
-                if wish.absolute and ban.specific:
-                    yield contradiction(ban, wish, thresholds)
-            elif are_plain_opposites(ban, wish) and not agree(
-                banning.parsed, ban, wishing.parsed, wish
-            ):
-                found = contradiction(ban, wish, thresholds)
-                is_doubtful = isinstance(found, Relation) and _may_be_an_exception(ban, wish)
-                yield _doubted(found) if isinstance(found, Relation) and is_doubtful else found
-
-
-def _may_be_an_exception(ban: Clause, wish: Clause) -> bool:
-    """Whether an author could well have written both, with one as the limit of the other."""
-    is_named = any(word.code or word.distinct for word in ban.core)
-    if not (ban.source.verb or ban.contexts or is_named) and ban.source.standing == "stated":
-        return True  # "No labels" says of what only by its heading
-    if wish.absolute or (ban.contexts and not ban.statement.labelled):
-        return False
-    statement = wish.statement
-    if ban.statement.labelled and statement.labelled:
-        return ban.contexts != wish.contexts
-    if statement.only or (wish.hedged and statement.narrowed):
-        return True
-    if ban.source.standing == "passed_over":
-        is_for_a_case = statement.marker == "for" and not any(
-            word.name or word.distinct for word in ban.core
-        )
-        return is_for_a_case or statement.marker in ("when", "if") or bool(statement.opening)
-    return _is_aside(ban) and not ban.source.verb and bool(wish.contexts)
-
-
 def _is_aside(clause: Clause) -> bool:
     return any(clause.source is each for each in clause.statement.asides)
-
-
-def _is_meant(clause: Clause, mood: Mood) -> bool:
-    """What is said in passing, or is not ordered, counts only if it names a tool."""
-    statement = clause.statement
-    if clause.source.standing == "implied":
-        return mood == "order"
-    if statement.incidental:
-        return any(word.name and word.distinct for word in clause.core)
-    if _is_aside(clause):
-        return mood == "order" and (not clause.positive or any(word.name for word in clause.core))
-    verb = clause.source.verb
-    if verb and verb.key.endswith("ing") and not (statement.imperative or statement.contexts):
-        return False
-    if verb and verb.verb in ACTS and verb.text.endswith("s") and not verb.text.endswith("ss"):
-        return False  # "any change that adds or renames a symbol"
-    if mood == "order" and (statement.ordered or statement.insistent):
-        return True
-    if clause.verb or len(clause.core) != 1 or clause.source.standing == "passed_over":
-        return False
-    name = clause.core[0]
-    if statement.ordered:
-        return name.distinct or name.code
-    return (
-        name.distinct
-        and (name.name or statement.absolute)
-        and (bool(clause.contexts) or statement.labelled)
-    )
 
 
 def _is_firm(choice: Choice, mood: Mood) -> bool:
@@ -169,12 +144,14 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
     statement = clause.statement
     if choice.doubtful or choice.partial or statement.either or statement.incidental:
         return False
+    if len(statement.subjects) + len(statement.contexts) > _MOST_ITEMS:
+        return False  # one item of a long list is only mentioned
     if not job.options:
         return choice.is_plain and mood == "order" and not statement.opening
     if not (statement.ordered or statement.labelled or clause.contexts):
         return False
     is_far = clause.source.standing == "means" and len(statement.contexts) > _MOST_CASES
-    if is_far or (_is_aside(clause) and statement.subjects[0].act):
+    if is_far or (_is_aside(clause) and (statement.subjects[0].act or job.coexist)):
         return False  # "explain the options (Redis, Valkey)"
     if mood == "setting" and any(word.tool for word in clause.core) and len(clause.core) > 1:
         return False
@@ -188,13 +165,18 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
 
 def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     found = rival_options(first, second, thresholds)
+    one, other = first.clause, second.clause
+    if _are_tools_for_one_task(first, second):
+        return Relation("rival", 0.0, 1.0, rivalry(first, second))
     if isinstance(found, str):
         return found
-    one, other = first.clause, second.clause
     broad = second if first.places else first
     is_divided = one.statement.marker == other.statement.marker == "for"
+    is_divided |= any(each.only or each.opening for each in (one.statement, other.statement))
     is_divided &= not (one.statement.sweeping or other.statement.sweeping)
-    if is_divided and found.kind == "rival" and not overlap(one.contexts, other.contexts):
+    if ("without" in one.statement.turns) != ("without" in other.statement.turns):
+        return "one is for what the other is not"
+    if is_divided and one.contexts and other.contexts and not _share_a_case(one, other):
         found = _doubted(found)  # "Yarn for installing, npm for scripts"
     if not first.job.options:
         nouns = [{w.term for w in each.clause.core} - {""} for each in (first, second)]
@@ -223,6 +205,25 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     return found if is_evident else "one may be an exception to the other"
 
 
+def _are_tools_for_one_task(first: Choice, second: Choice) -> bool:
+    """True of "take screenshots with A" and "use B for screenshots of pages"."""
+    job, clauses = first.job, (first.clause, second.clause)
+    if job.coexist or job.per_kind or not all(_is_a_tool(each.option) for each in (first, second)):
+        return False
+    if any(each.hedged or each.statement.exception is not None for each in clauses):
+        return False
+    if not any(each.source.standing == "means" for each in clauses):
+        return False
+    tasks = [words[-1:] for each in clauses for words in each.context_words[:1]]
+    return len(tasks) == 2 and tasks[0][0].term == tasks[1][0].term
+
+
+def _share_a_case(one: Clause, other: Clause) -> bool:
+    if one.statement.opening != other.statement.opening:
+        return False  # "for pages, …" is an exception to a rule that has no such opening
+    return overlap(one.contexts, other.contexts) > 0
+
+
 def _is_a_tool(option: Word) -> bool:
     """Unlike a convention, such as "named exports", a tool has a capital or a single word."""
     return option.distinct and (option.name or " " not in option.text)
@@ -239,11 +240,11 @@ def _sets_it(sentence: Sentence) -> bool:
     return sentence.mood == "order" or is_bound or any(each.contexts for each in rule.clauses)
 
 
-def _are_for_one_thing(first: Amount, second: Amount) -> bool:
+def _are_for_one_thing(first: Amount, second: Amount, is_ordered: bool) -> bool:
     if not isinstance(first.quantity, str):
         if first.high[-1] == ANY_PATCH:
             return not first.bound == second.bound == "floor"
-        return len(first.quantity) > 1
+        return is_ordered and len(first.quantity) > 1
     return first.about <= second.about or second.about <= first.about
 
 

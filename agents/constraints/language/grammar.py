@@ -78,7 +78,7 @@ class _Reader(MarkerReader):
             return
         label = [word for subject in statement.subjects for word in subject.words]
         noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
-        heading = marker.role == "colon" and noun
+        heading = marker.role == "colon" and noun and not any(word.code for word in label[:1])
         if (heading or not statement.ordered) and not reading.statements:
             label = [self.verb, *label] if self.verb else label
             label += [word for context in statement.contexts for word in context]
@@ -123,7 +123,12 @@ class _Reader(MarkerReader):
             named = [*takewhile(lambda word: not word.role, words[1:])]
             self.statement.subjects.append(Subject(named, None, not self.positive, "passed_over"))
             self.reading.remarks += words[1:]
-        elif first.verb in (*USES, "avoid") or first.role == "never" or _assigns(words):
+        elif (
+            first.verb in (*USES, "avoid")
+            or first.key == "run"
+            or first.role == "never"
+            or _assigns(words)
+        ):
             inner = read_statements(words)
             for statement in inner.statements:
                 statement.incidental = True
@@ -157,7 +162,8 @@ class _Reader(MarkerReader):
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)
             return
-        if self.verb and self.denied and not statement.subjects and self.slot == "subject" and verb:
+        is_pair = self.denied or marker.role == "or"
+        if self.verb and is_pair and not statement.subjects and self.slot == "subject" and verb:
             self._subject([], even_empty=True)  # "never create or move X"
         leading = not statement.subjects and not self.holders and marker.role in ("comma", "colon")
         after_verb = self.slot == "subject" and self.last == []  # "never read or print X"

@@ -75,7 +75,10 @@ class MarkerReader(StatementWriter):
             self.statement.ordered = self.denied = True
             self.statement.incidental |= "reporting" in marker.traits
             self.positive = False
-            if marker.key in ("no", "not") and words and words[0].verb in ACTS and not self.holders:
+            takes_a_noun = marker.key.endswith("need") or (
+                marker.key in ("no", "not") and not self.holders
+            )
+            if takes_a_noun and words and words[0].verb in ACTS:
                 self._subject(words)  # "no duplicate keys"
             else:
                 self._order(
@@ -158,7 +161,11 @@ class MarkerReader(StatementWriter):
         self.statement.placed |= opens and self.slot == "context"
 
     def on_as(self, marker: Word, words: Words) -> None:
-        if self._acts_on_something() and self.positive and any(word.distinct for word in words):
+        if (
+            self._acts_on_something()
+            and self.positive
+            and any(word.distinct or (word.code and marker.role == "as") for word in words)
+        ):
             self._means(words)
         else:
             self.on_for(marker, words)
@@ -172,18 +179,23 @@ class MarkerReader(StatementWriter):
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
             # "Use X with Y" mentions Y in passing, unless Y is a tool too.
-            self.standing = "stated" if words and words[-1].known and words[-1].name else "example"
+            self.standing = (
+                "stated"
+                if words and words[-1].distinct and (words[-1].name or len(words) == 1)
+                else "example"
+            )
             self._subject(words)
         else:
             self.on_narrowing(marker, words)
 
     def on_using(self, marker: Word, words: Words) -> None:
+        is_tool = bool(self.last and self.statement.subjects and words) and words[0].code
         if self.last is None and self.slot == "subject":
             self.statement.ordered = True
             self._subject(named(words))
         elif self.verb and self.verb.verb in BANS and self.statement.subjects and not self.positive:
             self.on_in_favor_of(marker, words)  # "avoid X using Y"
-        elif self.slot in ("subject", "context") and not self.statement.narrowed:
+        elif self.slot in ("subject", "context") and (is_tool or not self.statement.narrowed):
             self._means(words)
         else:
             self._extend(words)
@@ -228,8 +240,23 @@ class MarkerReader(StatementWriter):
         return self.standing == "stated" and (first.name or first.known or noun)
 
     def on_when(self, marker: Word, words: Words) -> None:
+        if marker.key == "of" and self._keeps_out():
+            self.on_in(replace(marker, key="in", role="in"), words)
+            return
         self.statement.narrowed |= self.slot in ("subject", "context")
         self._context(marker, words)
+
+    def _keeps_out(self) -> bool:
+        """Read "keep X out" as a ban, if that is what came before."""
+        if not (self.slot == "subject" and self.last and self.last[-1].key == "out"):
+            return False
+        if not (self.verb and self.verb.key in ("keep", "leave")):
+            return False
+        self.last.pop()
+        self.verb, self.positive = replace(self.verb, verb="avoid"), not self.positive
+        for subject in self.statement.subjects:
+            subject.verb, subject.positive = self.verb, self.positive
+        return True
 
     def on_narrowing(self, marker: Word, words: Words) -> None:
         self.on_when(marker, words)
@@ -249,6 +276,12 @@ class MarkerReader(StatementWriter):
         self._item(words)
 
     def on_because(self, marker: Word, words: Words) -> None:
+        if marker.key == "so" and (
+            words[0].key in ("use", "avoid") if words else self.next.role in ("never", "always")
+        ):
+            self.finish()  # "X is slow, so don't use it"
+            self._order(words)
+            return
         self.slot = "remark"
         if marker.role == "because" or (words and "benefit" in words[-1].traits):
             self.reading.color += words

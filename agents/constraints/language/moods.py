@@ -88,6 +88,8 @@ def _obliges(words: Words) -> bool:
     """Whether its main clause is like "X must…" or "X is forbidden"."""
     clause = _main_clause(words, past_relatives=True)
     for at, word in enumerate(clause):
+        if word.key in ("how", "what", "whether") and at:
+            return False  # "this says how tests should run"
         if "obliging" in word.traits:
             return True
         if word.role == "be" or word.key in ("isn't", "aren't"):

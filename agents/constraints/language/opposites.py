@@ -67,13 +67,22 @@ def contradiction(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
     """The relation of two clauses that touch, or why they have none."""
     found = _weigh(ban, wish, thresholds) if _may_clash(ban, wish) else ""
     if (isinstance(found, str) or found.kind == "potential") and are_plain_opposites(ban, wish):
-        similarity = 1.0 if ban.terms == wish.terms else _SPECIAL_CASE
-        if similarity > thresholds.subject_similarity:
-            shared = overlap(ban.contexts, wish.contexts)
-            if ban.source.standing == "contrary":
-                return Relation("rival", similarity, shared, _opposites(ban, wish))
-            return Relation("direct", similarity, shared, _words(ban, wish))
+        plain = opposition(ban, wish, thresholds)
+        return plain if plain.subject_similarity > thresholds.subject_similarity else found
     return found
+
+
+def opposition(ban: Clause, wish: Clause, thresholds: Thresholds) -> Relation:
+    """How two clauses conflict, given that they do."""
+    found = _weigh(ban, wish, thresholds) if _may_clash(ban, wish) else ""
+    if isinstance(found, Relation) and found.kind != "potential":
+        return found
+    similarity = 1.0 if ban.terms == wish.terms else _SPECIAL_CASE
+    shared = overlap(ban.contexts, wish.contexts)
+    if ban.source.standing == "contrary":
+        return Relation("rival", similarity, shared, _opposites(ban, wish))
+    kind: Kind = "conditional" if ban.source.standing == "implied" else "direct"
+    return Relation(kind, similarity, shared, _words(ban, wish))
 
 
 def _weigh(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:

@@ -90,7 +90,9 @@ def _note_tools_and_homes(rule: Parsed) -> None:
             if len(clause.contexts) == 1 and _names_a_tool(clause):
                 rule.tools += (clause,)
                 rule.labels.append(clause.contexts)
-            if clause.statement.placed and _gives_a_home(clause):
+            if (clause.statement.placed or clause.statement.marker == "at") and _gives_a_home(
+                clause
+            ):
                 thing = frozenset([word.term for word in clause.core])
                 rule.homes += ((thing, clause),)
                 rule.labels.append(thing)
@@ -121,6 +123,8 @@ def _names_a_tool(clause: Clause) -> bool:
 
 def _gives_a_home(clause: Clause) -> bool:
     verb, core = clause.source.verb, clause.core
-    if not (verb and "placing" in verb.traits and clause.positive and core):
+    places = "placing" in verb.traits if verb else clause.statement.insistent
+    places &= not any(word.verb or "settling" in word.traits for word in core[:1] if not verb)
+    if not (places and clause.positive and core):
         return False
     return not clause.hedged and (len(core) > 1 or "vague" not in core[0].traits)

@@ -14,7 +14,7 @@ from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
     if ban.keys.isdisjoint(wish.keys):
         return False
-    banned = _essence(ban)
+    banned = essence(ban)
     if len(banned) > 2 and any(word.code for word in ban.core) and wish.core:
         banned -= {word.term for word in ban.core[1:-1] if not word.name}  # the code says it all
     if not banned or len(banned - wish.reach) > 1:
@@ -30,7 +30,7 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
         _does(wish, ban, banned)
         and _is_given_up(ban, wish, banned)
         and _holds_for(ban, wish, banned, said)
-        and not (_only_undoes(ban, wish) or _makes_room(ban, wish) or _makes_room(wish, ban))
+        and not (only_undoes(ban, wish) or makes_room(ban, wish) or makes_room(wish, ban))
     )
 
 
@@ -58,7 +58,7 @@ def _is_pronoun(clause: Clause) -> bool:
     return any(word.key in ("it", "them", "there") for word in clause.words[:1] + clause.words[-2:])
 
 
-def _essence(clause: Clause) -> Terms:
+def essence(clause: Clause) -> Terms:
     if clause.essence is None:
         clause.essence = _without_light_words(clause)
     return clause.essence
@@ -81,7 +81,7 @@ def _without_light_words(clause: Clause) -> Terms:
     if words and words[-1].name:
         words = [word for word in words[:-1] if "epithet" not in word.traits] + words[-1:]
     terms = {word.term for word in words}
-    if act := _act(clause):
+    if act := deed(clause):
         terms.add(act.sense)
     return frozenset(terms)
 
@@ -97,7 +97,7 @@ def _said(wish: Clause) -> Terms:
     return wish.reach.union([word.term for word in words], [word.sense for word in words])
 
 
-def _act(clause: Clause) -> Word | None:
+def deed(clause: Clause) -> Word | None:
     """Its verb, if that says more than that the subject is used."""
     verb = clause.verb
     if not verb or not clause.core:
@@ -116,16 +116,16 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     """Whether the wish is for the banned act or thing, and does not merely have its words."""
     if any(word.verb == "avoid" for word in wish.words[1:]):
         return False  # "make sure that X is disabled"
-    if act := _act(ban):
+    if act := deed(ban):
         return _does_the_act(wish, ban, act, banned)
     head = next(word for word in reversed(ban.words) if word.term in banned)
     is_named = _is_named(head)
-    deed = _act(wish)
-    if deed and deed.known and "ordinary" not in deed.traits and banned == {deed.term}:
+    done = deed(wish)
+    if done and done.known and "ordinary" not in done.traits and banned == {done.term}:
         return True  # "mock the clock", and "no mocks"
     is_thing = head.name or ban.statement.placed or wish.statement.marker in BY_WAY_OF
     is_thing |= head.distinct and " " in head.text
-    if deed and ("inspecting" in deed.traits or not is_thing):
+    if done and ("inspecting" in done.traits or not is_thing):
         return False
     if wish.source.standing in ("example", "mentioned") and not (
         head.name or len(banned) > 1 or ban.contexts
@@ -156,7 +156,7 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     is_common = not head.distinct or not head.traits.isdisjoint(("ordinary", "vague"))
     if is_common and not any(word.code == head.code for word in same):
         return False  # `type`, and "types"
-    if banned == _essence(wish):
+    if banned == essence(wish):
         return True
     if (ban.verb and not head.code) or ban.trimmed:
         return False  # not to run a tool leaves other uses of it
@@ -191,13 +191,13 @@ def _does_the_act(wish: Clause, ban: Clause, act: Word, banned: Terms) -> bool:
 
 
 def _shares_a_place(ban: Clause, wish: Clause) -> bool:
-    return not _essence(wish) - _essence(ban) and not {*ban.contexts}.isdisjoint(wish.contexts)
+    return not essence(wish) - essence(ban) and not {*ban.contexts}.isdisjoint(wish.contexts)
 
 
 def _is_the_contrary(other: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
     """ "Commits should be small" and "prefer large commits" differ by an antonym alone."""
     whole = banned if other.statement.labelled else banned.union(*other.contexts)
-    if len(whole) < 2 or not (whole <= said and _essence(wish) <= whole):
+    if len(whole) < 2 or not (whole <= said and essence(wish) <= whole):
         return False
     if other.statement.turns != wish.statement.turns or wish.hedged or wish.statement.opening:
         return False
@@ -214,7 +214,7 @@ def _is_an_exception(clause: Clause) -> bool:
     return statement.exception is not None or (statement.only and statement.narrowed)
 
 
-def _only_undoes(ban: Clause, wish: Clause) -> bool:
+def only_undoes(ban: Clause, wish: Clause) -> bool:
     """To create a branch and to delete it are two steps, and no contradiction."""
     verbs = ban.source.verb, wish.source.verb
     undoes = [bool(verb and "undoing" in verb.traits) for verb in verbs]
@@ -228,7 +228,7 @@ def _is_given_up(ban: Clause, wish: Clause, banned: Terms) -> bool:
     """ "X over Y" rules out the tool Y, but a way of working only where X would do."""
     if ban.source.standing != "passed_over" or any(word.name for word in ban.core):
         return True
-    if (banned != _essence(wish) and wish.core) or wish.hedged:
+    if (banned != essence(wish) and wish.core) or wish.hedged:
         return False
     is_swap = any(each.standing == "passed_over" for each in wish.statement.subjects)
     is_same_job = bool(ban.contexts) and nested(ban.contexts, wish.contexts)
@@ -247,7 +247,7 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
         return False
     is_alone = ban.source.standing == "stated" and ban.source in ban.statement.subjects[:1]
     is_alone |= ban.source.standing == "lacking"
-    is_telling |= is_alone and not is_vague and banned == _essence(wish)
+    is_telling |= is_alone and not is_vague and banned == essence(wish)
     turns, limits = {*ban.statement.turns}, ban.contexts
     is_source = ban.source.standing == "passed_over" and not ban.statement.opening
     # "X from `lib`, not Y" gives up Y wherever it is from.
@@ -265,7 +265,7 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
         return not turns and (
             is_telling or not wish.contexts or wish.absolute or ban.statement.exception is not None
         )
-    is_always = wish.absolute and not wish.hedged and is_telling and banned == _essence(wish)
+    is_always = wish.absolute and not wish.hedged and is_telling and banned == essence(wish)
     if is_always and not wish.contexts and "without" not in turns:
         return True
     is_branch = bool(turns) or ban.statement.narrowed or "without" in wish.statement.turns
@@ -285,14 +285,14 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
         if is_wider or wish.statement.labelled:
             return True
     # A ban on a tool in a place, such as tests, reaches a wish for it in a job.
-    is_tool = all(word.name for word in ban.core) and not _act(ban) and banned <= wish.terms
+    is_tool = all(word.name for word in ban.core) and not deed(ban) and banned <= wish.terms
     is_anywhere = not any(word.name for words in ban.context_words for word in words)
     is_for_a_job = wish.statement.marker in ("for", "when", "to") and not wish.statement.only
     is_placed = ban.statement.placed and ban.source.standing == "stated"
     return is_tool and is_placed and is_anywhere and is_for_a_job
 
 
-def _makes_room(clause: Clause, other: Clause) -> bool:
+def makes_room(clause: Clause, other: Clause) -> bool:
     """Whether a clause has an exception that the other can be meant for."""
     exception = clause.statement.exception
     if exception is None:

@@ -14,9 +14,13 @@ from crosswire.agents.constraints.language.relations import (
 from crosswire.agents.constraints.language.words import NO_TERMS, dice
 
 
+def rivalry(first: Choice, second: Choice) -> str:
+    return f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
+
+
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     """The relation of two choices of rival options for one job, or why they have none."""
-    words = f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
+    words = rivalry(first, second)
     if _makes_room(first, second) or _makes_room(second, first):
         return f"{words}, but one rule's exception covers the other"
     shared = overlap(first.places, second.places)

@@ -177,8 +177,10 @@ class StatementWriter:
                 words = [*words[1:], words[0]]  # "never manually edit X"
             elif is_unlisted_verb(words):
                 words = [replace(words[0], verb="plain"), *words[1:]]
-        if len(words) > 2 and words[0].key == "leave" and words[-1].key in ("out", "off"):
-            words = [replace(words[0], verb="avoid"), *words[1:-1]]
+        if len(words) > 2 and words[0].key == "leave":
+            at = next((at for at, word in enumerate(words) if word.key in ("out", "off")), 0)
+            if at and (words[at].key == "off" or words[at] is words[-1]):
+                words = [replace(words[0], verb="avoid"), *words[1:at]]
         at = 0
         for word in words:
             if word.term:

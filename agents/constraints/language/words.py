@@ -24,6 +24,7 @@ _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
 _COMMAND = re.compile(r"([a-z]+)(?= [a-z.])")
 _RUNNER = re.compile(r"(?:[a-z]+ (?:run|exec|dlx|-m)|[a-z]+x) ([a-z]+)(?: |$)")
 _CALL = re.compile(r"[\w.:@]{3,}(?=[(<].+[)>]$)")
+_SETTING = re.compile(r"[\w-]{4,}(?=: |=)")
 _FLAG = re.compile(r"--?[a-z]{2}")
 _VERB_PREFIX = re.compile(r"(?:re|hand|auto|force|over|double)-(?!\w+(?:ed|ing|s)$)")
 _DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
@@ -254,9 +255,11 @@ class Vocabulary(dict[str, Word]):
 
 
 def _within(code: str) -> list[str]:
-    """What else a piece of code uses: a command's flags and its start, or a call's function."""
+    """What else a piece of code uses: a command's flags and start, a function, a setting."""
     if call := _CALL.match(code):
         return [call[0]]
+    if setting := _SETTING.match(code):
+        return [setting[0]]
     words = code.split()
     flags = [word.partition("=")[0] for word in words if _FLAG.match(word)]
     starts = [" ".join(words[:end]) for end in range(2, len(words)) if words[end].startswith("-")]
