@@ -137,7 +137,9 @@ class NarrativeDetector(Detector[Article]):
         self._enter(event, day, past)
         raised = known.patterns
         if conflicts:
-            known.patterns = tuple(dict.fromkeys([*raised, *(c.pattern.type for c in conflicts)]))
+            known.patterns += tuple(
+                [c.pattern.type for c in conflicts if c.pattern.type not in raised]
+            )
         remember(event, known, None if late else headline, topic.today, rows)
         if late or conflicts or ctx.why or ctx.scores or self._can_matter(signals, topic):
             verdict = self._weigh(known.title_id, signals, bool(conflicts), day, past, late)

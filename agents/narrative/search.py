@@ -23,7 +23,8 @@ class Lexicon:
         for spellings, flag in entries:
             for spelling in spellings:
                 flags[spelling] = flags.get(spelling, 0) | flag
-        self._flags = list(flags.values())
+        shared: dict[int, int] = {}  # one object for equal flags, which then stay in the CPU cache
+        self._flags = [shared.setdefault(each, each) for each in flags.values()]
         self._find = BytesAhoCorasick(list(flags)).find_matches_as_indexes
 
     def flags_in(self, words: bytes) -> int:
@@ -37,8 +38,8 @@ class Lexicon:
         flags, hits, found = self._flags, [], 0
         for index, start, end in self._find(words, True):
             start, end = start + (words[start] == _SPACE), end - (words[end - 1] == _SPACE)
-            hits.append((start, end, flags[index]))
-            found |= flags[index]
+            hits.append((start, end, own := flags[index]))
+            found |= own
         hits.sort()
         return Scan(words, hits, found, found & found >> 1)
 
@@ -148,7 +149,8 @@ class Finder:
 
     def _ends(self, scan: Scan, index: int, rest: list[tuple[int, bool]]) -> list[int]:
         """Where a term ends, if the rest of its parts follow the hit at `index`."""
-        hits, (flag, loose), ends = scan.hits, rest[0], list[int]()
+        ends: list[int] = []
+        hits, (flag, loose) = scan.hits, rest[0]
         reached = hits[index][1]
         for following in range(index + 1, len(hits)):
             start, end, flags = hits[following]
