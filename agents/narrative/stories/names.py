@@ -31,7 +31,8 @@ def is_name(word: bytes, titles: Sequence[str]) -> bool:
 def in_lower_case(word: bytes, titles: Sequence[str]) -> int:
     """How many of the titles write the word so."""
     lower = word.decode()
-    return sum([lower in title and lower in _split(title) for title in titles])
+    spaced = f" {lower} "
+    return sum([spaced in title or (lower in title and lower in _split(title)) for title in titles])
 
 
 def shows_name(word: bytes, title: str) -> bool:
