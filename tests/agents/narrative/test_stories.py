@@ -4,9 +4,11 @@ import json
 import random
 from datetime import date
 
+import msgspec
 import pytest
 
 from crosswire.agents import KeyedState
+from crosswire.agents.narrative.state import BREAKING, Breaking, NewHeadline
 from crosswire.agents.narrative.stories import archive, ranking
 from tests.agents.narrative.support import article, new_engine, on, only, run, types
 
@@ -212,6 +214,13 @@ def test_usual_counts_are_the_same_kept_up_day_by_day_and_counted_afresh():
         assert kept_up.usual(b"acme", 0) == afresh.usual(b"acme", 0)
         kept_up.adopt(number, ranking.DayIndex(vocabulary, days.read(number)), days)
     assert 4 < afresh.usual(b"acme", 0) < 6
+
+
+def test_a_story_and_a_held_headline_that_were_stored_with_fewer_fields_still_open():
+    stored = msgspec.msgpack.encode([["Zephyr", [b"zephyr"], 1, 9, 9]])
+    assert BREAKING.decode(stored) == [Breaking("Zephyr", [b"zephyr"], 1, 9, 9, [])]
+    held = msgspec.json.decode(b'["NewHeadline","k",1,"i",9,["i","T","",""],"d"]', type=NewHeadline)
+    assert (held.digest, held.is_backfill) == ("d", False)
 
 
 def test_nothing_breaks_before_there_are_days_to_compare_with():
