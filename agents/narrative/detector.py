@@ -157,7 +157,7 @@ class NarrativeDetector(Detector[Article]):
         if not topic.today.has_timer and topic.past.matches:
             self._close_on_time(topic.today, ctx)
         rows.put(TOPIC, topic)
-        return "late" if late else "applied"
+        return "late" if late and not is_backfill else "applied"
 
     def on_timer(self, name: str, ctx: Context) -> None:
         """A day has ended: the topic's latest, or a silent one after it."""

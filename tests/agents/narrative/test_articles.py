@@ -267,3 +267,10 @@ def test_the_example_shows_every_built_in_type_and_some_patterns():
         *("sequential_hike", "high_persistence", "sharp_spike", "persistence_drop"),
         *("escalation_low_intensity", "expectation_gap", "video_ready"),
     }
+
+
+def test_backfill_is_not_counted_as_late_which_would_tell_operators_of_a_fault():
+    engine = new_engine()
+    run([article(9), article(1, backfill=True), article(2)], engine)
+    outcomes = engine.runner("narrative").outcomes
+    assert (outcomes["applied"], outcomes["late"]) == (2, 1)
