@@ -32,6 +32,7 @@ _IN_A_PROFILE = NOTABLE | {"years_old", "role"}
 _A_POSSESSION = Shape("a? modifier? modifier? noun")
 _A_NOUN = Shape("the unknown|unit|status")
 _SCARE_QUOTED = Shape("was|got quote event quote")
+_A_QUOTED_WORD = Shape("quote unknown|modifier quote")
 _SETBACK_DONE = Shape("was|got event")
 _A_FIGURE = Shape("hedge|now? hedge|now|beyond? amount")
 _YOUNGEST, _OLDEST = 13, 70
@@ -97,6 +98,8 @@ def clauses(terms: list[Term]) -> list[Clause]:
         before.in_profile |= before is first and not clause.tags.isdisjoint(_IN_A_PROFILE)
         if clause.joint == "stop":
             continue
+        if before.joint == "stop" and "status" in clause.terms[0].tags:  # "28/single"
+            before.in_profile = True
         if "after_being" in clause.terms[0].tags:
             _share_subject(clause, before)
         elif "after_being" in before.terms[0].tags and before.joint == "stop":
@@ -196,7 +199,10 @@ def _is_relative(clause: Clause, after: list[Term]) -> bool:
 
 
 def _is_a_scare_quote(terms: list[Term], place: int) -> bool:
-    """Either mark in: I was "let go"."""
+    """Either mark in: I was "let go"; or around a word that states nothing: my "fun" savings."""
+    for start in (place, place - 2):
+        if start > 0 and _A_QUOTED_WORD.end(terms, start):
+            return True
     return any(_SCARE_QUOTED.end(terms, start) for start in (place - 1, place - 3) if start >= 0)
 
 

@@ -64,7 +64,10 @@ class ClueReader:
             if first is None or abs(match.start - start) > _MOST_WORDS_BETWEEN:
                 return
             quoted += first.terms[0], first.terms[-1]
-        _check_real(found, excused={"reported"} if "notice" in reading.marks else set())
+        excused = {"reported"} if "notice" in reading.marks else set()
+        if clause.joint == "and" and not found.lead:  # "he asked for it early and evicted me"
+            excused.add("intent")
+        _check_real(found, excused)
         _check_is_news(found)
         if clue.role == "first":
             if clue.of_anyone or not clause.other:

@@ -23,7 +23,7 @@ from crosswire.agents.finance.sentences.clues import (
     placed,
 )
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
-from crosswire.agents.finance.sentences.implied import IMPLYING, with_implied
+from crosswire.agents.finance.sentences.implied import IMPLYING, as_a_list_item, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import (
     CUES,
@@ -39,7 +39,7 @@ from crosswire.agents.finance.sentences.markup import without_markup
 from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.periods import PeriodReader, restates_period
-from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading
+from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.spelling import Speller, Spelt
 from crosswire.agents.finance.sentences.statuses import StatusReader
 from crosswire.agents.finance.state import Person
@@ -129,6 +129,10 @@ class Extractor:
         if "amount" in tags and not tags.isdisjoint(_BEFORE_AN_OLD_FIGURE):
             reading.topic = _corrected_field(found, reading)
         self._read(found, clues, reading, source, why)
+        if not reading.facts and "noun" in tags and (item := as_a_list_item(terms, tags)):
+            self._read_clause(item, None, reading, source, why)
+            for wording in reading.wordings.values():
+                wording.doubt = ONLY_A_PART
         claims = {}
         for field, wording in reading.wordings.items():
             if wording.is_a_setback and not wording.doubt:
@@ -353,7 +357,8 @@ def _describes_the_speaker(place: Place) -> bool:
     if place.lead & _DESCRIBING or place.has_fact:
         return "the" not in place.tags_at(1)
     clause = place.clause
-    is_own = "i" in place.lead or "sequel" in clause.terms[0].marks
+    is_own = "i" in place.lead and not place.lead.isdisjoint(("link", "at", "aside", "a"))
+    is_own = is_own or "sequel" in clause.terms[0].marks
     is_own = is_own or (clause.joint == "with" and {"i", "be"} <= clause.before)
     follows_a_plural = any(term.text.endswith("s") for term in place.behind()[:1])
     return is_own and not follows_a_plural and "amount" in place.tags_at(1) | place.tags_at(2)

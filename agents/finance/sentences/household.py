@@ -31,7 +31,9 @@ def read_age(place: Place, reading: Reading, rules: AgeWords) -> bool:
         after = frozenset()
     if "years_old" in after or "age" in lead or {"i", "be"} <= lead:
         allowed = (
-            _BEFORE_AN_AGE | {"not", "was", "hedge"} | ({"my", "to"} if "age" in lead else set())
+            _BEFORE_AN_AGE
+            | {"not", "was", "hedge"}
+            | ({"my", "to", "modifier"} if "age" in lead else set())
         )
         allowed |= {"have"} if "a" not in lead else set()
     elif place.clause.in_profile or reading.corrects_last(rules.field):

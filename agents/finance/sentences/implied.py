@@ -52,6 +52,14 @@ _DOUBTS = frozenset({"if", "question", "intent", "reported", "was", "had"})
 _NOT_TACKLED = frozenset(
     {"they", "person", "partner", "child", "takes", "got", "recent", "not", "period", "unit"}
 )
+_BALANCES = frozenset({"noun:debt", "noun:savings"})
+_NOT_IN_AN_ITEM = (_DOUBTS | _CHANGES).union(
+    {"i", "they", "person", "partner", "child", "bound", "unclear", "idiom", "past", "future"},
+    {"to", "a", "or", "verb", "outgoing", "period", "quote"},
+)
+_LONGEST_ITEM = 16
+_MOST_UNKNOWN_IN_AN_ITEM = 3
+_LEAST_LISTED = 500
 _ADULT = 18
 _LEAST_BALANCE = 3_000
 _LEAST_PLAIN_FIGURE = 200
@@ -98,6 +106,25 @@ def _granted(clause: Clause, terms: list[Term]) -> Iterator[Clause]:
             is_moved = not asks and (clause.other or clause.tags & _CHANGES)
             if not (is_moved and "amount" in stated.tags):
                 yield stated
+
+
+def as_a_list_item(terms: list[Term], tags: frozenset[str]) -> Clause | None:
+    """A line such as "Loan (5%) - Acme Bank - $7,030" has a noun and a sum, in any order."""
+    if len(terms) > _LONGEST_ITEM or "pause" not in tags or not tags.isdisjoint(_NOT_IN_AN_ITEM):
+        return None
+    nouns = [term for term in terms if "noun" in term.tags]
+    sums = [term for term in terms if _is_money(term)]
+    if not (nouns and sums and nouns[0].tags & _BALANCES) or any(
+        term.text == "?" for term in terms
+    ):
+        return None
+    quantity = sums[0].quantity
+    is_a_sum = quantity and (quantity.currency or quantity.scaled) and not quantity.period
+    if not (is_a_sum and quantity and quantity.number >= _LEAST_LISTED):
+        return None
+    is_alone = len({noun.field for noun in nouns}) == 1
+    is_terse = sum("unknown" in term.tags for term in terms) <= _MOST_UNKNOWN_IN_AN_ITEM
+    return _as_stated([sums[0], nouns[0]]) if is_alone and is_terse else None
 
 
 def _tackled(clause: Clause) -> Iterator[Clause]:

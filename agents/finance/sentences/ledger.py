@@ -43,6 +43,9 @@ class Ledger:
         if part and (earlier is None or parts or earlier == SOME):
             if parts.get(part, SOME) != SOME and value == SOME:
                 return
+            is_a_detail = "bracketed" in place.clause.marks and not _supersedes(wording, reading)
+            if parts.get(part, SOME) != SOME and is_a_detail:
+                raise NoFact(f"{field} has just been given")
             if parts.get(part, SOME) != SOME and adds_up:
                 part = unused_name(part, parts)
             stated = Parts(parts | {part: value})
@@ -126,8 +129,12 @@ class Ledger:
     def _adds_up(self, field: str, source: str, place: Place, reading: Reading) -> bool:
         if self.per(field) or reading.corrects or place.clause.tags & {"in_total", "now"}:
             return False
+        first = reading.clauses.get(field, place.clause)
+        if "bracketed" in place.clause.marks - first.marks:  # a breakdown of what was just given
+            return False
         is_listed = place.clause.joint == "pause" and isinstance(reading.facts.get(field), Parts)
-        return (place.clause.joint == "and" or is_listed) and bool(source)
+        is_named = bool(source) or "on" in place.tags_at(1)  # "and owe 9k on the van"
+        return (place.clause.joint == "and" or is_listed) and is_named
 
 
 def _is_sized(value: Value) -> bool:

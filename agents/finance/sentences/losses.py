@@ -56,7 +56,8 @@ def _is_of_no_job(clause: Clause, found: list[Clause], reading: Reading) -> bool
 
 def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -> bool:
     """People say that a haircut cost their life savings, or that a shop took all their money."""
-    if "trifle" in clause.marks or any(map(_is_a_petty_sum, found)):
+    is_a_trifle = "trifle" in clause.marks and "hardship" not in clause.marks
+    if is_a_trifle or any(map(_is_a_petty_sum, found)):
         return True
     is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
     is_loose = "loose_money" in clause.marks and not is_own_loss
@@ -75,7 +76,8 @@ def _has_a_strange_setting(clause: Clause, prepositions: tuple[str, ...], reach:
             rest = clause.terms[place + 1 : place + 1 + reach]
             is_a_name = term.text in ("from", "by") and not rest[0].tags & {"the", "my", "a"}
             is_a_time = "unit" in tags_of(clause.terms[place + 1 : place + 4]) or rest[0].quantity
-            if not (is_a_name or is_a_time) and any(each.tags == UNKNOWN for each in rest):
+            is_strange = term.text == "as" and rest[0].tags & {"the", "my"}
+            if not (is_a_name or is_a_time) and (is_strange or UNKNOWN in [t.tags for t in rest]):
                 return True
     return False
 

@@ -134,7 +134,9 @@ class MoneyReader:
                 if not reading.number(field):
                     raise NoFact(f"it is not known how much of {field} that was")
                 wording.doubt = ONLY_A_PART
-            if "additional" in phrase.marks or ("my" in place.tags_at(1) and not phrase.noun):
+            is_narrowed = "the" in place.tags_at(1) and rules.mention_is_some
+            is_narrowed = not phrase.noun and (is_narrowed or "my" in place.tags_at(1))
+            if is_narrowed or "additional" in phrase.marks:
                 raise NoFact("it is all of something else")
             return reading.state(field, 0, place.clause, wording)
         base = total(SOME if known is None else known)

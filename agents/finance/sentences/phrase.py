@@ -222,9 +222,18 @@ class Phrase(msgspec.Struct, gc=False):
             raise NoFact(f"it is only a part of {field}")
         if tags & _FLOWS and not (is_paid or any(f"{flow}:{field}" in tags for flow in _FLOWS)):
             raise NoFact(f"its verb does not apply to {field}")
+        is_bare = lead.isdisjoint(("i", "have", "be", "noun", "verb")) and not tags & _FLOWS
+        if is_bare and place.ahead()[:1] and place.ahead()[0].text in ("to", "towards", "into"):
+            raise NoFact("it is a payment")  # "500 to savings"
         if "adds" in tags and "of" in after and "my" in place.tags_at(2):
             raise NoFact("it is moved within the same field")
-        if rules.is_paid and not is_paid and self.noun and self.noun.text.startswith("for "):
+        if (
+            rules.is_paid
+            and not is_paid
+            and lead
+            and self.noun
+            and self.noun.text.startswith("for ")
+        ):
             raise NoFact(f"it is not said to be paid as {field}")
         if self.noun and "needs_rate" in self.noun.tags:
             self._check_rate(field)

@@ -181,10 +181,13 @@ def _may_take_an_object(term: Term) -> bool:
 
 
 def _needs_subject(place: Place) -> bool:
-    """A bare "no job" in a list does not."""
+    """A bare "no job" in a list does not, nor does what follows "I am 20 and"."""
     is_denied = "thing" in place.term.tags and "not" in place.tags_at(-1)
     is_listed = is_denied and place.tags_at(1) <= {"not", "now", "amount"}
-    return "needs_subject" in place.term.tags and not is_listed
+    clause = place.clause
+    goes_on = clause.joint in ("and", "pause", "with") and {"i", "be"} <= clause.before
+    goes_on = goes_on and not clause.mood and place.lead <= {"filler", "now", "have", "be", "a"}
+    return "needs_subject" in place.term.tags and not (is_listed or goes_on)
 
 
 def _check_spouse(place: Place) -> None:
