@@ -71,10 +71,10 @@ def reprocess_detector(
         if not is_wanted():
             say("Nothing has changed.")
             return False
-        done = loop.run(reprocessing.swap())
+        events, cases = loop.run(reprocessing.swap())
     say(
-        f"The state of {stream.detector} is rebuilt from {counted(done.events, 'event')}. "
-        f"Cases: {done.resolved_cases:,} resolved, {done.opened_cases:,} opened."
+        f"The state of {stream.detector} is rebuilt from {counted(events, 'event')}. "
+        f"Cases: {len(cases.resolved):,} resolved, {len(cases.opened):,} opened."
     )
     return True
 
@@ -113,6 +113,6 @@ def _progress() -> Callable[[int], None]:
         nonlocal due
         if time.monotonic() >= due:
             due = time.monotonic() + _PROGRESS_SECONDS
-            warn(f"{counted(events, 'event')} so far")
+            warn(f"Processed {counted(events, 'event')} so far.")
 
     return show

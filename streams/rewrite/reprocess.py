@@ -88,7 +88,8 @@ class Reprocessing:
         await self._catch_up(stored, on_progress)
         return await self._plan(stored, await self._settle(stored))
 
-    async def swap(self) -> Plan:
+    async def swap(self) -> tuple[int, Settlement]:
+        """Return how many events the new state is built from, and what became of the cases."""
         cluster, processor = self._cluster, self._processor
         async with rewriting(cluster, self._stream) as rewrite:
             stored = await read_stored(cluster, self._stream, processor)
@@ -97,7 +98,6 @@ class Reprocessing:
             await self._catch_up(stored, lambda _: None)
             settlement = await self._settle(stored)
             settlement.rename_in(self._draft.rows)
-            plan = await self._plan(stored, settlement)
             alerts += [
                 each for key, each in self._history.erasures.items() if key not in self._erased
             ]
@@ -106,7 +106,7 @@ class Reprocessing:
             for task in stored.tasks:
                 task.has_normal_keys = processor.merges_keys
             await commit(rewrite, stored.tasks, processor)
-        return plan
+        return self._draft.events, settlement
 
     async def _read_alerts(self, *, committed: bool) -> None:
         async for fetched in self._alerts.catch_up(committed=committed):
@@ -171,10 +171,13 @@ class Reprocessing:
         published, rebuilt = self._published, self._history.cases
         name, version = self._stream.detector, self._processor.rules_version
         settler = Settler(name, version, self._single_case, published, rebuilt)
-        keys, prefix = published.open.keys() | rebuilt.open.keys(), self._single_case.prefix
+        keys, kind = published.open.keys() | rebuilt.open.keys(), self._single_case
         for task in stored.tasks:
-            async for items in in_groups(task.keyed.by_key.items()):
-                keys.update(key for key, rows in items for row in rows if row.startswith(prefix))
+            async for group in in_groups(task.keyed.by_key):
+                for key in group:
+                    task.keyed.set_current_key(key)
+                    if task.keyed.members(kind):
+                        keys.add(key)
         async for group in in_groups(sorted(keys - self._erased)):
             for key in group:
                 old, new = stored.owner(key).keyed, self._draft.rows
