@@ -4,6 +4,7 @@ import random
 import shutil
 import sys
 import time
+import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, repeat
@@ -18,7 +19,7 @@ from crosswire.servers.ports import LOOPBACK, free_ports
 from tests.faults import own_detectors
 from tests.faults.faults import FAULTS, SASL_SECONDS, SESSION_TIMEOUT, Fleet
 from tests.faults.traffic import Traffic
-from tests.support.audit import Audit
+from tests.support.audit import Audit, Findings
 from tests.support.deployment import Deployment
 
 
@@ -92,7 +93,11 @@ def run_round(seed, nodes, per_second):
     """Every kind of fault once, on a cluster of its own, whose logs stay if it fails."""
     folder = Path(mkdtemp(prefix=f"crosswire-faults-{seed}-"))
     click.echo(f"seed {seed}, {nodes} broker(s): started in {folder}", err=True)
-    findings = run_campaign(folder, _faults_for(nodes), seed, nodes, 13, per_second)
+    try:
+        findings = run_campaign(folder, _faults_for(nodes), seed, nodes, 13, per_second)
+    except Exception:  # the other rounds go on
+        traceback.print_exc()
+        findings = Findings(faults=Counter({"rounds that did not reach their audit": 1}))
     click.echo(f"seed {seed}, {nodes} broker(s): {findings}", err=True)
     if not findings.faults:
         shutil.rmtree(folder)

@@ -164,7 +164,7 @@ class Audit:
         """Offsets only pace the check. librdkafka's admin client crashes when a broker dies."""
 
         async def ask():
-            async with Cluster(self._settings, retry_timeout=60) as cluster:
+            async with Cluster(self._settings, retry_timeout=120) as cluster:
                 return await question(cluster)
 
         with ThreadPoolExecutor(1) as apart:  # the test may have a loop of its own
