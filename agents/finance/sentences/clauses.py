@@ -216,7 +216,7 @@ def _has_a_subject(clause: Clause) -> bool:
 
 def _may_have_another_subject(clause: Clause) -> bool:
     if "i" in clause.tags or clause.tags & {"years_old", "age_and_sex"}:
-        return False
+        return not clause.joint and clause.before == {"they"}  # "my boss, who I like, was fired"
     words = [term for term in clause.terms if "filler" not in term.tags]
     opens_on_a_noun = bool(
         words and words[0].tags & {"the", "my", "they", "person", "all", "partly"}
@@ -357,6 +357,8 @@ def _is_about_another(clause: Clause, before: Clause) -> bool:
         acts = any(after.tags & _VERBS for after in clause.terms[place + 1 : place + 2])
         if (owned and tags & {"child", "role"}) or (acts and "person" in tags):  # "mum has"
             return True
+        if acts and "role" in tags and clause.terms[place + 1].tags & {"got", "was"}:
+            return True
         if tags & {"unknown", "child"}:
             return before.other or bool(clause.tags & _AUXILIARIES - {"have"})
         owned = owned or "my" in tags
@@ -480,7 +482,9 @@ def _is_past(clause: Clause, before: Clause) -> bool:
         return True
     if not before.past or clause.joint in ("stop", "but"):
         return False
-    return not clause.tags & {"now", "be", "have", "verb", "recent"}
+    verbs = (term.text for term in clause.terms if "verb" in term.tags)
+    is_present = any(not verb.split()[0].endswith("ed") for verb in verbs)
+    return not is_present and not clause.tags & {"now", "be", "have", "recent"}
 
 
 def _ends_on_an_age(clause: Clause) -> bool:

@@ -11,6 +11,7 @@ _IN_A_KIND = (UNKNOWN, _MODIFIER, frozenset({"role"}))
 _BEFORE_A_KIND = frozenset({"link", "on", "my", "a"})
 _BEFORE_AN_ADJECTIVE = frozenset({"have", "got", "a", "amount", "modifier"})
 _LONGEST_KIND = 3
+_LETTERS = frozenset("abcdef")
 _MOST_LOANS = 12
 _LONGEST_DESCRIPTION = 4
 _PARTICIPLE_ENDINGS = ("ed", "en", "ght", "beat", "lost")
@@ -62,13 +63,15 @@ def _tags_between(before: Term, term: Term, after: Term) -> frozenset[str]:
 
 
 def with_numbered_loans(terms: list[Term]) -> list[Term]:
-    """In a list, "Loan 2:" and "Card #3:" name a part."""
+    """In a list, "Loan 2:", "Loan B:" and "Card #3:" name a part."""
     kept = [term for term in terms if term.text != "#"]
     for place in reversed(range(1, len(kept) - 1)):
-        if not kept[place].quantity or place + 1 == len(kept):
+        if place + 1 == len(kept):
             continue
         noun, number, after = kept[place - 1 : place + 2]
-        if "noun:debt" in noun.tags and _is_a_few(number) and "pause" in after.tags:
+        if "noun:debt" not in noun.tags or "pause" not in after.tags:
+            continue
+        if _is_a_few(number) or number.text in _LETTERS:
             noun.value = f"{noun.value or noun.text}_{number.text}"
             del kept[place]
     return kept

@@ -35,6 +35,7 @@ _A_DEBT = Shape(
 )
 _BARE_COUNTS = (Shape("i have amount"), Shape("i? have? amount of it"))
 _AN_AGE = Shape("a amount years_old")
+_ONE_OF_THEM = Shape("amount|more|the modifier? link|at|be hedge? amount")
 _ON_ANOTHER = Shape("hedge? amount on|link more")
 _CAN_GRANT = frozenset({"my", "the", "there", "holding"})
 IMPLYING = _CAN_GRANT | {"years_old", "noun:debt"}
@@ -73,6 +74,7 @@ def with_implied(found: list[Clause]) -> Iterator[Clause]:
             _supply_children(clause, before)
             _supply_another(clause, before)
             _supply_loan(clause, before)
+            _supply_each(clause, before)
     for place, clause in enumerate(found):
         if "years_old" in clause.terms[-1].tags:
             _supply_child(clause, found[max(place - 1, 0)])
@@ -199,6 +201,15 @@ def _supply_another(clause: Clause, before: Clause) -> None:
     if "noun" in noun.tags and _ON_ANOTHER.end(clause.terms) == len(clause.terms):
         clause.terms[-1] = replace(noun, value="", start=last.start, end=last.end)
         clause.tags |= noun.tags
+
+
+def _supply_each(clause: Clause, before: Clause) -> None:
+    """As in "I have two loans, one for 9k and another for 2k"."""
+    loan, figure = before.terms[-1], clause.terms[-1]
+    is_one = clause.terms[0].text in ("one", "another", "the") and "noun:debt" in loan.tags
+    if is_one and _ONE_OF_THEM.end(clause.terms) == len(clause.terms) and _is_money(figure):
+        clause.terms = [figure, replace(loan, start=figure.start, end=figure.end)]
+        clause.tags, clause.other = figure.tags | loan.tags, before.other
 
 
 def _supply_loan(clause: Clause, before: Clause) -> None:

@@ -74,7 +74,8 @@ def _has_a_strange_setting(clause: Clause, prepositions: tuple[str, ...], reach:
     for place, term in enumerate(clause.terms[1:-1], 1):
         if term.text in prepositions:
             rest = clause.terms[place + 1 : place + 1 + reach]
-            is_a_name = term.text in ("from", "by") and not rest[0].tags & {"the", "my", "a"}
+            is_bare = not rest[0].tags & {"the", "my", "a"} and not rest[0].text.endswith("ing")
+            is_a_name = term.text in ("from", "by") and is_bare
             is_a_time = "unit" in tags_of(clause.terms[place + 1 : place + 4]) or rest[0].quantity
             is_strange = term.text == "as" and rest[0].tags & {"the", "my"}
             if not (is_a_name or is_a_time) and (is_strange or UNKNOWN in [t.tags for t in rest]):
@@ -92,12 +93,15 @@ def _is_a_petty_sum(clause: Clause) -> bool:
 def _may_be_mended(told: list[Term], found: list[Clause]) -> bool:
     start = max(term.start for term in told)
     later = (each for each in found if each.terms[0].start > start and not each.mood)
-    return any(each.tags.isdisjoint(_NOT_SO) and _is_good_news(each) for each in later)
+    return any(
+        each.tags.isdisjoint(_NOT_SO) and _is_good_news(each, is_next=place == 0)
+        for place, each in enumerate(later)
+    )
 
 
-def _is_good_news(clause: Clause) -> bool:
+def _is_good_news(clause: Clause, *, is_next: bool) -> bool:
     """What follows a setback with "but" is mostly that it did no harm."""
-    is_a_contrast = clause.opener is not None and clause.opener.text in _CONTRASTS
+    is_a_contrast = is_next and clause.opener is not None and clause.opener.text in _CONTRASTS
     is_more = clause.tags & {"status", "noun", "amount"} or "misfortune" in clause.marks
     return "reassuring" in clause.marks or (is_a_contrast and not is_more)
 

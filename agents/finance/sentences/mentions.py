@@ -154,6 +154,7 @@ def _is_mine(place: Place) -> bool:
 
 def has_an_exception(rest: list[Term], place: Place) -> bool:
     """As "no debt" has before "aside from my cards"."""
+    rest = [term for term in rest if "now" not in term.tags]
     next_clause = [place.after.opener or place.after.terms[0]] if place.after else []
     return any("exception" in each.marks for each in (rest or next_clause)[:1])
 
