@@ -82,6 +82,7 @@ class Transition(RulesTable, frozen=True, rename={"from_": "from"}):
 class Presumption(RulesTable, frozen=True):
     value: str
     given: Words
+    even_if_none: bool = False
 
 
 class EmergencyRules(RulesTable, frozen=True):

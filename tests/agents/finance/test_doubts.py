@@ -265,6 +265,7 @@ def test_a_plain_figure_of_speech_raises_nothing(engine, text):
         ("I earn 80k", "I got laid off yesterday", "employed", "unemployed"),
         ({"income": 80_000, "employment": None}, "They fired me", "employed", "unemployed"),
         ("I have 30k in savings", "We filed chapter 7 last week", "solvent", "bankrupt"),
+        ("I have no savings", "I'm being evicted", "housed", "evicted"),
         ("I earn 80k", "Someone emptied my bank account", True, 0),
     ],
 )
