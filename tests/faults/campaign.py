@@ -21,9 +21,10 @@ from tests.faults.faults import FAULTS, SASL_SECONDS, SESSION_TIMEOUT, Fleet
 from tests.faults.traffic import Traffic
 from tests.support.audit import Audit, Findings
 from tests.support.deployment import Deployment
+from tests.support.waiting import wait_until
 
 
-def run_campaign(folder, names, seed, nodes=1, longest_freeze=2, per_second=300):
+def run_campaign(folder, names, seed, nodes=1, longest_freeze=2, per_second=300, least_events=0):
     """Inject the named faults in a seeded order, and return the audit's findings."""
     chance = random.Random(seed)
     cluster, sasl_address = _cluster(folder / "kafka", nodes)
@@ -48,6 +49,7 @@ def run_campaign(folder, names, seed, nodes=1, longest_freeze=2, per_second=300)
                 except Exception as error:
                     error.add_note(f"The fault was: {name} (seed {seed})")
                     raise
+            wait_until(lambda: len(traffic.acknowledged) >= least_events, 120, "enough events")
         own_detectors.wait_for_timers(audit)
         findings = audit.check()
         assert traffic.aborted, "no producer aborted a transaction"

@@ -20,6 +20,6 @@ SHORT_ROUND = [
 
 
 def test_crashes_rebalances_and_added_partitions_lose_and_repeat_nothing(tmp_path):
-    findings = run_campaign(tmp_path, SHORT_ROUND, seed=6)
+    findings = run_campaign(tmp_path, SHORT_ROUND, seed=6, per_second=500, least_events=17_000)
     assert findings.faults == {}, blame(tmp_path, SHORT_ROUND, seed=6)
     assert min(findings.alerts, findings.moved, findings.reordered, findings.refused) > 100
