@@ -70,6 +70,8 @@ class Rewrite:
             self.stop()
             await self._producer.send_offsets(offsets)
             await self._producer.end()
+            # Kafka writes the commit's markers after it answers. Starting anew waits for them.
+            await self._producer.start()
 
     def stop(self) -> None:
         heartbeats, self._heartbeats = self._heartbeats, None
