@@ -101,14 +101,27 @@ async def configure(cluster: Cluster, topic: str, settings: Mapping[str, object]
     await cluster.retry(alter)
 
 
+class TopicDescription(NamedTuple):
+    id: bytes | None
+    partitions: int
+
+
 async def topic_ids(cluster: Cluster, names: Collection[str]) -> dict[str, bytes]:
     """Return the id of each topic that exists and has one. A recreated topic has a new id."""
+    return {name: id for name, (id, _) in (await describe_topics(cluster, names)).items() if id}
+
+
+async def describe_topics(cluster: Cluster, names: Collection[str]) -> dict[str, TopicDescription]:
+    """Return nothing on a broker that is too old to know topics' ids."""
     request = TopicIdsRequest([(_NO_ID, name, {}) for name in names], False, False, False, {})
     try:
         response = await cluster.request_any(request)
     except UnsupportedError:
         return {}
-    return {name: id for _, name, id, *_ in response.topics if id != _NO_ID}
+    return {
+        name: TopicDescription(None if id == _NO_ID else id, len(partitions))
+        for _, name, id, _, partitions, *_ in response.topics
+    }
 
 
 async def _create_replicated(cluster: Cluster, wanted: NewTopics) -> None:

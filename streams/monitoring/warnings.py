@@ -87,10 +87,6 @@ def _disorder(inputs: Inputs) -> Iterator[str]:
             if recent.keyless >= recent.late
             else "Check that producers send each key's events in order, and that their clocks agree"
         )
-        if inputs.source_topic:
-            cause += (
-                f". A backlog from before {inputs.source_topic} got more partitions does it too"
-            )
         yield (
             f"{recent.late / recent.read:.0%} of the latest events of {inputs.stream.detector} "
             "were late (older than an earlier event of their key), and may have missed alerts. "

@@ -132,7 +132,8 @@ class _Reorder:
             self._keys[event.key] += 1
             ticket = SimpleNamespace(offset=number, timestamp=stamp, value=b"", headers=[])
             origin = Origin(source.number, record.offset, source.topic)
-            self._buffer.hold(cast(Record, ticket), Unordered(b"", origin, stamp, event.time))
+            mark = Unordered(event.key.encode(), origin, stamp, event.time)
+            self._buffer.hold(cast(Record, ticket), mark)
 
     def release(self, watermark: float) -> Iterator[Input]:
         for held in self._buffer.release(watermark):

@@ -29,6 +29,19 @@ async def wait_for_earlier_events(cluster: Cluster, state: TaskState) -> dict[Pa
     return ends
 
 
+async def wait_for_held_records(cluster: Cluster, state: TaskState) -> None:
+    """Return once a new record cannot overtake any that has been read from the source topic.
+
+    That is so when every home has let go of what it held, and this task has processed its share.
+    """
+    home, groups = state.partitions.home, state.partitions.groups
+    if topic := state.partitions.source_topic:
+        await _wait_for_commits(cluster, groups[topic], state.source_positions)
+    homes = [home._replace(number=number) for number in range(state.partitions.task_count)]
+    await _wait_for_commits(cluster, groups[home.topic], await end_offsets(cluster, homes))
+    await _wait_for_home(cluster, state)
+
+
 async def processed_offsets(
     cluster: Cluster, group: str, partitions: Collection[Partition]
 ) -> dict[Partition, int]:

@@ -14,7 +14,7 @@ import structlog
 
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
-from crosswire.streams.kafka.admin import topic_ids
+from crosswire.streams.kafka.admin import TopicDescription, describe_topics
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.collector import RecordCollector
@@ -25,6 +25,7 @@ from crosswire.streams.settings import Settings
 
 _QUIET_SECONDS = 10
 _TOPIC_ID_SECONDS = 0.2
+_UNKNOWN = TopicDescription(None, 0)
 
 log = structlog.get_logger()
 
@@ -82,15 +83,15 @@ class WorkerContext:
     scheduler: Scheduler = field(default_factory=Scheduler)
     _back_at: float = -inf
     _is_waiting: bool = False
-    _topic_ids: dict[str, tuple[float, bytes | None]] = field(default_factory=dict)
+    _topics: dict[str, tuple[float, TopicDescription]] = field(default_factory=dict)
     _last_logged: dict[str, float] = field(default_factory=dict)
 
-    async def topic_id(self, topic: str) -> bytes | None:
-        """Return a topic's id as it was a moment ago, which is too short a time to recreate it."""
-        found_at, found = self._topic_ids.get(topic, (-inf, None))
+    async def describe(self, topic: str) -> TopicDescription:
+        """Describe a topic as it was a moment ago, which is too short a time to recreate it."""
+        found_at, found = self._topics.get(topic, (-inf, _UNKNOWN))
         if (now := time.monotonic()) - found_at > _TOPIC_ID_SECONDS:
-            found = (await topic_ids(self.lookups, [topic])).get(topic)
-            self._topic_ids[topic] = now, found
+            found = (await describe_topics(self.lookups, [topic])).get(topic, _UNKNOWN)
+            self._topics[topic] = now, found
         return found
 
     def warn(self, message: str, **details: object) -> None:

@@ -22,6 +22,8 @@ SLACK_MS = 1_000
 timestamps are this close go by their events' times."""
 MOST_RECORDS, MOST_BYTES = 100_000, 32 << 20
 
+_Origin = tuple[int, str | None]
+
 _pack = msgspec.msgpack.Encoder().encode
 _unpack: Callable[[bytes], Any] = msgspec.msgpack.Decoder(list[tuple[str, bytes | None]]).decode
 
@@ -30,7 +32,7 @@ class Held(NamedTuple):
     event_time: float
     timestamp: int
     offset: int
-    origin: tuple[int, str | None]
+    origin: _Origin
     key: bytes
     value: bytes
     packed_headers: bytes
@@ -47,7 +49,8 @@ class ReorderBuffer:
     def __init__(self) -> None:
         self.newest = -1
         """The latest timestamp of any record that has been held, or -1."""
-        self._queues: dict[tuple[int, str | None], deque[Held]] = {}
+        self._queues: dict[_Origin, deque[Held]] = {}
+        self._by_key: dict[bytes, dict[_Origin, list[Held]]] = {}
         self._count = self._bytes = 0
         self._first, self._is_held = 0, bytearray()
         """One byte for each offset from `_first` on."""
@@ -71,6 +74,7 @@ class ReorderBuffer:
         value, headers = record.value or b"", _pack(in_order(record.headers))
         held = Held(mark.event_time, timestamp, record.offset, origin, mark.key, value, headers)
         self._queues[origin].append(held)
+        self._by_key.setdefault(mark.key, {}).setdefault(origin, []).append(held)
         self.newest = max(self.newest, timestamp)
         self._count += 1
         self._bytes += len(value) + len(headers)
@@ -83,13 +87,15 @@ class ReorderBuffer:
             oldest = min([head.timestamp for head in heads])
             if oldest > watermark and self._count <= MOST_RECORDS and self._bytes <= MOST_BYTES:
                 return
-            held = min([head for head in heads if head.timestamp <= oldest + SLACK_MS])
-            queues[held.origin].popleft()
-            if not queues[held.origin]:
-                del queues[held.origin]
-            self._is_held[held.offset - self._first] = 0
-            self._count -= 1
-            self._bytes -= len(held.value) + len(held.packed_headers)
+            held = _earliest(heads)
+            # Keys can have clocks of their own, so the event times of different keys prove nothing.
+            # If this key has an earlier record on another partition, that partition goes first.
+            for _ in heads:
+                own = self._by_key[held.key]
+                if len(own) == 1 or (first := _earliest([q[0] for q in own.values()])) is held:
+                    break
+                held = queues[first.origin][0]
+            self._remove(held)
             yield held
 
     def snapshot(self) -> tuple[int, bytes] | None:
@@ -99,6 +105,28 @@ class ReorderBuffer:
         del self._is_held[: first - self._first]
         self._first = first
         return first, zlib.compress(self._is_held, 1)
+
+    def _remove(self, head: Held) -> None:
+        own = self._by_key[head.key]
+        for queues in (self._queues, own):
+            del queues[head.origin][0]
+            if not queues[head.origin]:
+                del queues[head.origin]
+        if not own:
+            del self._by_key[head.key]
+        self._is_held[head.offset - self._first] = 0
+        self._count -= 1
+        self._bytes -= len(head.value) + len(head.packed_headers)
+
+
+def _earliest(records: list[Held]) -> Held:
+    latest = min([each.timestamp for each in records]) + SLACK_MS
+    return min([each for each in records if each.timestamp <= latest])
+
+
+def room_for(record: Record) -> int:
+    """Return as how many of MOST_RECORDS a record counts, so that large ones fit MOST_BYTES."""
+    return 1 + len(record.value or b"") * MOST_RECORDS // MOST_BYTES
 
 
 def held_offsets(snapshot: tuple[int, bytes] | None) -> list[int]:

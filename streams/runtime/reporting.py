@@ -74,6 +74,9 @@ class Reporter:
             cursor, note = state.cursors[source], full if source == partitions.home else brief
             position = cursor.position
             note.timestamp = cursor.last_record.timestamp if cursor.last_record else 0
+            is_source = source.topic == partitions.source_topic
+            note.merging = is_source and state.is_merging
+            note.draining = is_source and state.is_draining
             if note is full and (held := state.reorder_buffer.first_offset) is not None:
                 position, note.read = held, cursor.position
             offset = GroupOffset(position - note.holding, note.encode())

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import closing, suppress
 from functools import partial
@@ -33,6 +34,7 @@ from crosswire.streams.runtime.recovery import (
 )
 from crosswire.streams.runtime.reporting import Reporter
 from crosswire.streams.runtime.scheduler import COMMIT_INTERVAL
+from crosswire.streams.runtime.source_merge import SourceMerge
 from crosswire.streams.runtime.task_state import MOST_UNSENT_BYTES, TaskState
 from crosswire.streams.runtime.timers import keep_time
 from crosswire.streams.runtime.watermarks import POLL_SECONDS, Watermarks
@@ -126,6 +128,10 @@ class Task:
     def commit_soon(self) -> None:
         self._commit_due.set()
 
+    def _report_all(self) -> None:
+        self._all_reported_at = -math.inf
+        self.commit_soon()
+
     def _keep(self, state: TaskState | None) -> None:
         shown = self.binding.store.tasks
         if state:
@@ -216,7 +222,7 @@ class Task:
             self._keep(state)
         producer.written_to = self._written_to
         # 3. Resume from the positions that were stored with the state.
-        self._topic_ids = {topic: await context.topic_id(topic) for topic in partitions.groups}
+        self._topic_ids = {topic: (await context.describe(topic)).id for topic in partitions.groups}
         await check_positions(cluster, state, context.skip_lost_events)
         await hold_again(cluster, state)
         existing = await cluster.partitions(partitions.groups)
@@ -230,14 +236,17 @@ class Task:
     async def _run(
         self, state: TaskState, cluster: Cluster, producer: TransactionalProducer
     ) -> None:
+        merge = SourceMerge(state)
+        await merge.look_at_backlog(cluster)
         # The first commit stores where a new detector starts, and tells `status` who runs the task.
         await self._uninterrupted(self._commit(state, producer))
         if not self._is_assigned:
             return
         watermarks, flush = Watermarks(state, self._context), partial(self._flush, state)
         work = [
-            self._read(state, cluster, watermarks),
-            self._watch_topics(state),
+            self._read(state, cluster, watermarks, merge),
+            self._watch_topics(state, merge),
+            merge.run(self._context.lookups, self._report_all),
             watermarks.run(flush),
             keep_time(self.binding, state, self._context, self._is_behind, flush),
         ]
@@ -284,12 +293,16 @@ class Task:
             self._note_progress()
         self._context.metrics.committed(state.partitions.detector, output, time.monotonic() - began)
 
-    async def _read(self, state: TaskState, cluster: Cluster, watermarks: Watermarks) -> None:
+    async def _read(
+        self, state: TaskState, cluster: Cluster, watermarks: Watermarks, merge: SourceMerge
+    ) -> None:
         reader, metadata_resets = Reader(cluster, {}), cluster.metadata_resets
         while True:
             for topic, known in self._topic_ids.items():
-                if await self._context.topic_id(topic) not in (known, None):
+                topic_id, count = await self._context.describe(topic)
+                if topic_id not in (known, None):
                     raise OffsetOutOfRangeError(f"{topic} was deleted and recreated")
+                merge.note_count(topic, count)
             _follow(reader, state, watermarks.paused)
             if not reader.positions:
                 await asyncio.sleep(POLL_SECONDS)
@@ -307,9 +320,8 @@ class Task:
             has_moved = False
             for source, batches, _, _ in received:
                 has_moved |= batches.position > state.cursors[source].position
-                sent = state.unordered_sent
-                await self._process(state, source, batches)
-                watermarks.note_fetch(source, state.unordered_sent - sent)
+                await self._process(state, source, batches, watermarks)
+                reader.positions[source] = state.cursors[source].position
             if (caught_up or watermarks.paused) and state.has_output:
                 self.commit_soon()
             elif caught_up and has_moved:
@@ -317,12 +329,17 @@ class Task:
             if not any(self.lags.values()):
                 self._note_progress()
 
-    async def _process(self, state: TaskState, source: Partition, batches: FetchedBatches) -> None:
-        """Pass the fetched records to the Faust agent, one time slice at a time."""
+    async def _process(
+        self, state: TaskState, source: Partition, batches: FetchedBatches, watermarks: Watermarks
+    ) -> None:
+        """Pass the fetched records to the Faust agent, one time slice at a time, until a pause."""
         is_foreign = source.topic == state.partitions.source_topic
         queue = RecordQueue(events_among(batches.groups()) if is_foreign else batches.groups())
         is_live = batches.position >= self._ends[source]
         while queue:
+            if source in watermarks.paused:
+                return
+            sent = state.unordered_sent
             is_throttled = current_quota().is_exceeded  # commits then take turns, so must be short
             state.most_unsent = _THROTTLED_BYTES if is_throttled else MOST_UNSENT_BYTES
             try:
@@ -341,6 +358,8 @@ class Task:
                     self.commit_soon()
                 await asyncio.sleep(1)
                 continue
+            finally:
+                watermarks.note_batch(source, state.unordered_sent - sent)
             if state.is_full:
                 await self._flush(state)
             elif state.cursors[source].position < self._ends[source] and (
@@ -357,7 +376,7 @@ class Task:
             self._snapshot_taken.clear()
             await self._snapshot_taken.wait()
 
-    async def _watch_topics(self, state: TaskState) -> None:
+    async def _watch_topics(self, state: TaskState, merge: SourceMerge) -> None:
         """Start on partitions that are added, notice a deleted topic, and commit when idle."""
         cluster, topics, lacked_one = self._context.lookups, state.partitions.groups, False
         while True:
@@ -367,6 +386,8 @@ class Task:
             if lacks_one and lacked_one:  # a broker that has just started may not know it yet
                 raise OffsetOutOfRangeError(f"one of {', '.join(topics)} was deleted")
             lacked_one = lacks_one
+            for topic, count in Counter(each.topic for each in existing).items():
+                merge.note_count(topic, count)
             for new in await begin_new_partitions(cluster, state, self.binding.stream, existing):
                 log.info("reading a partition that was added", partition=str(new))
                 self.commit_soon()

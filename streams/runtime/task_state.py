@@ -20,7 +20,7 @@ from crosswire.streams.runtime.decoding import GroupDecoder, Refused
 from crosswire.streams.runtime.inbox import Inbox
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.processor import Processor
-from crosswire.streams.runtime.reorder_buffer import ReorderBuffer, held_offsets
+from crosswire.streams.runtime.reorder_buffer import ReorderBuffer, held_offsets, room_for
 from crosswire.streams.runtime.scheduler import Clock
 from crosswire.streams.state.arrivals import Arrivals
 from crosswire.streams.state.changelog import (
@@ -71,6 +71,9 @@ class TaskState:
         self.to_hold_again: list[int] = []
         """After a restore, the offsets of the records that the last owner held."""
         self.unordered_sent = 0
+        """How much room the records that it has sent to reorder buffers take there."""
+        self.is_merging = self.is_draining = False
+        """See `source_merge`."""
         self.most_unsent = MOST_UNSENT_BYTES
         self._clock = clock
         self._output = RecordCollector(partitions, clock)
@@ -88,6 +91,11 @@ class TaskState:
     @property
     def has_output(self) -> bool:
         return bool(self._output.batches)
+
+    @property
+    def source_positions(self) -> dict[Partition, int]:
+        topic = self.partitions.source_topic
+        return {each: at.position for each, at in self.cursors.items() if each.topic == topic}
 
     def load(self, records: Iterable[Record], processor: Processor) -> None:
         """Apply changelog records during a restore."""
@@ -158,7 +166,7 @@ class TaskState:
         self._in_batch, count, monotonic = True, len(events), time.monotonic
         rows, process, output = self.keyed, processor.process, self._output
         is_added = self._is_added(source)
-        is_trusted = self._keys_to_check <= 0 and not is_added
+        is_trusted = self._keys_to_check <= 0 and not (is_added or self.is_merging)
         known: Container[str] = rows.most_keys() if is_trusted else ()
         active = self.arrivals.active if processor.has_timers else None
         touched = self.arrivals.touched
@@ -324,10 +332,11 @@ class TaskState:
         key, partitions = event.key.encode(), self.partitions
         is_keyed = record.key == key
         given = None if is_keyed or source != partitions.home else moved_key(record)
-        if not (is_keyed or given) and source.topic in partitions.spread:
+        is_merged = self.is_merging and source.topic == partitions.source_topic
+        if is_merged or (not (is_keyed or given) and source.topic in partitions.spread):
             self._keys_to_check = _RECORDS_TO_TRUST
             self._output.add_repartitioned(source, record, key, unordered_at=event.time)
-            self.unordered_sent += 1
+            self.unordered_sent += room_for(record)
             return False
         self._keys_to_check -= 1
         if not is_added and partitions.owns(key):

@@ -7,13 +7,13 @@ learn it from the notes that all of them commit with their offsets.
 import asyncio
 import time
 from collections import defaultdict, deque
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Set
 from math import inf
 
 from crosswire.streams.kafka.offsets import end_offsets, group_offsets
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.context import WorkerContext
-from crosswire.streams.runtime.reorder_buffer import SLACK_MS
+from crosswire.streams.runtime.reorder_buffer import MOST_RECORDS, SLACK_MS
 from crosswire.streams.runtime.task_state import TaskState
 from crosswire.streams.state.progress import WorkerNote
 
@@ -21,6 +21,8 @@ POLL_SECONDS = 0.1
 PATIENCE_SECONDS = 30
 """A partition that holds the others back and does not move for so long is no longer waited for."""
 _MOST_AHEAD = 20_000
+_NOT_AWAITED = 1 << 63
+"""Stands for the position of a partition that itself waits for the held records to be released."""
 
 _Progress = Mapping[Partition, tuple[int, int]]
 """Each partition's position, and the timestamp of the record before it."""
@@ -30,19 +32,25 @@ class Watermarks:
     """Releases one task's held records, and pauses its partitions that run far ahead of others."""
 
     def __init__(self, state: TaskState, context: WorkerContext) -> None:
-        self.paused: set[Partition] = set()
+        self._ahead: set[Partition] = set()
         self._state = state
         self._context = context
         self._has_work = asyncio.Event()
         self._slowest = -inf
         """The least timestamp among the partitions that are still awaited."""
         self._sent: defaultdict[Partition, deque[tuple[int, int]]] = defaultdict(deque)
-        """For each fetch that is ahead of that: its last timestamp, and its unordered records."""
+        """For each batch that is ahead of that: its last timestamp, and its unordered records."""
         self._stuck: tuple[Partition, int, float] | None = None
         self._given_up: dict[Partition, int] = {}
 
-    def note_fetch(self, source: Partition, unordered: int) -> None:
-        """Call this after each fetch, with the number of unordered records that it sent on."""
+    @property
+    def paused(self) -> Set[Partition]:
+        """The partitions that the task must not read for now."""
+        state = self._state
+        return state.source_positions.keys() | self._ahead if state.is_draining else self._ahead
+
+    def note_batch(self, source: Partition, unordered: int) -> None:
+        """Call this after each batch, with the room that its unordered records take."""
         if unordered and (last := self._state.cursors[source].last_record):
             self._sent[source].append((last.timestamp, unordered))
             self._update_pauses()
@@ -94,7 +102,8 @@ class Watermarks:
             found = await group_offsets(self._context.lookups, group, own) if own else {}
             for each, (offset, text) in found.items():
                 if (note := WorkerNote.decode(text)).worker:
-                    progress[each] = note.read or note.position(offset), note.timestamp
+                    position = note.read or note.position(offset)
+                    progress[each] = _NOT_AWAITED if note.draining else position, note.timestamp
         return progress
 
     def _behind(self, progress: _Progress, ends: Mapping[Partition, int]) -> _Progress:
@@ -116,10 +125,11 @@ class Watermarks:
 
     def _update_pauses(self) -> None:
         """Without pauses, a fast partition's backlog would overflow the reorder buffers."""
-        self.paused.clear()
+        self._ahead.clear()
+        most = min(_MOST_AHEAD, MOST_RECORDS // (2 * len(self._state.cursors)))
         for source, sent in self._sent.items():
             last = self._state.cursors[source].last_record  # timestamps can also go back
             while sent and last and min(sent[0][0], last.timestamp) <= self._slowest + SLACK_MS:
                 sent.popleft()
-            if sum(count for _, count in sent) > _MOST_AHEAD:
-                self.paused.add(source)
+            if sum(count for _, count in sent) > most:
+                self._ahead.add(source)

@@ -63,6 +63,10 @@ class WorkerNote(msgspec.Struct, omit_defaults=True):
     """How far the task has read, if its offset stays at a record that it holds for reordering."""
     timestamp: int = 0
     """That of the last record read."""
+    merging: bool = False
+    """The task sends all records of the source topic to be reordered."""
+    draining: bool = False
+    """The task has stopped reading this partition until those records have been released."""
 
     def position(self, offset: int) -> int:
         """Return how far a worker has come, by the offset that has this note."""

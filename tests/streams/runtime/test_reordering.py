@@ -38,6 +38,19 @@ def test_close_timestamps_go_by_event_time_and_a_partition_keeps_its_own_order()
     assert held_offsets(buffer.snapshot()) == [buffer.first_offset] == [20]
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_keys_with_clocks_of_their_own_each_keep_their_order(seed):
+    chance, buffer = random.Random(seed), ReorderBuffer()
+    keys = chance.choices(range(10), k=300)
+    published = sorted((chance.randrange(4), n, key) for n, key in enumerate(keys))
+    for offset, (partition, n, key) in enumerate(published):
+        record = SimpleNamespace(offset=offset, timestamp=1_000, value=b"{}", headers=[])
+        buffer.hold(record, Unordered(b"%d" % key, Origin(partition, n), n // 50, 1_000 * key + n))
+    released = times(buffer.release(watermark=1_000))
+    assert sorted(released, key=lambda time: time // 1_000) == sorted(released)
+    assert len(released) == len(keys)
+
+
 def test_a_timestamp_in_the_future_counts_as_the_time_of_arrival():
     assert times(buffer_of((0, 10**15, 1)).release(watermark=1_000_000)) == [1]
 

@@ -42,7 +42,7 @@ async def test_older_timestamps_pause_a_partition_only_while_they_are_a_backlog(
         monkeypatch.setattr(module, replacement.__name__, replacement)
     monkeypatch.setattr(module, "POLL_SECONDS", 0)
     watermarks = Watermarks(state, SimpleNamespace(lookups=SimpleNamespace(partitions=partitions)))
-    watermarks.note_fetch(fast, unordered=50_000)
+    watermarks.note_batch(fast, unordered=50_000)
     running = asyncio.create_task(watermarks.run(commit=None))
     for _ in range(20):
         await asyncio.sleep(0)
