@@ -28,7 +28,9 @@ def events(
 ) -> Iterator[tuple[str, bytes]]:
     """The `keys` projects take turns, so each has `count / keys` events.
 
-    A package's rules are scoped to its folder, so a large project is not all duplicates.
+    A package's rules are scoped to its folder, so a large project is not all duplicates. Each
+    project reads on from its own place among the rules. A text that comes again ends
+    differently, so that no cache has it.
     """
     rules, random = _rules(), Random(seed).random
     first_rule = int(random() * len(rules))
@@ -41,8 +43,9 @@ def events(
         elif (act := _act(step, number)) is not None:
             fields = _dispute(round_, 1, act)
         else:
-            lap, place = divmod(first_rule + number * 7_919 + turn, len(rules))
-            package, text = rules[place]
+            lap, read = divmod(number * (count // keys + 1) + turn, len(rules))
+            package, text = rules[(first_rule + read) % len(rules)]
+            text = f'{text[:-1]}{" " * lap}{"." if lap else ""}"'
             fields = f'"id":"r{turn}","text":{text},"scope":"packages/p{lap}-{package}/"'
             fields += f',"confidence":0.{50 + int(random() * 50)}'
         time = datetime.fromtimestamp(_START + int(serial * gap), UTC).isoformat()[:19]
