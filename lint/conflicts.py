@@ -77,9 +77,18 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
 
 
 def _are_contrasted(one: WrittenRule, other: WrittenRule) -> bool:
-    """An author who writes two rules close together, under two titles, means two cases."""
+    """An author who writes two rules close together, under parallel titles, means two cases."""
     return any(
-        a.file == b.file and abs(a.line - b.line) <= _NEAR and a.titles != b.titles
+        a.file == b.file and abs(a.line - b.line) <= _NEAR and _are_parallel(a.titles, b.titles)
         for a in one.places[:_MOST_COPIES]
         for b in other.places[:_MOST_COPIES]
     )
+
+
+def _are_parallel(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """True of "Request schemas" and "Response schemas", of two lead-ins and of subsections."""
+    for depth, (a, b) in enumerate(zip(one, other, strict=False), 1):
+        if a != b:
+            are_minor = depth >= _USUAL_DEPTH or a[-1:] == b[-1:] == ":"
+            return are_minor or not {*a.lower().split()}.isdisjoint(b.lower().split())
+    return False

@@ -158,7 +158,9 @@ def _compose(project: Project, conflict: Conflict, broad: Rule, narrow: Rule) ->
     if fit(read_scope(narrow.scope), read_scope(broad.scope)) != "same":
         return f"{rule}, except in {narrow.scope}. {exception} in {narrow.scope}."
     context, wider = _context(project, narrow), _context(project, broad)
-    is_exception = conflict.type == "conditional_conflict" or not wider
+    # "For dates" is no exception to a rule on a date library.
+    is_narrower = not (wider or any(each.restates for each in project.parsed(narrow).clauses))
+    is_exception = conflict.type == "conditional_conflict" or is_narrower
     if is_exception and context.casefold() != wider.casefold():
         return f"{rule}, except for {context}. {exception}."
     expected = "the merged rule, since neither of the two is an exception to the other"

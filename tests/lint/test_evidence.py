@@ -76,6 +76,10 @@ def test_these_are_errors_in_either_order(one, other):
         assert kinds(markdown) in (["direct"], ["rival"], ["conditional"])
 
 
+def test_rules_under_unrelated_headings_are_errors_however_close():
+    assert kinds("# Tests\n- Use Jest\n# Notes\n- Use Vitest") == ["rival"]
+
+
 @pytest.mark.parametrize(
     "markdown",
     [
@@ -106,6 +110,15 @@ def test_these_are_errors_in_either_order(one, other):
         "Known gaps are:\n- SCSS: maps\n- Less: guards",
         "- No `os.environ` - except in tests\n- Use `os.environ` in tests",
         "- Don't log ids in public routes\n- Log ids in private routes",
+        "- Never hardcode ports\n- Hardcoding ports: a common slip",
+        "- Only fetch the fields you need\n- Don't fetch all fields",
+        "- Avoid SQL reserved words\n- Always put the schema in SQL queries",
+        "- Keep billing logic in jobs, not views\n- Don't put billing logic in views",
+        "- Never use `nap()`\n- If `nap()` is used in a job, replace it with a timer",
+        "- Don't cache a scalar result\n- If it is cheap and has a scalar result, skip it",
+        "- Delegate all billing logic to jobs\n- Don't put billing logic in views",
+        "- Never use `nap()` in jobs\n\n## Review checklist\n- `nap()` in jobs",
+        "- Keep queues private by default\n- Only keep queues public when a partner needs it",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
     ],
 )

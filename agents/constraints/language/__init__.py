@@ -50,9 +50,11 @@ class Language:
         if not (found := mood(words)):
             return None
         parsed, around = self.parse(text, scope), senses(read(f"{text} {titles}".translate(_APART)))
-        bans, wishes = (
-            [side(each, around) for each in own] for own in (parsed.bans, parsed.wishes)
+        bans = [side(ban, around) for ban in parsed.bans]
+        around = around.difference(
+            *[ban.thing for ban in bans if ban.clause.source.standing == "passed_over"]
         )
+        wishes = [side(wish, around) for wish in parsed.wishes]
         length = len(
             NO_TERMS.union(
                 *[

@@ -81,7 +81,8 @@ def _implications(
 ) -> list[Clause]:
     wanted = [subject for subject in subjects if subject.positive]
     implied = []
-    named = places[0][0] if wanted and places and not statement.turns else None
+    is_supposed = statement.opening and statement.narrowed  # "if X is used, …"
+    named = places[0][0] if wanted and places and not (statement.turns or is_supposed) else None
     if named and (named.code or (named.name and named.known)):
         # To publish events to Kafka is to use Kafka.
         order = Statement(
@@ -148,7 +149,8 @@ def _with_antonym(wish: Clause, word: Word, antonym: Word) -> Clause:
         verb=antonym if wish.verb is word else wish.verb,
         core=[antonym if each is word else each for each in wish.core],
         terms=terms,
-        keys=terms,
+        keys=(*sorted(terms),) if word.key.startswith(("un", "non")) else (antonym.term,),
+        known_reach=wish.reach,
         trimmed=False,
         source=replace(wish.source, positive=False, standing="contrary"),
     )
@@ -180,8 +182,9 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
 
 
 def _is_an_adjective(words: Words) -> bool:
-    meant = [word for word in words if word.term]
-    return len(meant) == 1 and bool(meant[0].opposites) and not meant[0].distinct
+    if not (words and words[-1].opposites) or words[-1].distinct:
+        return False
+    return not any(word.term for word in words[:-1])
 
 
 def _shared_modifiers(before: Words, words: Words) -> Words:

@@ -31,10 +31,8 @@ class Clause(msgspec.Struct, gc=False):
     contexts: tuple[Terms, ...]
     heads: Terms
     """What it is an order to use, or not to: the subject's main noun, or else the verb."""
-    keys: Terms
-    """A ban and a wish can clash only if these meet."""
-    reach: Terms
-    """All that it mentions or implies."""
+    keys: tuple[str, ...]
+    """A ban and a wish can clash only if these meet. They are sorted."""
     source: Subject
     statement: Statement
     specific: bool
@@ -43,6 +41,7 @@ class Clause(msgspec.Struct, gc=False):
     """Its core leaves out words that mean something."""
     opposable: bool
     """It asks for something that has an opposite."""
+    known_reach: Terms | None = None
     essence: Terms | None = None
     """Its terms less the light ones, once `plain` has needed them."""
     restates: bool = False
@@ -51,6 +50,15 @@ class Clause(msgspec.Struct, gc=False):
     """Its context only names the one job that its subject has: "pytest for testing"."""
     goes_without_saying: bool = False
     """It passes over the only rival of what is wanted: "single quotes, not double quotes"."""
+
+    @property
+    def reach(self) -> Terms:
+        """All that it mentions or implies. Most clauses are never asked for it."""
+        if self.known_reach is None:
+            words = [self.verb, *self.core] if self.verb else self.core
+            kinds = [word.implies for word in words if word.known or word.name]
+            self.known_reach = self.terms.union(*self.contexts, *kinds)
+        return self.known_reach
 
     @property
     def action(self) -> str:
@@ -93,81 +101,75 @@ def make_clause(
     subject: Subject, statement: Statement, places: list[Words], contexts: tuple[Terms, ...]
 ) -> Clause | None:
     """None if the subject has nothing in it."""
-    core = [word for word in subject.words if word.term]
+    words = subject.words
+    core = words
+    for word in words:
+        if not word.term:
+            core = [word for word in words if word.term]
+            break
     count = len(core)
     if count > 1 and (core[-1].traits or core[-1].code or core[0].traits):
-        _trim(core, subject)
-    verb = subject.verb and subject.act
-    if verb and verb.verb == "keep" and core and core[-1].distinct:
-        verb = None
+        core = _trimmed(core, subject)
+    verb, positive = subject.verb, subject.positive
+    if verb and verb.verb:
+        only_keeps = verb.verb == "keep" and core and core[-1].distinct
+        verb = None if only_keeps or verb.verb not in ACTS else verb
+    said, named, opposable = [], [], []
+    for word in core:
+        said.append(word.term)
+        if word.known or word.name:
+            named.append(word.implies)
+        if word.opposites:
+            opposable.append(word.term)
     if verb:
+        said.append(verb.term)
         heads = verb.implies
         if "handing" in verb.traits and core and core[-1].known:
             heads |= core[-1].implies
+    elif len(core) > 1:
+        heads = core[-2 if core[-1].adverb else -1].implies
+        if named or not statement.ordered:
+            heads = _with_names(heads, core, statement)
     elif core:
-        heads = core[0].implies if len(core) == 1 else _heads(core, statement)
+        heads = core[0].implies
     else:
         return None
-    said = []
-    implied = contexts
-    specific = opposable = False
-    for word in [verb, *core] if verb else core:
-        said.append(word.term)
-        if word.known or word.name:
-            specific |= word is not verb
-            if len(word.implies) > 1:
-                implied += (word.implies,)
-        if word.opposites:
-            opposable = subject.positive
     terms = heads if len(said) == len(heads) == 1 and said[0] in heads else frozenset(said)
-    keys = heads if subject.positive else terms
-    if verb and verb.sense != verb.term:
-        keys |= {verb.sense}
-    if subject.positive and (specific or verb or statement.marker in BY_WAY_OF):
-        keys = _with_objects(keys, core, statement)
+    keys = heads if positive else terms
+    if verb:
+        if verb.opposites:
+            opposable.append(verb.term)
+        if verb.sense != verb.term:
+            keys |= {verb.sense}
+    if positive and (named or verb or statement.marker in BY_WAY_OF):
+        # A wish is also filed under its object, the names in it, and its means.
+        more = [core[-1].implies, *named] if core else []
+        if statement.marker in BY_WAY_OF and len(statement.contexts) > statement.opening:
+            means = statement.contexts[statement.opening][:_LONGEST_MEANS]
+            more += [word.implies for word in means]
+        keys = keys.union(*more)
+    if is_opposable := positive and bool(opposable):
+        keys = keys.union(opposable)
+    in_order = (*keys,) if len(keys) == 1 else (*sorted(keys),)
     return Clause(
-        subject.positive,
-        verb,
-        subject.words,
-        core,
-        terms,
-        places,
-        contexts,
-        heads,
-        keys,
-        terms.union(*implied) if implied else terms,
-        subject,
-        statement,
-        specific,
-        len(core) < count,
-        opposable,
-    )
+        positive, verb, words, core, terms, places, contexts, heads, in_order, subject, statement,
+        bool(named), len(core) < count, is_opposable,
+    )  # fmt: skip
 
 
-def _with_objects(keys: Terms, core: Words, statement: Statement) -> Terms:
-    """A wish is also filed under its object, the names in it, and its means."""
-    more = [*core[-1].implies] if core else []
-    for word in core:
-        if word.name or word.known:
-            more += word.implies
-    if statement.marker in BY_WAY_OF and len(statement.contexts) > statement.opening:
-        for word in statement.contexts[statement.opening][:_LONGEST_MEANS]:
-            more += word.implies
-    return keys if keys.issuperset(more) else keys.union(more)
-
-
-def _trim(core: Words, subject: Subject) -> None:
-    """Drop the words around a subject that do not change what it is."""
+def _trimmed(core: Words, subject: Subject) -> Words:
+    """Less the words around a subject that do not change what it is."""
     if core[-1].code and not core[-1].key[-1:].isalnum() and core[0].known:
-        core.pop()  # "bracket notation `[]`"
+        core = core[:-1]  # "bracket notation `[]`"
     while len(core) > 1:
         last = core[-1].traits
         if "packaging" in last or ("category" in last and _needs_no_category(core[-2])):
-            core.pop()
+            core = core[:-1]
         elif _adds_nothing(core[0], core[1], subject):
-            del core[0]
+            core = core[1:]
         else:
-            return
+            break
+    return core
 
 
 def _adds_nothing(adjective: Word, noun: Word, subject: Subject) -> bool:
@@ -186,8 +188,7 @@ def _needs_no_category(word: Word) -> bool:
     return word.code
 
 
-def _heads(core: Words, statement: Statement) -> Terms:
-    heads = core[-2 if core[-1].adverb else -1].implies
+def _with_names(heads: Terms, core: Words, statement: Statement) -> Terms:
     for word in core:
         # "Use Sass mixins" is an order to use Sass, and "bots commit to main" is one to commit.
         if word.code or (word.known and word.name) or (not statement.ordered and word.verb in ACTS):

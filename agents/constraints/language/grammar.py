@@ -177,6 +177,8 @@ class _Reader(MarkerReader):
         if leading and self.slot == "context" and self.next.role in ("must", "never", "always"):
             starts = True  # "to run the tests, you must…"
         starts |= leading and self.next.role == "be" and not statement.narrowed
+        if starts and verb and marker.role in ("and", "or") and self._is_in_opening_condition():
+            starts = not words[0].text.endswith("s")  # "if it is short and has no id, …"
         assigns = self.next.role == "for" or (self.next.role == "only" and _is_a_name(words))
         if starts or (leading and self.slot == "remark"):  # "to save space, files must…"
             self._next_order(marker, words)

@@ -1,6 +1,7 @@
 """Finding the few rules that a new one could relate to."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from operator import itemgetter
@@ -12,8 +13,11 @@ from crosswire.agents.constraints.language.opposites import touches
 from crosswire.agents.constraints.language.parsed import Parsed
 from crosswire.agents.constraints.language.scopes import Scope, fit
 
-_Shelf = list[tuple[int, str, Any]]
-"""Parts of rules, each after its rule's arrival and id, and in that order."""
+_Entry = tuple[int, str, Any]
+"""A part of a rule, after the rule's arrival and id."""
+_Shelf = list[_Entry]
+"""In the order of those."""
+_Put = Callable[[_Shelf, _Entry], None]
 _Shelves = dict[Any, _Shelf]
 _Search = tuple[_Shelf, Callable[[Any, Any], bool] | None, Any]
 """A shelf to read, a quick test, and the part of the new rule that the test takes."""
@@ -29,6 +33,7 @@ class ClauseIndex:
         self._within: dict[str, _Cabinet] = {}
         """For a folder that has others in it and has been searched, the rules of them all."""
         self._parents: set[str] = set()
+        self._latest = -1
 
     def add(self, rule_id: str, parsed: Parsed, arrival: int = 0) -> None:
         """File a rule, in place of any other with its id."""
@@ -39,10 +44,13 @@ class ClauseIndex:
         if folder not in self._at:
             self._at[folder] = _Cabinet()
             self._parents.update(_around(folder))
-        self._at[folder].file(_insert, arrival, rule_id, parsed)
+        put: _Put = _insert
+        if arrival > self._latest:
+            self._latest, put = arrival, list.append
+        self._at[folder].file(put, arrival, rule_id, parsed)
         if self._within:
             for cabinet in filter(None, map(self._within.get, (*_around(folder), folder))):
-                cabinet.file(_insert, arrival, rule_id, parsed)
+                cabinet.file(put, arrival, rule_id, parsed)
 
     def remove(self, rule_id: str) -> None:
         if rule_id in self._rules:
@@ -66,7 +74,7 @@ class ClauseIndex:
         searches: list[_Search] = []
         if own := self._all_within(folder) if folder in self._parents else self._at.get(folder):
             own.plan(parsed, searches)
-        for outer in _around(folder) if folder else ():
+        for outer in _around(folder):
             if outer in self._at:
                 self._at[outer].plan(parsed, searches)
         return _read(searches) if searches else ()
@@ -86,38 +94,42 @@ class _Cabinet:
     __slots__ = ("bans", "labels", "meanings", "options", "wishes")
 
     def __init__(self) -> None:
-        self.meanings: _Shelves = {}
-        self.wishes: _Shelves = {}
-        self.bans: _Shelves = {}
-        self.labels: _Shelves = {}
-        self.options: dict[Hashable, _Shelves] = {}
+        self.meanings: _Shelves = defaultdict(list)
+        self.wishes: _Shelves = defaultdict(list)
+        self.bans: _Shelves = defaultdict(list)
+        self.labels: _Shelves = defaultdict(list)
+        self.options: dict[Hashable, _Shelves] = defaultdict(lambda: defaultdict(list))
         """Each option of a job has its own shelf, so rules that agree are never read."""
 
-    def file(self, change: Callable[..., None], arrival: int, rule_id: str, rule: Parsed) -> None:
-        change(self.meanings, (rule.meaning,), (arrival, rule_id, rule.scope))
+    def file(self, put: _Put, arrival: int, rule_id: str, rule: Parsed) -> None:
+        """Call `put` with each of the rule's shelves, and its entry there."""
+        put(self.meanings[rule.meaning], (arrival, rule_id, rule.scope))
         for wish in rule.wishes:
-            change(self.wishes, wish.keys, (arrival, rule_id, wish))
+            for key in wish.keys:
+                put(self.wishes[key], (arrival, rule_id, wish))
         for ban in rule.bans:
-            change(self.bans, ban.keys, (arrival, rule_id, ban))
+            for key in ban.keys:
+                put(self.bans[key], (arrival, rule_id, ban))
         for choice in rule.choices:
-            options = self.options.setdefault(choice.job.name, {})
-            change(options, (choice.option.term,), (arrival, rule_id, choice))
+            put(self.options[choice.job.name][choice.option.term], (arrival, rule_id, choice))
         for amount in rule.amounts:
-            numbers = self.options.setdefault((amount.quantity,), {})
-            change(numbers, (amount.low,), (arrival, rule_id, None))
-        if rule.labels:
-            change(self.labels, rule.labels, (arrival, rule_id, None))
+            put(self.options[amount.quantity,][amount.low], (arrival, rule_id, None))
+        for label in rule.labels:
+            put(self.labels[label], (arrival, rule_id, None))
 
     def plan(self, rule: Parsed, searches: list[_Search]) -> None:
         """Add the shelves that can hold the rules that this one relates to."""
         if shelf := self.meanings.get(rule.meaning):
             searches.insert(0, (shelf, _is_one_scope, rule.scope))
-        for wish in rule.wishes if self.bans else ():
-            if keys := self.bans.keys() & wish.keys:
-                searches += [(self.bans[key], _is_touched, wish) for key in sorted(keys)]
+        bans, wishes = self.bans, self.wishes
+        for wish in rule.wishes if bans else ():
+            for key in wish.keys:
+                if key in bans:
+                    searches.append((bans[key], _is_touched, wish))
         for ban in rule.bans:
-            if keys := self.wishes.keys() & ban.keys:
-                searches += [(self.wishes[key], touches, ban) for key in sorted(keys)]
+            for key in ban.keys:
+                if key in wishes:
+                    searches.append((wishes[key], touches, ban))
         for choice in rule.choices:
             for shelf in self._rivals(choice.job.name, choice.option.term):
                 searches.append((shelf, Choice.may_clash, choice))
@@ -144,22 +156,12 @@ def _read(searches: list[_Search]) -> Iterator[str | None]:
                 yield None
 
 
-def _insert(shelves: _Shelves, labels: Iterable[Hashable], entry: tuple[int, str, Any]) -> None:
-    for label in labels:
-        if (shelf := shelves.get(label)) is None:
-            shelves[label] = [entry]
-        elif shelf[-1][0] < entry[0]:
-            shelf.append(entry)
-        else:
-            insort(shelf, entry, key=_place)
+def _insert(shelf: _Shelf, entry: _Entry) -> None:
+    insort(shelf, entry, key=_place)
 
 
-def _delete(shelves: _Shelves, labels: Iterable[Hashable], entry: tuple[int, str, Any]) -> None:
-    for label in labels:
-        shelf = shelves[label]
-        del shelf[bisect_left(shelf, entry[:2], key=_place)]
-        if not shelf:
-            del shelves[label]
+def _delete(shelf: _Shelf, entry: _Entry) -> None:
+    del shelf[bisect_left(shelf, entry[:2], key=_place)]
 
 
 @lru_cache(maxsize=1024)

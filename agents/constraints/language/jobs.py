@@ -65,7 +65,7 @@ class Jobs:
             self._add(name, job, vocabulary, per_kind=False)
         for name, job in rules.variants.items():
             self._add(name, job, vocabulary, per_kind=True)
-        self._options = frozenset(self._jobs)
+        self.options = frozenset(self._jobs)
         self._companions = {
             frozenset([vocabulary.term(name), vocabulary.term(other)])
             for name, others in rules.companions.items()
@@ -91,14 +91,15 @@ class Jobs:
         """The options that a rule picks. This also notes on its clauses how they stand to jobs."""
         found: list[Choice] = []
         for wish in wishes:
-            if not self._options.isdisjoint(wish.reach):
-                picked = self._in_subject(wish)
-                if wish.statement.placed or wish.statement.narrowed:
-                    picked += self._in_context(wish)
-                if wish.source.standing != "mentioned":
-                    found += picked
+            picked = (
+                self._in_subject(wish) if wish.specific or (wish.verb and wish.verb.known) else []
+            )
+            if wish.statement.placed or wish.statement.narrowed:
+                picked += self._in_context(wish)
+            if picked and wish.source.standing != "mentioned":
+                found += picked
         for ban in bans:
-            if not self._options.isdisjoint(ban.terms):
+            if not self.options.isdisjoint(ban.terms):
                 ban.goes_without_saying = any(_leaves_only(choice, ban) for choice in found)
                 if ban.contexts:
                     self._in_subject(ban)
@@ -111,7 +112,7 @@ class Jobs:
             word = written.tool or written
             if "excess" in word.traits:
                 break  # "use minimal JavaScript" does not choose it
-            if word.term not in self._options:
+            if word.term not in self.options:
                 continue
             jobs = self._jobs[word.term]
             sole = len(jobs) == 1
@@ -140,7 +141,7 @@ class Jobs:
             _variant(job, word, clause)
             for words in clause.context_words[:1]
             for word in words
-            if word.distinct and word.term in self._options
+            if word.distinct and word.term in self.options
             for job in self._jobs[word.term]
             if job.per_kind
         ]

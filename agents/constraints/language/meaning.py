@@ -1,6 +1,7 @@
 """What makes two wordings one rule. It is strict, since a duplicate is merged away."""
 
 from collections.abc import Hashable
+from operator import attrgetter
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.statements import USES, Reading, Words
@@ -9,16 +10,21 @@ from crosswire.agents.constraints.language.words import NO_TERMS
 
 _PADDING = frozenset(["heading", "whole"])
 _PADDING_OR_PRAISE = _PADDING | {"benefit", "improving"}
+_is_specific = attrgetter("specific")
 _LIGHT = (*USES, "avoid")
 
 
 def meaning(clauses: list[Clause], reading: Reading, words: Words, exact: Words) -> Hashable:
     """Its clauses in any order, with all else that it says."""
-    said = frozenset([_gist(clause) for clause in clauses if not clause.goes_without_saying])
+    if len(clauses) == 1:
+        said = _gist(clauses[0])
+    else:
+        gists = frozenset([_gist(clause) for clause in clauses if not clause.goes_without_saying])
+        said = gists if len(gists) > 1 else next(iter(gists))
     if not (exact or reading.remarks or reading.label):
         return said
     # Why a tool is wanted makes no difference, but "optimize for speed" needs its last word.
-    specific = all(clause.specific for clause in clauses)
+    specific = all(map(_is_specific, clauses))
     color = {word.term for word in reading.color} if specific and reading.color else NO_TERMS
     rest: set[Hashable] = set()
     in_order = False
@@ -46,11 +52,11 @@ def _gist(clause: Clause) -> Hashable:
     terms = clause.terms
     if clause.trimmed:
         terms |= _trimmed(clause)
-    exception = statement.exception
+    exception, contexts = statement.exception, () if clause.context_is_idle else clause.contexts
     return (
         clause.positive,
         terms,
-        frozenset(clause.contexts) if clause.contexts and not clause.context_is_idle else None,
+        frozenset(contexts) if len(contexts) > 1 else contexts,
         exception if exception is None else frozenset([w.term for w in exception if w.term]),
         statement.hedged,
         statement.either,

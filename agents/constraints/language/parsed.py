@@ -1,6 +1,6 @@
 """A rule as it is compared."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -22,23 +22,23 @@ _DETERMINERS = ("a", "an", "the", "all", "every", "each", "any", "your", "our")
 
 
 class Parsed(msgspec.Struct, gc=False):
-    clauses: tuple[Clause, ...]
+    clauses: Sequence[Clause]
     scope: Scope | None
-    wishes: list[Clause] = []
-    bans: list[Clause] = []
+    wishes: Sequence[Clause]
+    bans: Sequence[Clause]
     """Its clauses and those that follow from them, by their sign."""
-    choices: list[Choice] = []
-    amounts: tuple[Amount, ...] = ()
+    choices: Sequence[Choice]
+    amounts: tuple[Amount, ...]
+    meaning: Hashable
+    """Equal for two wordings of one rule."""
+    only_names: bool
+    """It is an anti-pattern whose text names what to avoid, and has no sign of its own."""
     tools: tuple[Clause, ...] = ()
     """Its clauses like "use Zorp for billing", which have one context."""
     homes: tuple[tuple[Terms, Clause], ...] = ()
     """Its clauses like "keep tests in `spec/`", each with what it places."""
-    meaning: Hashable = None
-    """Equal for two wordings of one rule."""
-    labels: list[Hashable] = []
+    labels: tuple[Hashable, ...] = ()
     """What each tool and home is for. Rules that share one can relate."""
-    only_names: bool = False
-    """It is an anti-pattern whose text names what to avoid, and has no sign of its own."""
 
 
 class Parser:
@@ -65,21 +65,31 @@ class Parser:
             for subject in reading.statements[0].subjects:
                 subject.positive = False
         clauses, implied = make_claims(reading)
-        rule = Parsed(tuple(clauses), None)
-        rule.only_names = only_names
+        wishes: list[Clause] = []
+        bans: list[Clause] = []
         for clause in clauses + implied if implied else clauses:
-            (rule.wishes if clause.positive else rule.bans).append(clause)
-        terms = {word.term for word in words}
-        exact = [word for word in words if word.exact]
-        choices = self.jobs.choices(rule.wishes, rule.bans) + self._stances.choices(terms, clauses)
-        rule.choices = choices[:MOST_CLAUSES]
-        if exact and not only_names:
-            rule.amounts = self._limits.amounts(words, clauses)
+            (wishes if clause.positive else bans).append(clause)
+        terms, exact = {word.term for word in words}, [word for word in words if word.exact]
+        has_options = exact or not self.jobs.options.isdisjoint(terms)  # code can be a command
+        choices = self.jobs.choices(wishes, bans) if has_options else []
+        choices += self._stances.choices(terms, clauses)
+        amounts = self._limits.amounts(words, clauses) if exact and not only_names else ()
         if not clauses:
-            rule.meaning = (*text.lower().split(), anti_pattern)
+            gist: Hashable = (*text.lower().split(), anti_pattern)
         else:
-            limit = rule.amounts and self._limits.gist(rule.amounts, words, clauses)
-            rule.meaning = limit or meaning(clauses, reading, words, exact)
+            limit = amounts and self._limits.gist(amounts, words, clauses)
+            gist = limit or meaning(clauses, reading, words, exact)
+        wanted = wishes if bans or implied else clauses  # one list fewer to keep
+        rule = Parsed(
+            clauses,
+            None,
+            wanted,
+            bans or (),
+            choices[:MOST_CLAUSES] or (),
+            amounts,
+            gist,
+            only_names,
+        )
         _note_tools_and_homes(rule)
         return rule
 
@@ -87,15 +97,15 @@ class Parser:
 def _note_tools_and_homes(rule: Parsed) -> None:
     for clause in rule.clauses:
         if clause.contexts:
-            if len(clause.contexts) == 1 and _names_a_tool(clause):
+            if not clause.verb and len(clause.contexts) == 1 and _names_a_tool(clause):
                 rule.tools += (clause,)
-                rule.labels.append(clause.contexts)
+                rule.labels += (clause.contexts,)
             if (clause.statement.placed or clause.statement.marker == "at") and _gives_a_home(
                 clause
             ):
                 thing = frozenset([word.term for word in clause.core])
                 rule.homes += ((thing, clause),)
-                rule.labels.append(thing)
+                rule.labels += (thing,)
 
 
 def _only_names(reading: Reading, words: Words) -> bool:
@@ -111,7 +121,7 @@ def _only_names(reading: Reading, words: Words) -> bool:
 
 
 def _names_a_tool(clause: Clause) -> bool:
-    if clause.verb or clause.statement.narrowed or clause.source.standing == "example":
+    if clause.statement.narrowed or clause.source.standing == "example":
         return False
     first, count = clause.core[0], len(clause.core)
     if first.name or count > 1:

@@ -12,12 +12,16 @@ from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
 
 def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
-    if ban.keys.isdisjoint(wish.keys):
+    for key in wish.keys:
+        if key in ban.keys:
+            break
+    else:
         return False
     banned = essence(ban)
     if len(banned) > 2 and any(word.code for word in ban.core) and wish.core:
         banned -= {word.term for word in ban.core[1:-1] if not word.name}  # the code says it all
-    if not banned or len(banned - wish.reach) > 1:
+    unsaid = banned - wish.reach  # which leaves out a verb's synonyms, and words that were trimmed
+    if not banned or len(unsaid) > bool(ban.verb or ban.trimmed):
         return False
     said = _said(wish)
     if not (banned <= said and _is_outright(ban) and _is_an_order(wish)):

@@ -82,7 +82,8 @@ def _cases(clause: Clause) -> list[Words]:
         return []
     if clause.positive or statement.opening:
         return cases
-    is_cure = statement.marker == "by" and cases[0][0].text.endswith("ing")
+    avoids = bool(clause.source.verb and clause.source.verb.key == "avoid")
+    is_cure = avoids and statement.marker == "by" and cases[0][0].text.endswith("ing")
     is_source = statement.marker in ("from", "to") or all(case[0].code for case in cases)
     is_source &= clause.source.standing == "passed_over" and statement.marker not in ("in", "for")
     return [] if is_cure or is_source else cases
@@ -96,7 +97,7 @@ def _telling(clause: Clause) -> Words:
     """Its subject, less what only describes it: "`.env.example` listing every key"."""
     words = [word for word in clause.core if word.term in essence(clause)] or clause.core
     for at, word in enumerate(words[1:-1], 1):
-        is_participle = word.text.endswith(("ing", "ed")) and not word.name
+        is_participle = word.text.endswith("ing") and not word.name
         if is_participle and (words[at - 1].name or word.verb):
             words = words[:at]
             break
@@ -106,10 +107,23 @@ def _telling(clause: Clause) -> Words:
 
 
 def may_oppose(ban: Side, wish: Side) -> bool:
-    """Whether the wish has nearly all the words of the ban."""
-    if ban.clause.source.standing == "contrary":
-        return ban.target <= wish.said and ban.clause.statement.turns == wish.clause.statement.turns
-    return not ban.keys.isdisjoint(wish.said) and len(ban.target - wish.said) <= 1
+    """Whether the wish has nearly all the words of the ban, and nothing rules a conflict out."""
+    if ban.keys.isdisjoint(wish.said) or len(ban.target - wish.said) > 1:
+        return False
+    one, other = ban.clause, wish.clause
+    is_fragment = not (
+        other.statement.ordered or other.statement.insistent or other.statement.labelled
+    )
+    if is_fragment and not any(word.distinct for word in wish.words):
+        return False  # as often an item of a list of faults
+    if one.source.standing == "contrary":
+        turn_alike = one.statement.turns == other.statement.turns
+        return ban.target.union(one.keys) <= wish.said and turn_alike and not other.statement.only
+    if one.source.standing == "implied":
+        return other.absolute  # "only for tests" leaves room for all but "always"
+    if one.statement.sweeping and not (other.statement.sweeping or (one.core and one.contexts)):
+        return False  # "don't fetch all columns"
+    return not any(word.verb == "avoid" for word in other.words[1:])  # "ensure X is disabled"
 
 
 def signs(ban: Side, wish: Side) -> Points:
@@ -191,15 +205,26 @@ def _of_the_cases(ban: Side, wish: Side) -> Points:
         "the ban has most of the wish": 4 * (_share(wish, ban.around) >= _MOST),
         "the ban's case is met": 10 * bool(ban.limits and not bans),
         "the wish's case is met": 8 * bool(wish.limits and not wishes),
+        "wanted always": 12 * (other.absolute and not (bans and wishes)),
         "the wish gives a purpose": 5 * has_purpose,
         "the ban's case is far off": -12 * (len(bans) > 1),
         "different cases": -15 * bool(bans and wishes),
+        "cases with different names": -15 * (_names(one, bans) and _names(other, wishes)),
         "opposite cases": -11 * are_opposite,
         "before, after or without": -18 * bool(one.contexts and not turn_alike),
         "a case for the second best": -13 * (one.source.standing == "passed_over" and on_condition),
         "the exception is met": -25 * (_is_excepted(ban, wish) or _is_excepted(wish, ban)),
         "room for an exception": -26 * (makes_room(one, other) or makes_room(other, one)),
     }
+
+
+def _names(clause: Clause, terms: Terms) -> bool:
+    return any(
+        w.name and w.sense in terms
+        for case in clause.context_words
+        for w in case[:1]
+        if w.code or w.text.isupper()
+    )
 
 
 def _is_excepted(own: Side, other: Side) -> bool:
@@ -223,7 +248,6 @@ def _of_the_tone(ban: Side, wish: Side) -> Points:
     one, other = ban.clause, wish.clause
     verb, statement = other.source.verb, other.statement
     return {
-        "wanted always": 12 * other.absolute,
         "preferred": 14 * bool(verb and verb.key in ("prefer", "favor")),
         "done without": 3 * ("lacking" in (one.source.standing, other.source.standing)),
         "wanted only in some cases": -14 * statement.only,
@@ -241,16 +265,20 @@ def _of_the_tone(ban: Side, wish: Side) -> Points:
 def doubts(clause: Clause, first: Clause) -> Points:
     """The signs that a clause does not stand alone. `first` is the first of its sentence."""
     statement, standing = clause.statement, clause.source.standing
-    parts = [clause.words, *([] if standing == "means" else statement.contexts)]
+    parts = [clause.words, *([] if standing == "means" and clause.positive else statement.contexts)]
     ends = [part[-1] for part in parts if part]
     points_back = any("pointing" in end.traits and end.key != "here" for end in ends)
     points_back |= any(word.key in ("it", "them", "these", "those") for word in clause.words[:1])
+    verb = clause.source.verb
+    is_gerund = bool(verb and verb.text.endswith("ing") and verb.text[0].isupper())
     is_written = standing in ("stated", "means", "passed_over")
     is_first_subject = any(clause.source is each for each in statement.subjects[:1])
     return {
         "not an order": -9 * (not (statement.ordered or statement.insistent)),
+        "a gerund": -25 * (is_gerund and standing == "stated"),
         "incidental": -6 * statement.incidental,
         "later in a list": -8 * (standing == "stated" and not is_first_subject),
         "a later clause": -5 * (is_written and statement is not first.statement),
+        "for here": -6 * any(end.key == "here" for end in ends),
         "points back": -45 * points_back,
     }

@@ -36,10 +36,11 @@ class Stances:
             for term in topic:
                 self._questions[term].append(_Question(job, answers, signs, topic))
         self._topics = frozenset(self._questions)
+        self._signs = {s for each in self._questions.values() for one in each for s in one.signs}
 
     def choices(self, terms: set[str], clauses: list[Clause]) -> list[Choice]:
         """The answers that a rule with these terms gives, each once."""
-        if self._topics.isdisjoint(terms):
+        if self._topics.isdisjoint(terms) or self._signs.isdisjoint(terms):
             return []
         found: dict[tuple[str, str], Choice] = {}
         for topic in sorted(self._topics & terms):

@@ -22,7 +22,6 @@ TOKEN = re.compile(
 QUOTES = "`\"“'‘"
 
 _JOINT = re.compile(r" +|(?<=[^\W_])(?:[-_]|(/))(?=[^\W_])")
-_SUFFIX = re.compile(r"(?<=...)(?:(?<=at)ion|(?<!e)ed|(?<!^s[pt]r)ing)$")
 _DOUBLED = ("bb", "gg", "mm", "nn", "pp", "rr", "tt")
 
 
@@ -38,7 +37,10 @@ def parts(name: str) -> list[str]:
     """The singular words of a lower-case name, however they are joined."""
     if name.isalnum():
         return [singular(name)]
-    return [singular(part) for part in _JOINT.split(name) if part]
+    pieces = name.replace("-", " ").split(" ")
+    if not all(map(str.isalnum, pieces)):
+        pieces = _JOINT.split(name)
+    return [singular(part) for part in pieces if part]
 
 
 def stem(word: str) -> str:
@@ -47,7 +49,10 @@ def stem(word: str) -> str:
         return word
     if word.endswith("ied") and len(word) > 4:
         return word[:-3] + "y"
-    cut = _SUFFIX.sub("", word) if word.endswith(("ion", "ed", "ing")) else word
+    cut = word
+    if word.endswith(("ation", "ed", "ing")) and not word.endswith("eed"):
+        cut = word[: -2 if word[-1] == "d" else -3]
+        cut = word if len(cut) < 3 or word in ("spring", "string") else cut
     if cut != word and len(cut) > 3 and cut.endswith(_DOUBLED):
         return cut[:-1]
     return cut.removesuffix("e") if len(cut) > 3 else cut

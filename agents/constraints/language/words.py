@@ -28,6 +28,7 @@ _SETTING = re.compile(r"[\w-]{4,}(?=: |=)")
 _FLAG = re.compile(r"--?[a-z]{2}")
 _VERB_PREFIX = re.compile(r"(?:re|hand|auto|force|over|double)-(?!\w+(?:ed|ing|s)$)")
 _DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
+_BARE = re.compile(r"[\w -]*")
 _DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=[\w#+])(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
@@ -99,14 +100,22 @@ class Vocabulary(dict[str, Word]):
             for other in others:
                 for one, contrary in permutations([self.term(name), self.term(other)]):
                     self._antonyms[one] = (*self._antonyms.get(one, ()), contrary)
+        self._listed = self._known.union(
+            self._aliases,
+            self._capitalized,
+            self._roles,
+            self._verbs,
+            self._traits,
+            self._parents,
+            self._acts,
+            self._antonyms,
+        )
 
     def read(self, text: str) -> list[Word]:
         words = [*map(self.__getitem__, TOKEN.findall(text))]
-        previous = None
-        for word in words:
-            if previous and word.key in previous:
-                return self._join_phrases(words)
-            previous = word.phrases
+        for start, word in enumerate(words):
+            if word.phrases and start + 1 < len(words) and words[start + 1].key in word.phrases:
+                self._join_phrase(words, start)
         return words
 
     def term(self, entry: str) -> str:
@@ -119,8 +128,20 @@ class Vocabulary(dict[str, Word]):
     def __missing__(self, token: str) -> Word:
         if len(self) >= _MOST_REMEMBERED:
             self.clear()
-        word = self[token] = self._word(token)
+        word = self[token] = self._unlisted(token) or self._word(token)
         return word
+
+    def _unlisted(self, token: str) -> Word | None:
+        """A short way for most new tokens, which are plain words that no table has."""
+        lower = token.lower()
+        if not (token.isalpha() and token[1:] == lower[1:]) or lower.startswith("un"):
+            return None
+        root = stem(key := singular(lower))
+        if key in self._phrases or not self._listed.isdisjoint((token, lower, key, root)):
+            return None
+        name = token != lower
+        adverb = not name and key.endswith("ly")
+        return Word(token, key, root, frozenset((root,)), sense=root, name=name, adverb=adverb)
 
     def _word(self, token: str) -> Word:
         if token[0] == "`" and token[-1] == "s":
@@ -128,51 +149,44 @@ class Vocabulary(dict[str, Word]):
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
-        if not quoted and (role := self._roles.get(lower)):
+        if not quoted and lower in self._roles:
             key = singular(lower)
             traits = self._traits.get("".join(parts(lower)), _NO_TRAITS) & _OF_MARKERS
-            return Word(token, key, role=role, traits=traits, phrases=self._phrases.get(key))
-        if lower.isalpha():
+            role, phrases = self._roles[lower], self._phrases.get(key)
+            return Word(token, key, role=role, traits=traits, phrases=phrases)
+        if is_letters := lower.isalpha():
             key = singular(lower)
-        elif emphasized := _EMPHASIS.fullmatch(token):
+        elif token[0] == "_" and (emphasized := _EMPHASIS.fullmatch(token)):
             return self._word(emphasized[1])
         else:
             key = self._compound_key(lower)
         root = stem(key)
-        code = quoted or (not (bare.isalpha() and bare[1:].islower()) and _is_code(bare))
+        code = quoted or (not (is_letters and bare[1:].islower()) and _is_code(bare))
         traits = self._traits.get(key, _NO_TRAITS)
-        if quoted:
+        if quoted and traits:
             traits &= {"ordinary", "vague"}
         term = "" if "filler" in traits else self._aliases.get(key) or self._aliases.get(root, root)
         known, name = term in self._known, code or bare != bare.lower()
         number = term[:1].isdigit() and bool(_NUMBER.fullmatch(term))
-        tool = self._tool(bare) if token[0] == "`" and not known else None
-        implies = self._implied(term) | tool.implies if tool else self._implied(term)
-        if token[0] == "`" and (within := _within(lower)):
-            implies = implies.union([self._term(self._compound_key(each)) for each in within])
+        implies, tool = self._implied(term), None
+        if token[0] == "`":
+            if not known and (tool := self._tool(bare)):
+                implies |= tool.implies
+            if within := _within(lower):
+                implies = implies.union([self._term(self._compound_key(each)) for each in within])
         verb = None if code or key.endswith("ation") else self._verbs.get(root)
         if "-" in lower and not (verb or code):
             verb = self._prefixed_verb(lower)
+        exact = number or (code and not known) or "ordering" in traits
+        adverb = not (known or name) and key.endswith("ly")
+        distinct = known and (name or "ordinary" not in traits)
+        opposites = self._antonyms.get(term) or (self._negated(lower) if lower[:1] in "nu" else ())
+        sense, phrases = self._acts.get(term, term), self._phrases.get(key)
+        # By position, which is much faster.
         return Word(
-            token,
-            key,
-            term,
-            implies,
-            verb=verb,
-            sense=self._acts.get(term, term),
-            traits=traits,
-            known=known,
-            code=code,
-            name=name,
-            number=number,
-            exact=number or (code and not known) or "ordering" in traits,
-            adverb=key.endswith("ly") and not (known or name),
-            distinct=known and (name or "ordinary" not in traits),
-            tool=tool,
-            opposites=self._antonyms.get(term)
-            or (self._negated(lower) if lower[:1] in "nu" else ()),
-            phrases=self._phrases.get(key),
-        )
+            token, key, term, implies, None, verb, sense, traits, known, code, name, number, exact,
+            adverb, distinct, tool, opposites, phrases,
+        )  # fmt: skip
 
     def _prefixed_verb(self, name: str) -> Verb | None:
         """Such as "hand-write" and "re-run"."""
@@ -191,33 +205,29 @@ class Vocabulary(dict[str, Word]):
         return (self._term(singular(name[denial.end() :])),) if denial else ()
 
     def _compound_key(self, name: str) -> str:
-        if _NUMBER.fullmatch(name):
+        if name[:1].isdigit() and _NUMBER.fullmatch(name):
             return name
-        *start, last = parts(_DECORATION.sub("", name)) or [""]
+        *start, last = parts(name if _BARE.fullmatch(name) else _DECORATION.sub("", name)) or [""]
         key, base = "".join(start) + last, "".join(start)
         if "-" not in name or "suffix" not in self._traits.get(last, ()):
             return key
         listed = key in self._phrases or self._term(key) in self._known
         return base if not listed and self._term(base) in self._known else key
 
-    def _join_phrases(self, words: list[Word]) -> list[Word]:
-        """Put one word in place of each longest phrase."""
-        for start, word in enumerate(words):
-            if tree := word.phrases:
-                end = 0
-                for at in range(start + 1, len(words)):
-                    if not (tree := tree.get(words[at].key)):
-                        break
-                    if None in tree:
-                        end = at + 1
-                if end:
-                    phrase = " ".join([each.text.strip(QUOTES) for each in words[start:end]])
-                    words[start:end] = [self[phrase]]
-        return words
+    def _join_phrase(self, words: list[Word], start: int) -> None:
+        """Put one word in place of the longest phrase that starts there, if any does."""
+        tree, end = words[start].phrases, 0
+        for at in range(start + 1, len(words)):
+            if not (tree := tree and tree.get(words[at].key)):
+                break
+            if None in tree:
+                end = at + 1
+        if end:
+            words[start:end] = [self[" ".join([w.text.strip(QUOTES) for w in words[start:end]])]]
 
     def _implied(self, term: str) -> Terms:
         if term not in self._parents:
-            return frozenset([term]) if term else NO_TERMS
+            return frozenset((term,)) if term else NO_TERMS
         found = [term]
         for each in found:
             found += [parent for parent in self._parents.get(each, ()) if parent not in found]

@@ -110,7 +110,9 @@ def test_merging_two_rules_of_which_neither_is_an_exception_needs_a_text():
     shop, _ = rivals()
     shop.propose("yes", "Use Redux")
     shop.propose("no", "Never use Redux")
-    for pair in ("old", "new"), ("yes", "no"):
+    shop.propose("jest", "Use Jest")
+    shop.propose("vitest", "Use Vitest for tests")
+    for pair in ("old", "new"), ("yes", "no"), ("jest", "vitest"):
         assert "neither of the two is an exception" in shop.refusal("resolve", *pair, "merge")
 
 
