@@ -14,12 +14,14 @@ from uuid import UUID
 
 import msgspec
 
-from crosswire.schemas.errors import UnavailableError
+from crosswire.schemas.cleartext import check_encrypted
+from crosswire.schemas.errors import FatalError, UnavailableError
 from crosswire.schemas.members import encode
 from crosswire.schemas.refusal import Refusal
 
 URL_VARIABLE = "CROSSWIRE_SCHEMA_REGISTRY"
 CREDENTIALS_VARIABLE = "CROSSWIRE_SCHEMA_REGISTRY_CREDENTIALS"
+_CLEARTEXT_VARIABLE = "CROSSWIRE_SCHEMA_REGISTRY_ALLOW_CLEARTEXT"
 
 RETRY_SECONDS = 3.0
 _PATIENCE_SECONDS, _TIMEOUT_SECONDS = 2.0, 10.0
@@ -52,6 +54,12 @@ class _Registry:
     """A schema is fetched in a thread, so that a slow registry holds up the caller only once."""
 
     def __init__(self, url: str, credentials: str | None) -> None:
+        has_secret = bool(credentials) or "@" in url
+        try:
+            for each in url.split(","):  # the client takes several, and signs in to all alike
+                check_encrypted(URL_VARIABLE, each, has_secret, _CLEARTEXT_VARIABLE)
+        except FatalError as error:  # the record must wait, and not become a dead letter
+            raise UnavailableError(str(error)) from None
         self._name = re.sub(r"(?<=//)[^/]*@", "", url)
         settings: dict[str, Any] = {"url": url, "timeout": _TIMEOUT_SECONDS, "max.retries": 0}
         if credentials:

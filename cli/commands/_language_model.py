@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from crosswire.schemas.cleartext import check_encrypted
+
 if TYPE_CHECKING:
     from crosswire.agents.engine import Engine
     from crosswire.readers.language_model import LanguageModel
@@ -64,6 +66,7 @@ def language_model_options(command: Callable[..., object]) -> Callable[..., obje
             expected = "expected a URL that starts with http:// or https://"
             raise click.BadParameter(expected, param_hint="--model-url")
         key = os.environ.get("CROSSWIRE_MODEL_KEY", "")
+        check_encrypted("--model-url", model_url, bool(key), "CROSSWIRE_MODEL_ALLOW_CLEARTEXT")
         settings = ModelSettings(model_url, model_name, key, model_timeout)
         return command(language_model=settings, **given)
 

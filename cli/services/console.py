@@ -26,11 +26,11 @@ from crosswire.console.read_model.detectors import Detectors
 from crosswire.console.read_model.state_cache import StateCache
 from crosswire.console.read_model.status_sampler import StatusSampler
 from crosswire.console.read_model.store import ReadModel
+from crosswire.schemas.cleartext import is_loopback
 from crosswire.schemas.errors import FatalError
 from crosswire.streams.client.publisher import Publisher
 from crosswire.streams.client.results import ResultWaiter
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.security import is_loopback
 from crosswire.streams.settings import Settings
 
 log = structlog.get_logger()

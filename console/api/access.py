@@ -11,7 +11,7 @@ from aiohttp.typedefs import Handler
 
 from crosswire.console.api.responses import ApiError, json_response
 from crosswire.console.api.tokens import ALL_RIGHTS, Rights
-from crosswire.streams.security import is_loopback
+from crosswire.schemas.cleartext import is_loopback
 
 _RIGHTS = "crosswire.rights"
 _HEADERS = {

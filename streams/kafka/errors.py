@@ -5,8 +5,8 @@ import ssl
 from aiokafka import errors
 from aiokafka.conn import collect_hosts
 
+from crosswire.schemas.cleartext import is_loopback
 from crosswire.schemas.errors import FatalError
-from crosswire.streams.security import is_loopback
 from crosswire.streams.security.tokens import TokenUnavailableError
 from crosswire.streams.settings import Settings
 

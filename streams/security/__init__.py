@@ -4,11 +4,10 @@ import os
 import re
 import ssl
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from urllib.parse import urlsplit
 
+from crosswire.schemas.cleartext import check_encrypted, is_loopback, read_switch
 from crosswire.schemas.errors import FatalError
 
 if TYPE_CHECKING:
@@ -30,10 +29,10 @@ class Security:
 
     @classmethod
     def from_environment(cls) -> Self:
-        tls, cleartext = _tls_from_environment(), _switch(_CLEARTEXT)
+        tls, cleartext = _tls_from_environment(), read_switch(_CLEARTEXT)
         mechanism = os.environ.get("CROSSWIRE_SASL_MECHANISM", "").upper() or None
         if mechanism in ("OAUTHBEARER", "AWS_MSK_IAM"):
-            tokens = _oauth(cleartext) if mechanism == "OAUTHBEARER" else _msk_iam()
+            tokens = _oauth() if mechanism == "OAUTHBEARER" else _msk_iam()
             return cls(tls, "OAUTHBEARER", tokens=tokens, allow_cleartext=cleartext)
         username = os.environ.get("CROSSWIRE_SASL_USERNAME") or None
         password = read_secret("CROSSWIRE_SASL_PASSWORD")
@@ -70,13 +69,6 @@ class Security:
         }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
 def read_secret(variable: str) -> str | None:
     """Return the variable's value, or the content of the file that `VARIABLE_FILE` names."""
     if not (path := os.environ.get(f"{variable}_FILE")):
@@ -89,14 +81,7 @@ def read_secret(variable: str) -> str | None:
         raise FatalError(f"{variable}_FILE: expected UTF-8 text in {path}") from None
 
 
-def _switch(variable: str) -> bool:
-    value = os.environ.get(variable) or "false"
-    if value.lower() not in ("1", "true", "0", "false"):
-        raise FatalError(f"{variable}: expected true or false, got {value!r}")
-    return value.lower() in ("1", "true")
-
-
-def _oauth(allow_cleartext: bool) -> "TokenProvider":
+def _oauth() -> "TokenProvider":
     from crosswire.streams.security.tokens import ClientCredentials
 
     url, client_id, scope, extensions = (
@@ -110,12 +95,7 @@ def _oauth(allow_cleartext: bool) -> "TokenProvider":
         )
     if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?", url, re.ASCII):
         raise FatalError("CROSSWIRE_OAUTH_TOKEN_URL: expected https://HOST/PATH, with no password")
-    host = urlsplit(url).hostname or ""
-    if url.startswith("http:") and not (allow_cleartext or is_loopback(host)):
-        raise FatalError(
-            f"CROSSWIRE_OAUTH_TOKEN_URL would send the client secret to {host} unencrypted. "
-            f"Use https or, on a network that you trust, set {_CLEARTEXT}=true"
-        )
+    check_encrypted("CROSSWIRE_OAUTH_TOKEN_URL", url, has_secret=True, opt_in=_CLEARTEXT)
     pairs = [pair.strip() for pair in extensions.split(",") if pair.strip()]
     if not all(re.fullmatch("[A-Za-z]+=[ -~]+", pair) for pair in pairs):
         raise FatalError(
@@ -137,7 +117,7 @@ def _tls_from_environment() -> ssl.SSLContext | None:
     authority, certificate, key = (
         os.environ.get(f"CROSSWIRE_TLS_{name}") or None for name in ("CA", "CERT", "KEY")
     )
-    if not (_switch("CROSSWIRE_TLS") or authority or certificate or key):
+    if not (read_switch("CROSSWIRE_TLS") or authority or certificate or key):
         return None
     try:
         context = ssl.create_default_context(cafile=authority)
