@@ -20,7 +20,7 @@ tests:
         alertname: CrosswireNoWorker
         exp_alerts:
           - exp_labels: {severity: critical}
-            exp_annotations: {summary: "No worker is running, so no event is judged."}
+            exp_annotations: {summary: "No worker is running, so no event is processed."}
 
   - name: a stall fires, and a restore only if it never ends
     interval: 1m

@@ -13,7 +13,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: No worker is running, so no event is judged.
+          summary: No worker is running, so no event is processed.
 
       - alert: CrosswireProcessDown
         expr: up{job=~"crosswire-(worker|console|forwarder)"} == 0
