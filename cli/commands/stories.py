@@ -98,13 +98,9 @@ def _from_files(
 async def _from_kafka(engine: Engine, settings: Settings) -> StateStore | None:
     from contextlib import closing
 
-    from crosswire.streams.client.state_reader import StateReader, changelog_partition
+    from crosswire.streams.client.state_reader import KeyReader
     from crosswire.streams.kafka.cluster import Cluster
 
     with closing(Cluster(settings)) as cluster:
-        partition = await changelog_partition(cluster, STREAMS["narrative"], STORIES_KEY)
-        if partition is None:
-            return None
-        reader = StateReader(cluster, partition, engine.runner("narrative"), STORIES_KEY)
-        await reader.catch_up(wait=1)
-        return reader.get(STORIES_KEY)
+        reader = KeyReader(cluster, STREAMS["narrative"], engine.runner("narrative"), STORIES_KEY)
+        return await reader.read(wait=1)

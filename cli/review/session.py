@@ -23,11 +23,12 @@ from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import format_time
 from crosswire.streams.client.publisher import Publisher
 from crosswire.streams.client.results import ResultWaiter
-from crosswire.streams.client.state_reader import StateReader, changelog_partition
+from crosswire.streams.client.state_reader import KeyReader
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.settings import Settings
 
 STREAM = STREAMS["constraints"]
+_OPEN_COMMIT_SECONDS = 3  # the transaction of a killed repartition can stay open for minutes
 
 
 class ReviewSession:
@@ -50,8 +51,7 @@ class ReviewSession:
         self._project = project
         self._prefix = cluster.settings.prefix
         self._publisher = Publisher(cluster)
-        partition = loop.run(changelog_partition(cluster, STREAM, project))
-        self._reader = partition and StateReader(cluster, partition, runner, project)
+        self._reader = KeyReader(cluster, STREAM, runner, project)
 
     def print_json(self) -> None:
         state = self._state()
@@ -124,9 +124,7 @@ class ReviewSession:
         return "blocked" if is_blocked else "applied"
 
     def _state(self) -> dict[str, Any]:
-        if self._reader:
-            self._loop.run(self._reader.catch_up())
-        if not self._reader or (state := self._reader.get(self._project)) is None:
+        if (state := self._loop.run(self._reader.read(_OPEN_COMMIT_SECONDS))) is None:
             raise FatalError(
                 f"there is no project {self._project!r} under the prefix {self._prefix!r}. Check "
                 "its spelling and case, and with `crosswire status` that its events are processed"

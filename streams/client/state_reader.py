@@ -88,3 +88,29 @@ class StateReader:
     def _reset(self) -> None:
         self._state = StateStore()
         self._pending: list[tuple[str, str, bytes | None]] = []
+
+
+class KeyReader:
+    """Reads one key's state, and follows the key when a repartition moves it."""
+
+    def __init__(self, cluster: Cluster, stream: Stream, row_format: RowFormat, key: str) -> None:
+        self._cluster = cluster
+        self._stream = stream
+        self._row_format = row_format
+        self._key = key
+        self._partition: Partition | None = None
+        self._reader: StateReader | None = None
+
+    async def read(self, wait: float) -> StateStore | None:
+        """Return the key's present state, if any. `wait` is as for `StateReader.catch_up`."""
+        while True:
+            if self._reader:
+                await self._reader.catch_up(wait)
+            # Look only now, since the commit that was just read may be the one that moved the key.
+            partition = await changelog_partition(self._cluster, self._stream, self._key)
+            if not partition:
+                return None
+            if self._reader and partition == self._partition:
+                return self._reader.get(self._key)
+            self._partition = partition
+            self._reader = StateReader(self._cluster, partition, self._row_format, self._key)

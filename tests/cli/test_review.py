@@ -1,10 +1,13 @@
 import json
+import subprocess
 
 import pytest
 
+from crosswire.streams.kafka.records import partition_for
 from tests.cli.operators.support import documented, start_worker
+from tests.streams.rewrite.support import run
 from tests.support.audit import Audit
-from tests.support.deployment import Deployment
+from tests.support.deployment import CROSSWIRE, Deployment
 
 SKILL = {"kind": "skill", "name": "add-endpoint", "description": "Add an endpoint to the API"}
 RIVALS = [
@@ -132,3 +135,15 @@ def test_with_no_worker_an_answer_is_not_called_applied(deployment):
     done = answering(deployment, "alone", "d", "", options=("--wait", 0.2))
     assert "Published, but no worker has processed it" in done.stdout
     assert (done.returncode, "Applied" in done.stdout) == (1, False)
+
+
+def test_an_open_session_follows_its_project_through_a_repartition(shared):
+    project = next(f"p{n}" for n in range(99) if partition_for(b"p%d" % n, 3) == 2)
+    publish(shared, {project: RIVALS})
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [*CROSSWIRE, "review", project, "--wait", "30"]
+    with subprocess.Popen(command, env=shared.env, **pipes) as session:
+        assert "1 open conflict" in session.stdout.readline()
+        run(shared, "repartition", "constraints", 3, "--wait", 0)
+        said = session.communicate("s\n\n", timeout=60)[0]
+    assert (session.returncode, "nothing to review" in said) == (0, True)

@@ -10,6 +10,7 @@ _RULES = """
 [detectors.sensors]
 key = "sensor"
 id = "id"
+{source}
 
 [detectors.sensors.rules.jump]
 type = "change"
@@ -24,9 +25,9 @@ above = {limit}
 _numbers = count()
 
 
-def use_rules(deployment, limit=80, more=""):
+def use_rules(deployment, limit=80, more="", source=""):
     path = deployment.folder / "rules.toml"
-    path.write_text(_RULES.format(limit=limit) + more)
+    path.write_text(_RULES.format(limit=limit, source=source) + more)
     deployment.env["CROSSWIRE_RULES"] = str(path)
     return Rulebook.load(path)
 
@@ -57,6 +58,13 @@ def in_order(alerts):
     for alert in alerts:
         groups[alert["key"], alert["kind"]].append(alert)
     return groups
+
+
+def run(deployment, *words):
+    """Run a command that must succeed, and return all that it printed."""
+    command = Fork(deployment, "none", *words)
+    assert command.wait(60) == 0, command.transcript()
+    return command.stderr
 
 
 def start_worker(deployment, detectors, *options, fault="none"):
