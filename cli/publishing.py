@@ -1,7 +1,6 @@
 """Sends the events of files and feeds to Kafka, and says what it did."""
 
 import asyncio
-import signal
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from crosswire.agents.engine import Engine
 from crosswire.cli.backfill import as_backfill, has_gone_live, is_stale
+from crosswire.cli.commands._broker import interrupt_on_termination
 from crosswire.cli.history import History, Origins
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import counted, warn
@@ -83,7 +83,7 @@ class Publishing:
             self._send_polls(self._loop.run(poller.next_polls()), every)
             layouts.check_options()
             return
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+        interrupt_on_termination()
         with suppress(KeyboardInterrupt):
             while True:
                 try:

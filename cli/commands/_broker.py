@@ -2,6 +2,7 @@
 
 import functools
 import re
+import signal
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -105,6 +106,14 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     """Run a command's coroutine."""
     with event_loop() as loop:
         return loop.run(work)
+
+
+def interrupt_on_termination() -> None:
+    """Make SIGTERM and SIGHUP cancel the running coroutine as Ctrl-C does, so that it cleans up."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's `&` has it ignored
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 def event_loop() -> "asyncio.Runner":

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from crosswire.agents.rulebook import Rulebook
-from crosswire.cli.commands._broker import broker_options, run
+from crosswire.cli.commands._broker import broker_options, interrupt_on_termination, run
 from crosswire.cli.commands._options import rules_option
 from crosswire.streams.settings import Settings
 
@@ -32,4 +32,5 @@ def command(settings: Settings, detector: str, tasks: int, rules: Path | None, w
     rulebook = Rulebook.load(rules)
     from crosswire.cli.operators.rewriting import find_detector, repartition_detector
 
+    interrupt_on_termination()
     run(repartition_detector(settings, *find_detector(rulebook, detector), tasks, wait))

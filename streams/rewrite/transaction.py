@@ -114,12 +114,12 @@ async def rewriting(cluster: Cluster, stream: Stream) -> AsyncIterator[Rewrite]:
                 "reprocess has started, or this one stood still, or it took more than the "
                 f"{producer.transaction_seconds} s that Kafka allows"
             ) from None
-        except TransientError as error:
-            raise FatalError(f"{error}. It is safe to run this again") from None
-        except BaseException:
-            with suppress(FatalError, TimeoutError):  # abort, so that the tasks need not wait
+        except BaseException as error:
+            with suppress(FatalError, TimeoutError):  # abort, so that nobody waits
                 async with asyncio.timeout(3):
                     await Producer(cluster, name).start()
+            if isinstance(error, TransientError):
+                raise FatalError(f"{error}. It is safe to run this again") from None
             raise
 
 

@@ -130,6 +130,7 @@ FAULTS = {
     **{f"die-after-{step}": lambda step=step: die_after(step) for step in STEPS},
     **{f"die-after-{s}": lambda s=s: signal_after(s, signal.SIGKILL) for s in REWRITE_STEPS},
     "freeze-after-writing": lambda: signal_after("writing", signal.SIGSTOP),
+    "terminate-after-locking": lambda: signal_after("locking", signal.SIGTERM),
     "impatient": lambda: setattr(recovery, "REWRITE_SILENCE_SECONDS", 1),
     "die-in-restore": die_in_restore,
     "lose-commit-response": lose_commit_response,

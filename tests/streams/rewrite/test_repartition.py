@@ -6,6 +6,9 @@ import signal
 import time
 from itertools import islice
 
+from confluent_kafka import IsolationLevel, TopicPartition
+from confluent_kafka.admin import OffsetSpec
+
 from benchmarks.workloads import narrative
 from crosswire.agents import Engine
 from crosswire.streams.headers import judged_offset
@@ -118,6 +121,20 @@ def test_a_backlog_that_no_worker_has_seen_raises_the_same_stories(deployment, r
     path = tmp_path / "news.jsonl"
     path.write_bytes(b"\n".join(v for _, v in islice(narrative.events(3_000, 20, 1), 3_000)))
     deployment.run("publish", path, check=True)
+    ended = Fork(deployment, "terminate-after-locking", "repartition", "narrative", 3, *AT_ONCE)
+    assert ended.wait(60) == 130, ended.transcript()
+    changelog = TopicPartition(deployment.topic("narrative.changelog"), 0)
+
+    def end(isolation):
+        asked = rdkafka.admin.list_offsets(
+            {changelog: OffsetSpec.latest()}, isolation_level=isolation
+        )
+        return asked[changelog].result().offset
+
+    wait_until(
+        lambda: end(IsolationLevel.READ_COMMITTED) == end(IsolationLevel.READ_UNCOMMITTED),
+        what="the abort",
+    )
     doomed = Fork(deployment, "die-after-locking", "repartition", "narrative", 3, *AT_ONCE)
     assert doomed.wait(60) == -signal.SIGKILL
     deployment.run("repartition", "narrative", 3, *AT_ONCE, check=True)
