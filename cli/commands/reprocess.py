@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from crosswire.agents.rulebook import Rulebook
-from crosswire.cli.commands._broker import broker_options, event_loop
+from crosswire.cli.commands._broker import broker_options, event_loop, interrupt_on_termination
 from crosswire.cli.commands._options import rules_option
 from crosswire.schemas.errors import FatalError
 from crosswire.streams.settings import Settings
@@ -36,10 +36,16 @@ def command(
             "Give --dry-run to see what would be lost, or --yes to go ahead"
         )
 
-    def is_wanted() -> bool:
+    def is_wanted(has_other_rules: bool) -> bool:
+        if has_other_rules and yes and not (rules or dry_run):
+            raise FatalError(
+                "nothing has changed, since --rules may have been left out by mistake. If you mean "
+                "the default rules, start a worker with them first, or leave out --yes"
+            )
         question = f"Replace the state of {stream.detector}?"
         return not dry_run and (yes or click.confirm(question, err=True))
 
+    interrupt_on_termination()
     with event_loop() as loop:
         if not reprocess_detector(loop, settings, stream, runner, is_wanted) and not dry_run:
             click.get_current_context().exit(1)

@@ -2,8 +2,10 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 
 import click
 
@@ -18,9 +20,23 @@ from crosswire.streams.rewrite.repartition import repartition
 from crosswire.streams.rewrite.reprocess import Plan, Reprocessing
 from crosswire.streams.rewrite.stored import workers_rules
 from crosswire.streams.settings import Settings
+from crosswire.streams.state.keyed_state import StateStore
 
 _KEYS_SHOWN = 3
 _PROGRESS_SECONDS = 10
+# These detectors keep their state for longer than Kafka keeps events. For each, the sections of a
+# key's description whose loss is spelled out, with the name of one entry.
+_ENTRIES = {
+    "finance": {"facts": "fact"},
+    "constraints": {
+        "rules": "rule",
+        "pending_rules": "pending critical rule",
+        "conflicts": "open conflict",
+        "decision_records": "decision record",
+        "skills": "skill",
+        "skill_proposals": "skill proposal",
+    },
+}
 
 
 def find_detector(rulebook: Rulebook, name: str) -> tuple[Stream, Runner]:
@@ -55,12 +71,12 @@ def reprocess_detector(
     settings: Settings,
     stream: Stream,
     runner: Runner,
-    is_wanted: Callable[[], bool],
+    is_wanted: Callable[[bool], bool],
 ) -> bool:
-    """Return whether the state was replaced."""
+    """Return whether the state was replaced. `is_wanted` is told if the workers' rules differ."""
     with closing(loop.run(Cluster(settings).__aenter__())) as cluster:
         reprocessing = Reprocessing(cluster, stream, runner, runner.detector.was_erased, CASES)
-        plan = loop.run(reprocessing.prepare(_progress()))
+        plan = loop.run(reprocessing.prepare(_progress(), partial(_count_entries, runner)))
         for line in _describe(plan, stream, runner.rules_version):
             say(line)
         if others := loop.run(workers_rules(cluster, stream)) - {runner.rules_version}:
@@ -68,7 +84,7 @@ def reprocess_detector(
                 f"The workers last ran other rules ({', '.join(sorted(others))}). Check --rules, "
                 "or give the workers these rules too."
             )
-        if not is_wanted():
+        if not is_wanted(bool(others)):
             say("Nothing has changed.")
             return False
         events, cases = loop.run(reprocessing.swap())
@@ -79,21 +95,30 @@ def reprocess_detector(
     return True
 
 
+def _count_entries(runner: Runner, state: StateStore) -> Counter[str]:
+    nouns = _ENTRIES.get(runner.name, {})
+    described = runner.describe(state) if nouns else {}
+    return Counter({noun: len(described[section]) for section, noun in nouns.items()})
+
+
 def _describe(plan: Plan, stream: Stream, rules_version: str) -> Iterator[str]:
     since = f", published since {format_time(int(plan.since))}" if plan.since else ""
     events = counted(plan.events, "event")
     yield f"Kafka holds {events} that {stream.detector} has processed{since}."
     if plan.is_partial:
-        yield "It has deleted older ones, and whatever was learned from those will be lost."
+        yield "Whatever was learned from older ones, which it has deleted, will be lost for good."
     else:
         yield "Retention has deleted none."
+    if plan.lost_entries:
+        entries = ", ".join(counted(count, noun) for noun, count in plan.lost_entries.items())
+        yield f"That is at least {entries}."
     yield f"Under the rules {rules_version}, with {counted(plan.keys, 'key')} stored now:"
     lost = "keys that lose all their state"
     if plan.lost_keys and not stream.personal:
         lost += f", such as {', '.join(map(repr, plan.lost_keys[:_KEYS_SHOWN]))}"
     figures = [
         (len(plan.lost_keys), lost),
-        (plan.changed_keys, "keys whose state changes"),
+        (plan.changed_keys, "keys whose state changes" + ", or is partly lost" * plan.is_partial),
         (plan.new_keys, "keys that are new"),
         *[(plan.erased_keys, "keys that were forgotten, and stay as they are")] * stream.personal,
         (plan.refused, "records that are rejected, and left out"),

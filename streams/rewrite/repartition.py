@@ -11,6 +11,8 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from typing import NamedTuple
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.refusal import Refusal
@@ -97,7 +99,8 @@ async def _check(cluster: Cluster, stream: Stream, processor: Processor, before:
         raise FatalError(
             f"the workers ran {name} under the rules {', '.join(sorted(theirs))}, and this command "
             f"has {processor.rules_version}. It processes the events that are waiting, so give it "
-            "the same --rules as the workers, or start a worker with these"
+            "the same --rules as the workers, or start a worker with these. After an upgrade of "
+            "crosswire, start a worker first"
         )
     backlog, partitions = 0, (await task_partitions(cluster, stream, before))[0]
     for topic in partitions.event_topics:
@@ -221,9 +224,8 @@ def _new_tasks(
         task.begun = {topic: {} for old in stored.tasks for topic in old.begun}
     for old in stored.tasks:
         for source, cursor in old.cursors.items():
-            task = tasks[source.number % len(tasks)]
-            task.begin_reading(source, ends.get(source, cursor.position))
-            task.cursors[source].last_record = cursor.last_record
+            moved_on = replace(cursor, position=ends.get(source, cursor.position))
+            tasks[source.number % len(tasks)].begin_reading(source, moved_on)
         for topic, cursors in old.begun.items():
             if topic and topic not in old.partitions.groups:  # a source topic of earlier rules
                 for number, cursor in cursors.items():

@@ -6,6 +6,7 @@ positions stay, so a backlog is theirs to process, on the new state.
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import inf
@@ -19,6 +20,7 @@ from crosswire.schemas.refusal import NoEvent, Refusal
 from crosswire.schemas.streams import Stream
 from crosswire.streams.client.alerts import alerts_in
 from crosswire.streams.headers import timer_headers
+from crosswire.streams.kafka.admin import configurations
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
 from crosswire.streams.kafka.offsets import start_offsets
@@ -33,6 +35,9 @@ from crosswire.streams.runtime.inbox import HELD_KEY
 from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.state.keyed_state import KeyedState, State, StateStore
 
+CountEntries = Callable[[StateStore], Counter[str]]
+"""Counts what the store's current key holds, by kind."""
+
 
 class Plan(NamedTuple):
     """What swapping in the rebuilt state does."""
@@ -42,7 +47,9 @@ class Plan(NamedTuple):
     since: float | None
     """When the oldest of the events was published."""
     is_partial: bool
-    """Whether Kafka has deleted earlier ones."""
+    """Whether Kafka may have deleted some that the stored state was built from."""
+    lost_entries: Counter[str]
+    """If so, how many entries of each kind the keys lose, such as a project's rules."""
     keys: int
     """Of the stored state, as are the next three."""
     lost_keys: list[str]
@@ -80,13 +87,15 @@ class Reprocessing:
         self._published = Cases()
         self._alerts = Follower(cluster, list(cluster.settings.topics(stream).alerts.values()))
 
-    async def prepare(self, on_progress: Callable[[int], None]) -> Plan:
+    async def prepare(self, on_progress: Callable[[int], None], count: CountEntries) -> Plan:
         stored = await read_stored(self._cluster, self._stream, self._processor)
         if not stored.committed_at:
             raise FatalError(f"no worker has run {self._stream.detector}, so it has no state yet")
+        if self._stream.start == "latest":  # so what came before was skipped on purpose
+            self._done = Cut(stored.firsts)
         await self._read_alerts(committed=True)
         await self._catch_up(stored, on_progress)
-        return await self._plan(stored, await self._settle(stored))
+        return await self._plan(stored, await self._settle(stored), count)
 
     async def swap(self) -> tuple[int, Settlement]:
         """Return how many events the new state is built from, and what became of the cases."""
@@ -187,28 +196,48 @@ class Reprocessing:
                 settler.settle(key, _state_of(key, old), _state_of(key, new), was)
         return settler.settlement
 
-    async def _plan(self, stored: Stored, settlement: Settlement) -> Plan:
+    async def _is_partial(self, stored: Stored) -> bool:
+        firsts, partitions = stored.firsts, stored.tasks[0].partitions
+        starts = await start_offsets(self._cluster, firsts)
+        settings = await configurations(self._cluster, partitions.event_topics)
+        return any(starts[each] > first for each, first in firsts.items()) or any(
+            "compact" in each.get("cleanup.policy", "") for each in settings.values()
+        )
+
+    async def _plan(self, stored: Stored, settlement: Settlement, count: CountEntries) -> Plan:
         new, normal_key = self._draft.rows.by_key, self._processor.normal_key
+        is_partial, lost_entries = await self._is_partial(stored), Counter[str]()
         keys, changed, lost = 0, 0, list[str]()
+
+        def entries(key: str, rows: StateStore) -> Counter[str]:
+            rows.set_current_key(key)
+            return count(rows) if rows.has_key(key) else Counter()
+
         for task in stored.tasks:
             async for items in in_groups(task.keyed.by_key.items()):
                 for key, rows in items:
-                    if key in new:
-                        keys += 1
-                        changed += new[key] != rows
-                    elif key != HELD_KEY and normal_key(key) == key:
+                    if key == HELD_KEY or normal_key(key) != key:
+                        continue
+                    keys += 1
+                    if key not in new:
                         lost.append(key)
-        starts = await start_offsets(self._cluster, stored.processed.positions)
+                    elif new[key] != rows:
+                        changed += 1
+                    else:
+                        continue
+                    if is_partial:
+                        lost_entries += entries(key, task.keyed) - entries(key, self._draft.rows)
         return Plan(
             events=self._draft.events,
             refused=self._history.refused,
             since=self._since,
-            is_partial=any(starts.values()),
-            keys=keys + len(lost),
+            is_partial=is_partial,
+            lost_entries=lost_entries,
+            keys=keys,
             lost_keys=lost,
             changed_keys=changed,
             erased_keys=len(self._erased),
-            new_keys=len(new) - keys,
+            new_keys=len(new) - (keys - len(lost)),
             resolved_cases=len(settlement.resolved),
             opened_cases=len(settlement.opened),
         )

@@ -31,6 +31,12 @@ class Stored:
     committed_at: float = 0
     """When a task last committed, or 0 if none ever has."""
 
+    @property
+    def firsts(self) -> dict[Partition, int]:
+        """Where the detector began to read each partition of its events."""
+        cursors = {source: each for task in self.tasks for source, each in task.cursors.items()}
+        return {source: cursors[source].first for source in self.processed.positions}
+
     def owner(self, key: str) -> TaskState:
         return self.tasks[partition_for(key.encode(), len(self.tasks))]
 

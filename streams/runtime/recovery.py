@@ -191,7 +191,7 @@ async def begin_new_partitions(
             positions |= await end_offsets(cluster, skipped, committed=True)
         state.begun[topic] = {}
     for source, position in positions.items():
-        state.begin_reading(source, position)
+        state.begin_reading(source, Cursor(position, first=position))
     return new
 
 
@@ -225,6 +225,7 @@ async def check_positions(cluster: Cluster, state: TaskState, skip_lost_events: 
                 held[:] = [offset for offset in held if offset >= start]
             else:
                 cursor.position, cursor.last_record = start, None
+                cursor.first = min(cursor.first, start)
                 held.clear()
         if source not in existing:
             del state.cursors[source]

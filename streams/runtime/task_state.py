@@ -125,8 +125,8 @@ class TaskState:
                     self.cursors[Partition(topic, number)] = cursor
         return checkpoint
 
-    def begin_reading(self, source: Partition, position: int) -> None:
-        cursor = self.cursors[source] = Cursor(position)
+    def begin_reading(self, source: Partition, cursor: Cursor) -> None:
+        self.cursors[source] = cursor
         if source != self.partitions.home:
             self.begun.setdefault(self._stored_name(source.topic), {})[source.number] = cursor
 

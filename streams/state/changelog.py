@@ -51,6 +51,8 @@ class Cursor(msgspec.Struct, array_like=True):
     position: int
     """The next offset to process."""
     last_record: LastRecord | None = None
+    first: int = 0
+    """Where the detector began to read. It is not stored for a task's home."""
 
 
 OtherCursors = dict[str, dict[int, Cursor]]

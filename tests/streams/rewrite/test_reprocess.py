@@ -15,13 +15,15 @@ from tests.streams.rewrite.support import (
     published,
     reading,
     replayed,
+    run,
     send,
     start_worker,
     use_rules,
 )
-from tests.streams.runtime.support import person
+from tests.streams.runtime.support import MURMUR2, person
 from tests.support.audit import Audit
 from tests.support.deployment import CROSSWIRE
+from tests.support.needs import REPOSITORY
 from tests.support.waiting import wait_until
 
 
@@ -125,3 +127,35 @@ def test_nobody_forgotten_comes_back_although_the_request_is_gone(deployment, rd
     assert "1  keys that were forgotten" in said
     assert audit.table("finance") == rows
     assert published(deployment, rdkafka, "finance") == alerts
+
+
+def test_what_a_detector_skipped_at_its_start_stays_skipped(deployment, rdkafka):
+    topic = deployment.topic("theirs")
+    rdkafka.create_topic(topic, config={"cleanup.policy": "compact"})
+    rdkafka.produce(topic, [reading("skipped", 90)], MURMUR2)
+    use_rules(deployment, source=f'topic = "{topic}"\nstart = "latest"')
+    worker = start_worker(deployment, "sensors", "--partitions", 1)
+    rdkafka.produce(topic, [reading("seen", 90)], MURMUR2)
+    wait_until(lambda: published(deployment, rdkafka))
+    assert worker.stop() == 0
+    run(deployment, "repartition", "sensors", 2, "--wait", 0)
+
+    said = run(deployment, "reprocess", "sensors", "--dry-run")
+    assert "Kafka holds 1 event that" in said
+    assert "0  cases that are opened" in said
+    assert "will be lost for good" in said  # since compaction deletes events too
+
+
+def test_it_counts_the_rules_that_are_lost_and_minds_a_missing_rules_file(deployment, rdkafka):
+    lines = (REPOSITORY / "examples" / "constraints.jsonl").read_text().splitlines()
+    rules = deployment.folder / "rules.toml"
+    rules.write_text("[hunts]\nidle_days = 3\n")
+    worker = start_worker(deployment, "constraints", "--partitions", 1, "--rules", rules)
+    send(deployment, rdkafka, [("storefront", line) for line in lines[:3]], "constraints")
+    Audit(deployment, ["constraints"]).wait_drained()
+    assert worker.stop() == 0
+    delete_records(deployment, rdkafka, "constraints", {0: 2})
+    careless = Fork(deployment, "none", "reprocess", "constraints", "--yes")
+    assert careless.wait(60) == 2
+    assert "That is at least 2 rules." in careless.stderr
+    assert "--rules may have been left out" in careless.stderr

@@ -8,6 +8,7 @@ from crosswire.streams.kafka.fetch import FetchedBatches, RecordQueue
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.task_state import TaskState
 from crosswire.streams.settings import Settings
+from crosswire.streams.state.changelog import Cursor
 
 RULEBOOK = Rulebook.load(None)
 
@@ -22,7 +23,7 @@ class Driver:
         self.processor = rulebook.runner(detector)
         own = TaskPartitions(Settings(), stream, counts, 0, partitions)
         self.state, self.home = TaskState(own, lambda: self.now), own.home
-        self.state.begin_reading(self.home, 0)
+        self.state.begin_reading(self.home, Cursor(0))
 
     @property
     def position(self):
