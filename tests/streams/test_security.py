@@ -127,6 +127,15 @@ def test_the_documented_acls_are_enough_for_redrive_forward_and_the_console(lock
     console.stop()
 
 
+def test_reprocess_needs_a_workers_acls_and_repartition_alter_as_well(secured, locked):
+    repartition = "repartition", "constraints", 3, "--wait", 0
+    assert call(locked, locked.env, "reprocess", "constraints", "--yes").exit_code == 0
+    assert "Grant Alter" in call(locked, locked.env, *repartition).stderr
+    for topic in ("constraints", "constraints.changelog"):
+        secured.allow("service", locked.topic(topic), "literal", topic="alter")
+    wait_until(lambda: "3 tasks" in call(locked, locked.env, *repartition).stdout, 30)
+
+
 def test_a_subscribers_acl_opens_one_detectors_alerts_and_nothing_else(secured, locked):
     game = secured.as_user("game", tls_ca="")
     printed = call(locked, game, *STORED, "--detector", "hunts").stdout
