@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crosswire.agents.constraints.events import LONGEST_RULE, RULE_TEXT
 from crosswire.agents.constraints.language import ClauseIndex, Judge, Language, Relation, Sentence
+from crosswire.agents.constraints.language.evidence import LATER, LEADS_IN, SIGNED
 from crosswire.lint.headings import Headings, apart
 from crosswire.lint.rule_files import WrittenRule
 from crosswire.lint.sentences import sentences
@@ -34,10 +35,10 @@ def orders_in(rule: WrittenRule, language: Language, headings: Headings) -> list
         if len(text) > LONGEST_RULE:
             raise Refusal.of("text", RULE_TEXT, text)
         placing = {
-            "a later sentence": -7 * (number > 0),
-            "leads in": -9 * text.endswith(":"),
-            "signed by its title": -12 * (len(meaning.statement) > len(place.text)),
-            "deep in its file": -7 * (len(place.titles) > _USUAL_DEPTH),
+            LATER: -6 * (number > 0),
+            LEADS_IN: -11 * text.endswith(":"),
+            SIGNED: -15 * (len(meaning.statement) > len(place.text)),
+            "deep in its file": -6 * (len(place.titles) > _USUAL_DEPTH),
         }
         if sentence := language.sentence(text, meaning.scope, titles, placing):
             orders.append(Order(rule, text, sentence))

@@ -68,6 +68,8 @@ def kinds(markdown):
         ("Use blipper to record traces", "We don't use blipper here"),
         ("Use Playwright for screenshots", "Take screenshots with Puppeteer"),
         ("Keep imports at the top of the file", "Put imports in functions"),
+        ("Never store tokens in MMKV", "Use MMKV for tokens"),
+        ("Never frob the `cache` table", "Frob the `cache` table nightly"),
         ("Squash commits before merging", "Preserve the full commit history on merge"),
     ],
 )
@@ -119,6 +121,9 @@ def test_rules_under_unrelated_headings_are_errors_however_close():
         "- Delegate all billing logic to jobs\n- Don't put billing logic in views",
         "- Never use `nap()` in jobs\n\n## Review checklist\n- `nap()` in jobs",
         "- Keep queues private by default\n- Only keep queues public when a partner needs it",
+        "- Run `build`. Set timeout to 120 s.\n- Run `lint`. Set timeout to 60 s.",
+        "- Aim for 40% coverage\n- Don't chase 100% coverage",
+        "- Put probes in `ops/`\n\nNever put probes:\n1. At the root",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
     ],
 )

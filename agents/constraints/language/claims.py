@@ -91,12 +91,7 @@ def _implications(
         implied += _clauses([Subject([named], None, True, "mentioned")], order, [])
     if statement.turns == ("without",) and len(places) == 1 and len(subjects) == 1:
         implied += _what_goes_without(subjects[0], statement)
-    elif (
-        statement.marker == "in"
-        and len(places) == len(subjects) == 1
-        and not wanted
-        and subjects[0].act
-    ):
+    elif statement.marker in ("in", "as") and len(places) == len(subjects) == 1 and not wanted:
         implied += _what_it_is_done_with(subjects[0], statement)
     confined = (
         statement.confined or (statement.only and statement.marker in ("when", "if", "where"))
@@ -124,7 +119,10 @@ def _what_goes_without(subject: Subject, statement: Statement) -> list[Clause]:
 def _what_it_is_done_with(subject: Subject, statement: Statement) -> list[Clause]:
     """ "Never wrap labels in `t()`" rules out `t()` for labels."""
     tool = [word for word in statement.contexts[-1] if word.term]
-    if len(tool) != 1 or not tool[0].code or not any(word.term for word in subject.words):
+    is_tool = len(tool) <= 2 and any(word.name for word in tool[-1:])
+    verb = subject.verb
+    puts = subject.act or (verb and "placing" in verb.traits)
+    if not (is_tool and puts and any(word.term for word in subject.words)):
         return []
     unused = Subject(tool, None, False, "lacking")
     return _clauses([unused], Statement(ordered=True, contexts=[subject.words]), [subject.words])

@@ -15,7 +15,7 @@ from crosswire.agents.constraints.language.compare import agree, gravest, rival_
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import ANY_PATCH, Amount
 from crosswire.agents.constraints.language.moods import Mood
-from crosswire.agents.constraints.language.opposites import opposition
+from crosswire.agents.constraints.language.opposites import opposition, touches
 from crosswire.agents.constraints.language.parsed import Parsed
 from crosswire.agents.constraints.language.relations import Finding, Relation, Thresholds, overlap
 from crosswire.agents.constraints.language.rivalry import (
@@ -26,12 +26,21 @@ from crosswire.agents.constraints.language.rivalry import (
     unlisted_tools,
 )
 from crosswire.agents.constraints.language.scopes import fit
-from crosswire.agents.constraints.language.signs import Points, Side, doubts, may_oppose, signs
+from crosswire.agents.constraints.language.signs import (
+    Points,
+    Side,
+    doubts,
+    echoes,
+    may_oppose,
+    signs,
+)
 from crosswire.agents.constraints.language.words import Word
 
 _MOST_CASES, _MOST_ITEMS = 3, 6
 _BRIEF, _SHORT, _LONG, _LONGEST = 5, 7, 9, 16
 """In terms. The grammar misreads long sentences."""
+LATER, LEADS_IN, SIGNED = "a later sentence", "leads in", "signed by its title"
+"""Signs of a sentence's place that count here too."""
 
 
 class Sentence(NamedTuple):
@@ -86,17 +95,23 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     swapped = any(a.target & b.target - ban.target for a in banning.wishes for b in passed_over)
     is_implied = ban.clause.source.standing == "implied"
     says_both = not is_implied and agree(banning.parsed, ban.clause, wishing.parsed, wish.clause)
+    is_named = any(word.code or word.distinct for word in ban.words)
+    is_common = len(ban.target) == 1 and not is_named
+    is_signed, leads_in = (bool(banning.placing.get(sign)) for sign in (SIGNED, LEADS_IN))
     yield {
-        "each passes over what the other wants": 24 * swapped,
-        "the wish is all of its sentence": 8 * (len(wishing.parsed.clauses) == 1),
-        "the ban is a setting": -11 * (banning.mood == "setting"),
-        "the wish is a setting": -22 * (wishing.mood == "setting"),
-        "one sentence says both": -7 * says_both,
+        "each passes over what the other wants": 29 * swapped,
+        "the wish is all of its sentence": 7 * (len(wishing.parsed.clauses) == 1),
+        "the ban is a setting": -12 * (banning.mood == "setting"),
+        "the wish is a setting": -23 * (wishing.mood == "setting" and not echoes(ban, wish)),
+        "the ban is left unfinished": -12 * (leads_in and not ban.limits),
+        "a common word under a title": -4 * (is_signed and is_common),
+        "the detector sees it": 20 * touches(ban.clause, wish.clause),
+        "one sentence says both": -5 * says_both,
     }
     for sentence, clause in (banning, ban.clause), (wishing, wish.clause):
         yield sentence.placing
         yield doubts(clause, (sentence.parsed.clauses or [clause])[0])
-        yield {"brief": 6 * (sentence.length <= _BRIEF), "long": -4 * (sentence.length > _LONG)}
+        yield {"brief": 6 * (sentence.length <= _BRIEF), "long": -5 * (sentence.length > _LONG)}
 
 
 def _rivalries(
@@ -104,17 +119,22 @@ def _rivalries(
 ) -> Iterator[Finding]:
     one, other = existing.parsed, new.parsed
     is_ordered = "order" in (existing.mood, new.mood)
+    stand_alone = is_ordered and not any(each.placing.get(LATER) for each in (existing, new))
     if is_ordered or _have_one_label(one, other):
         for first, second in rival_choices(one, other, jobs):
             is_allowed = _mentions(one, second) or _mentions(other, first)
             if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
-                yield _rivals(first, second, thresholds)
+                found = _rivals(first, second, thresholds)
+                is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
+                if is_local and isinstance(found, Relation) and found.kind == "conditional":
+                    found = _doubted(found)
+                yield found
         yield from (
             rival_amounts(before, after)
             for before in one.amounts
             for after in other.amounts
             if before.quantity == after.quantity
-            and _are_for_one_thing(before, after, is_ordered)
+            and _are_for_one_thing(before, after, stand_alone)
             and _sets_it(existing)
             and _sets_it(new)
         )
@@ -137,6 +157,11 @@ def _have_one_label(one: Parsed, other: Parsed) -> bool:
 
 def _is_aside(clause: Clause) -> bool:
     return any(clause.source is each for each in clause.statement.asides)
+
+
+def _is_local(choice: Choice, mood: Mood) -> bool:
+    """Whether it tells of one corner of a project, and so overrules no general rule."""
+    return bool(choice.places) and (mood == "setting" or bool(choice.clause.statement.opening))
 
 
 def _is_firm(choice: Choice, mood: Mood) -> bool:
@@ -237,14 +262,16 @@ def _sets_it(sentence: Sentence) -> bool:
         tasks = [each.source.verb for each in (*rule.clauses, *rule.wishes) if each.verb]
         return is_set and all(verb and "invoking" in verb.traits for verb in tasks)
     is_bound = any(amount.bound for amount in rule.amounts)
+    if not is_bound and not any(each.positive for each in rule.clauses):
+        return False  # "don't chase 100% coverage"
     return sentence.mood == "order" or is_bound or any(each.contexts for each in rule.clauses)
 
 
-def _are_for_one_thing(first: Amount, second: Amount, is_ordered: bool) -> bool:
+def _are_for_one_thing(first: Amount, second: Amount, stand_alone: bool) -> bool:
     if not isinstance(first.quantity, str):
         if first.high[-1] == ANY_PATCH:
             return not first.bound == second.bound == "floor"
-        return is_ordered and len(first.quantity) > 1
+        return stand_alone and len(first.quantity) > 1
     return first.about <= second.about or second.about <= first.about
 
 

@@ -11,6 +11,7 @@ from typing import get_args
 from crosswire.agents.constraints.language.config import Role
 from crosswire.agents.constraints.language.markers import MarkerReader
 from crosswire.agents.constraints.language.statements import (
+    BANS,
     USES,
     Reading,
     Standing,
@@ -162,7 +163,7 @@ class _Reader(MarkerReader):
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)
             return
-        is_pair = self.denied or marker.role == "or"
+        is_pair = self.denied or (marker.role == "or" and verb not in BANS)
         if self.verb and is_pair and not statement.subjects and self.slot == "subject" and verb:
             self._subject([], even_empty=True)  # "never create or move X"
         leading = not statement.subjects and not self.holders and marker.role in ("comma", "colon")

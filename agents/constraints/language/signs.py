@@ -114,7 +114,7 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     is_fragment = not (
         other.statement.ordered or other.statement.insistent or other.statement.labelled
     )
-    if is_fragment and not any(word.distinct for word in wish.words):
+    if is_fragment and not (any(word.distinct for word in wish.words) or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if one.source.standing == "contrary":
         turn_alike = one.statement.turns == other.statement.turns
@@ -124,6 +124,11 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     if one.statement.sweeping and not (other.statement.sweeping or (one.core and one.contexts)):
         return False  # "don't fetch all columns"
     return not any(word.verb == "avoid" for word in other.words[1:])  # "ensure X is disabled"
+
+
+def echoes(ban: Side, wish: Side) -> bool:
+    """Whether the wish starts with the ban's verb, which makes it an order, listed or not."""
+    return any(ban.act and word.text.lower() == ban.act.key for word in wish.clause.words[:1])
 
 
 def signs(ban: Side, wish: Side) -> Points:
@@ -145,28 +150,31 @@ def _of_the_thing(ban: Side, wish: Side) -> Points:
     is_lone = len(ban.target) == 1
     is_english = bool(head.traits or head.verb or head.text.endswith(("s", "ing")))
     are_vague = bool(words) and all(w.traits & {"vague", "packaging"} and not w.code for w in words)
+    is_pun = not head.distinct and any(
+        word.code != head.code or (head.code and word.text.isupper() != head.text.isupper())
+        for word in same
+    )
     undoes = only_undoes(ban.clause, wish.clause) and not wish.clause.absolute
     return {
-        "it is the wish's object": 15 * is_object,
-        "same target": 7 * is_same,
+        "it is the wish's object": 11 * is_object,
+        "same target": 1 * is_same,
         "same code": 11 * any(word.code for word in words),
-        "same name": 7 * any(word.name or word.distinct for word in words),
-        "same phrase": 7 * any(" " in word.text or "-" in word.text for word in words),
-        "three words in common": 11 * (len(shared) > 2),
+        "same name": 6 * any(word.name or word.distinct for word in words),
+        "same phrase": 8 * any(" " in word.text or "-" in word.text for word in words),
+        "three words in common": 12 * (len(shared) > 2),
         "the wish runs the tool": 10 * (is_lone and any(word.tool for word in same)),
-        "an unlisted tool": 3 * (is_lone and is_same and not is_english),
+        "an unlisted tool": 2 * (is_lone and is_same and not is_english),
         "only mentioned": -10 * (not (is_object or is_means)),
         "a word of the ban is missing": -15 * (shared < ban.target),
-        "an extra word": -6 * bool(extra),
+        "an extra word": -2 * bool(extra),
         "extra words": -12 * (len(extra) > 1),
-        "an extra name": -10 * any(word.name for word in extra),
-        "another act": -15 * bool(other_act and not is_means),
-        "only inspected": -11 * bool(other_act and "inspecting" in other_act.traits),
+        "an extra name": -8 * any(word.name for word in extra),
+        "another act": -14 * bool(other_act and not is_means),
+        "only inspected": -10 * bool(other_act and "inspecting" in other_act.traits),
         "only undone": -60 * undoes,
-        "only vague words": -14 * (are_vague and not ban.clause.contexts),
-        "code in one, a word in the other": -18
-        * any(w.code != head.code and not head.distinct for w in same),
-        "an act with no object": -8 * (not ban.words),
+        "only vague words": -17 * (are_vague and not (ban.clause.contexts or ban.act)),
+        "code in one, a word in the other": -20 * is_pun,
+        "an act with no object": -7 * (not ban.words),
     }
 
 
@@ -195,26 +203,29 @@ def _of_the_cases(ban: Side, wish: Side) -> Points:
     on_condition = bool(wishes) and bool(
         other.statement.opening or other.statement.marker in ("if", "when")
     )
+    is_limited = other.hedged or other.statement.only or other.statement.exception is not None
+    may_be_meant = bool(bans or wishes) or is_limited or one.statement.exception == []
     has_purpose = other.statement.marker == "to" or other.source.standing == "means"
     return {
         "only the sign differs": 10 * (is_mirror and other.source.standing == "stated"),
-        "an outright ban": 8 * (is_outright and is_said),
+        "an outright ban": 9 * (is_outright and is_said),
         "an outright ban on just that": 10 * (is_outright and is_same),
-        "the wish has all of the ban": 15 * (is_said and not bans),
-        "the wish has most of the ban": 13 * (_share(ban, wish.said) >= _MOST),
+        "the wish has all of the ban": 13 * (is_said and not bans),
+        "the wish has most of the ban": 11 * (_share(ban, wish.said) >= _MOST),
         "the ban has most of the wish": 4 * (_share(wish, ban.around) >= _MOST),
-        "the ban's case is met": 10 * bool(ban.limits and not bans),
+        "the ban's case is met": 12 * bool(ban.limits and not bans),
         "the wish's case is met": 8 * bool(wish.limits and not wishes),
         "wanted always": 12 * (other.absolute and not (bans and wishes)),
-        "the wish gives a purpose": 5 * has_purpose,
-        "the ban's case is far off": -12 * (len(bans) > 1),
-        "different cases": -15 * bool(bans and wishes),
-        "cases with different names": -15 * (_names(one, bans) and _names(other, wishes)),
-        "opposite cases": -11 * are_opposite,
-        "before, after or without": -18 * bool(one.contexts and not turn_alike),
-        "a case for the second best": -13 * (one.source.standing == "passed_over" and on_condition),
-        "the exception is met": -25 * (_is_excepted(ban, wish) or _is_excepted(wish, ban)),
-        "room for an exception": -26 * (makes_room(one, other) or makes_room(other, one)),
+        "the wish gives a purpose": 8 * has_purpose,
+        "the ban's case is far off": -13 * (len(bans) > 1),
+        "different cases": -16 * bool(bans and wishes),
+        "cases with different names": -7 * (_names(one, bans) and _names(other, wishes)),
+        "opposite cases": -16 * are_opposite,
+        "before, after or without": -19 * bool(one.contexts and not turn_alike),
+        "a case for the second best": -20 * (one.source.standing == "passed_over" and on_condition),
+        "the exception is met": -50 * (_is_excepted(ban, wish) or _is_excepted(wish, ban)),
+        "room for an exception": -25
+        * (may_be_meant and (makes_room(one, other) or makes_room(other, one))),
     }
 
 
@@ -248,17 +259,17 @@ def _of_the_tone(ban: Side, wish: Side) -> Points:
     one, other = ban.clause, wish.clause
     verb, statement = other.source.verb, other.statement
     return {
-        "preferred": 14 * bool(verb and verb.key in ("prefer", "favor")),
+        "preferred": 15 * bool(verb and verb.key in ("prefer", "favor")),
         "done without": 3 * ("lacking" in (one.source.standing, other.source.standing)),
-        "wanted only in some cases": -14 * statement.only,
-        "one of several": -7 * statement.either,
-        "not commanded": -9 * (not (statement.imperative or statement.insistent)),
-        "wanted under a label": -6 * statement.labelled,
-        "wanted in passing": -12 * (other.source.standing == "mentioned"),
-        "the task of a tool": -11 * (other.source.standing == "task"),
-        "a hedged ban": -5 * one.statement.hedged,
-        "allowed sparingly": -12 * (one.statement.exception == []),
-        "forbidden by an antonym": -4 * (one.source.standing == "contrary"),
+        "wanted only in some cases": -17 * statement.only,
+        "one of several": -8 * statement.either,
+        "not commanded": -8 * (not (statement.imperative or statement.insistent)),
+        "wanted under a label": -7 * statement.labelled,
+        "wanted in passing": -7 * (other.source.standing == "mentioned"),
+        "the task of a tool": -14 * (other.source.standing == "task"),
+        "forbidden only in some cases": -9 * one.statement.only,
+        "a hedged ban": -8 * one.statement.hedged,
+        "allowed sparingly": -17 * (one.statement.exception == []),
     }
 
 
@@ -274,11 +285,10 @@ def doubts(clause: Clause, first: Clause) -> Points:
     is_written = standing in ("stated", "means", "passed_over")
     is_first_subject = any(clause.source is each for each in statement.subjects[:1])
     return {
-        "not an order": -9 * (not (statement.ordered or statement.insistent)),
+        "not an order": -6 * (not (statement.ordered or statement.insistent)),
         "a gerund": -25 * (is_gerund and standing == "stated"),
-        "incidental": -6 * statement.incidental,
-        "later in a list": -8 * (standing == "stated" and not is_first_subject),
-        "a later clause": -5 * (is_written and statement is not first.statement),
-        "for here": -6 * any(end.key == "here" for end in ends),
+        "incidental": -9 * statement.incidental,
+        "later in a list": -9 * (standing == "stated" and not is_first_subject),
+        "a later clause": -8 * (is_written and statement is not first.statement),
         "points back": -45 * points_back,
     }

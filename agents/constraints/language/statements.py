@@ -231,7 +231,7 @@ class StatementWriter:
                 not prefers and (word.known or (self.positive and verb not in (*USES, *BANS)))
             ):
                 return False
-        elif word.known and verb in USES and not word.key.endswith("ing"):
+        elif word.known and verb in USES and not word.key.endswith(("ing", "throw")):
             return False
         if verb in BANS:
             self.positive = not self.positive
