@@ -4,8 +4,9 @@ import html
 import io
 import re
 from collections.abc import Iterator, Mapping
+from itertools import accumulate, count
 from typing import Any
-from xml.etree.ElementTree import Element, TreeBuilder, tostring
+from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 import msgspec
@@ -20,19 +21,22 @@ Items = Iterator[tuple[int, Item | Refusal]]
 
 FEED_TITLE = "feed"
 
-_TIMES = ("time", "timestamp", "published", "updated", "created")
-_FEEDPARSER_NAMES = {"description": "summary", "content:encoded": "content", "guid": "id"}
-_FEEDPARSER_NAMES |= {"dc:title": "title", "dc:creator": "author", "dc:subject": "category"}
-_FEEDPARSER_NAMES |= dict.fromkeys(("pubDate", "pubdate", "issued", "dcterms:issued"), "published")
-_FEEDPARSER_NAMES |= dict.fromkeys(("dc:date", "modified", "dcterms:modified"), "updated")
-_FEEDPARSER_NAMES |= dict.fromkeys(("atom:updated", "a10:updated"), "updated")
-_OWN_ENTITY = re.compile(rb"<!ENTITY\s++(?!%)")
-_ITEM = re.compile(rb"<((?:\w+:)?)(item|entry)[\s>]")
+_TIMES = ("time", "timestamp", "published", "date", "updated", "created")
+_FEEDPARSER_NAMES = {"description": "summary", "encoded": "content", "guid": "id"}
+_FEEDPARSER_NAMES |= {"creator": "author", "subject": "category", "modified": "updated"}
+_FEEDPARSER_NAMES |= {"pubdate": "published", "issued": "published"}
+_OWN_NAMES = {"pubdate": "published", "dc:creator": "author", "dc:subject": "category"}
+_OWN_NAMES |= {"dc:date": "updated", "dc:title": "title", "content:encoded": "content"}
+_PROSE = ("title", "summary", "content")
+_STAND_INS = {*_PROSE, "published", "date", "updated", "created", "link", "author", "category"}
+# Any but a reference to an outside DTD, which is never fetched.
+_OWN_ENTITY = re.compile(rb"<!ENTITY\s++(?!%\s++\S++\s++(PUBLIC|SYSTEM))")
+_ITEM = re.compile(rb"<(?:\w+:)?(?:item|entry)(?=[\s>])")
 _ITEM_END = re.compile(rb"</(?:\w+:)?(?:item|entry)\s*>")
 _FEED_END = re.compile(rb"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 _BLANKS = re.compile(rb"(\s\0?)(?:\s\0?){100,}")  # which take feedparser quadratic time
 _MISREAD = re.compile(
-    rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|(&)(?!#?\w{1,32};)"
+    rb"<!\[CDATA\[.*?(?:\]\]>|\Z)|(&)(?:(?!#?\w{1,32};)|(?=#1[2-5]\d;|#x[89]\w;))"
     rb"|<(/?)(?:media:description|dc:description|itunes:summary)(?:\s[^<>]*?)?(/?)>",
     re.DOTALL,
 )
@@ -58,7 +62,7 @@ def plain_text(markup: str) -> str:
 def xml_items(document: bytes, charset: str | None = None) -> Items:
     """Read RSS or Atom. Nothing that it names is fetched or opened."""
     markup = document.replace(b"\0", b"")  # so that UTF-16 can be searched too
-    if _OWN_ENTITY.search(markup):
+    if b"<!DOCTYPE" in markup and _OWN_ENTITY.search(markup):
         raise Unreadable("file", "a feed that declares no entities", "one that does")
     document, is_cut_short = _prepared(document), False
     try:
@@ -66,8 +70,8 @@ def xml_items(document: bytes, charset: str | None = None) -> Items:
     except (expat.ExpatError, LookupError, RecursionError):
         title, entries = _read_with_feedparser(document, charset)
         is_cut_short = not _FEED_END.search(markup)
-    title, lines = plain_text(title), list(_item_lines(markup))
-    numbers = lines if len(lines) == len(entries) else range(1, len(entries) + 1)
+    lines = [1 + n for n in accumulate(part.count(b"\n") for part in _ITEM.split(markup)[:-1])]
+    title, numbers = plain_text(title), lines if len(lines) == len(entries) else count(1)
     whole = len(_ITEM_END.findall(markup)) if is_cut_short else None
     for number, entry in zip(numbers, entries[:whole], strict=False):
         yield number, _item(entry, title)
@@ -84,30 +88,44 @@ def _read_well_formed(document: bytes) -> tuple[str, list[Item]]:
     parser.SkippedEntityHandler = lambda name, _: builder.data(html.unescape(f"&{name};"))
     parser.Parse(document, True)
     root = builder.close()
-    if not (found := _ITEM.search(document)) or not _FEED_END.match(f"</{root.tag}>".encode()):
-        raise LookupError("it may be no feed")
-    prefix, name = found[1].decode(), found[2].decode()
-    titles = [each for channel in (root, *root) for each in channel if channel.tag != prefix + name]
-    title = next((_text(each) for each in titles if each.tag == f"{prefix}title"), "")
-    return title, [_elements(item, prefix) for item in root.iter(prefix + name)]
+    channels = [each for each in root if each.tag.endswith("channel")] or [root]
+    prefix = channels[0].tag[: channels[0].tag.find(":") + 1]
+    parts = [each for parent in dict.fromkeys((*channels, root)) for each in parent]
+    items = [each for each in parts if each.tag in (f"{prefix}item", f"{prefix}entry")]
+    if not items or not _FEED_END.match(f"</{root.tag}>".encode()) or b'"base64"' in document:
+        raise LookupError("it is no plain feed")
+    title = next((_text(each) for each in parts if each.tag == f"{prefix}title"), "")
+    return title, [_elements(item, prefix) for item in items]
 
 
 def _elements(item: Element, prefix: str) -> Item:
-    """Each element's text, under its own name and under feedparser's."""
-    elements: Item = {}
+    """Each element's text, under its own name and feedparser's. Writers choose their prefixes."""
+    own, stand_ins = Item(), Item()
     for child in (*item, *item.iter("caption")):
-        name = child.tag.removeprefix(prefix)
-        if child.get("rel", "alternate") == "alternate" and (text := _text(child)):
-            elements.setdefault(name, text)
-            elements.setdefault(_FEEDPARSER_NAMES.get(name, name), text)
-    return elements
+        text = child.get("href") or child.get("term") or _text(child).strip()
+        if text and child.get("rel", "alternate") == "alternate":
+            other, _, local = (name := child.tag.removeprefix(prefix).lower()).rpartition(":")
+            usual = _FEEDPARSER_NAMES.get(local, local)
+            if usual in _PROSE and child.get("type") == "text":
+                text = html.escape(text)
+            own.setdefault(name, text)
+            if not other:
+                own.setdefault(usual, text)
+            elif usual in _STAND_INS and not child.get("url"):  # as a photo's media:content has
+                stand_ins.setdefault(usual, text)
+    return stand_ins | own
 
 
-def _text(element: Element) -> str:
-    if not len(element):
-        return element.get("href") or element.get("term") or (element.text or "").strip()
-    inner = (element.text or "") + "".join([tostring(each, "unicode") for each in element])
-    return element.findtext("title") or element.findtext("name") or inner.strip()
+def _text(element: Element, is_xhtml: bool = False) -> str:
+    """An element's text or HTML. XHTML's text is escaped again, lest it pass for tags."""
+    if len(element) and element.tag.endswith(("source", "author")):  # which have parts in Atom
+        return next((_text(each) for each in element if each.tag.endswith(("title", "name"))), "")
+    escaped = html.escape if (is_xhtml := is_xhtml or element.get("type") == "xhtml") else str
+    parts = [escaped(element.text or "")]
+    for each in element:
+        name = each.tag.rpartition(":")[2]
+        parts += f"<{name}>{_text(each, is_xhtml)}</{name}>", escaped(each.tail or "")
+    return "".join(parts)
 
 
 def _read_with_feedparser(document: bytes, charset: str | None) -> tuple[str, list[Item]]:
@@ -132,13 +150,12 @@ def _read_with_feedparser(document: bytes, charset: str | None) -> tuple[str, li
         entry["content"] = _part(entry.get("content"), "value")
         entry["category"] = _part(entry.get("tags"), "term")
         entry["source"] = _part(entry.get("source"), "title")
-        own_names = {own: entry.get(name) for own, name in _FEEDPARSER_NAMES.items()}
-        entries.append(_texts(own_names | entry))
+        entries.append(_texts({own: entry.get(name) for own, name in _OWN_NAMES.items()} | entry))
     return feed.feed.get("title", ""), entries
 
 
 def _prepared(document: bytes) -> bytes:
-    """feedparser makes "AT&T;" of "AT&T", and takes a photo's caption for the item's summary."""
+    """Mend "AT&T", leave &#146; to HTML's rules, and keep a caption from passing for a summary."""
 
     def mended(found: re.Match[bytes]) -> bytes:
         if found[2] is not None:
@@ -153,28 +170,17 @@ def _prepared(document: bytes) -> bytes:
 def json_items(document: bytes) -> Items:
     """Read a JSON Feed (jsonfeed.org)."""
     try:
-        feed = msgspec.json.decode(document, type=_JsonFeed)
+        feed = msgspec.json.decode(document, type=dict[str, Any])
+        entries = msgspec.convert(feed.get("items"), list[dict[str, Any]])
     except (ValueError, RecursionError) as error:
         raise Unreadable("file", "a JSON Feed", f"other JSON ({error})") from None
-    for number, entry in enumerate(feed.items, 1):
+    for number, entry in enumerate(entries, 1):
         elements = entry | {
             "time": entry.get("date_published") or entry.get("date_modified"),
             "content": entry.get("content_html") or entry.get("content_text"),
             "category": _part(entry.get("tags"), "name"),
         }
-        yield number, _item(_texts(elements), plain_text(feed.title or ""))
-
-
-class _JsonFeed(msgspec.Struct):
-    items: list[dict[str, Any]]
-    title: str | None = None
-
-
-def _item_lines(markup: bytes) -> Iterator[int]:
-    line, counted_to = 1, 0
-    for start in _ITEM.finditer(markup):
-        line += markup.count(b"\n", counted_to, counted_to := start.start())
-        yield line
+        yield number, _item(_texts(elements), plain_text(str(feed.get("title") or "")))
 
 
 def _part(element: object, name: str) -> object:
@@ -190,7 +196,7 @@ def _texts(elements: Mapping[str, Any]) -> Item:
 def _item(item: Item, feed_title: str) -> Item | Refusal:
     if len(item) > MOST_FIELDS or max(map(len, item.values()), default=0) > LARGEST_RECORD:
         return too_large()
-    title, summary, content = [plain_text(item.get(n, "")) for n in ("title", "summary", "content")]
+    title, summary, content = [plain_text(item.get(n, "")) for n in _PROSE]
     summary = summary or content or plain_text(item.get("caption", ""))
     return item | {
         "time": next(filter(None, map(item.get, _TIMES)), ""),

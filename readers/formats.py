@@ -17,7 +17,7 @@ Entries = Iterable[tuple[int, Entry | Refusal]]
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _XML = re.compile(rb"(\xff\xfe|\xfe\xff)?\s*+<[?!a-zA-Z]")
 _JSON = re.compile(rb"\s*+[{[](?!\0)")
-_JSON_FEED = re.compile(rb'\s*+\{[^[]*?"version"\s*+:\s*+"https?:[\\/]+jsonfeed\.org')
+_JSON_FEED = re.compile(rb'(?s)\s*+\{.*?"version"\s*+:\s*+"https?:[\\/]+jsonfeed\.org')
 _DOCUMENT = re.compile(
     rb"""
     \s*+ ((//|\#|```) [^\n]*+ \s*+)*+                        # past any comments and code fence:

@@ -56,7 +56,7 @@ _REGIONS = {"et": "New_York", "ct": "Chicago", "mt": "Denver", "pt": "Los_Angele
 _HOURS_AHEAD = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1}
 _HOURS_AHEAD |= {"cest": 2, "eet": 2, "eest": 3, "msk": 3, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9}
 _HOURS_AHEAD |= {"aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "edt": -4, "est": -5, "cdt": -5}
-_HOURS_AHEAD |= {"cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+_HOURS_AHEAD |= {"cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8, "mez": 1, "mesz": 2}
 
 
 class Written(NamedTuple):
@@ -177,7 +177,7 @@ def _calendars() -> list[tuple[dict[str, str], set[str]]]:
 
     calendars = []
     for language in _LANGUAGES.split():
-        months, weekdays = dict[str, str](), set[str]()
+        months, weekdays = {"mrz": "march"}, set[str]()  # as Java and Windows write März
         for width, context in _FORMS:
             for number, name in get_month_names(width, context, language).items():
                 word, english = _WORD.findall(name.lower())[-1], _MONTH_NAMES.split()[number - 1]
