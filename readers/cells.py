@@ -42,8 +42,8 @@ class Cells:
         self.usual_decimal: str | None = "point"
         """The decimal mark to assume for 1.234 and 1,234, without waiting for later rows."""
 
-    def reader(self, kind: Kind) -> Callable[[str, str], object]:
-        readers = {"text": _text, "name": _name, "nested": _nested, "any": self._any}
+    def reader(self, kind: Kind) -> Callable[[str, str], object] | None:
+        readers = {"text": None, "name": _name, "nested": _nested, "any": self._any}
         return readers.get(kind, self.value)
 
     def _any(self, field: str, text: str) -> object:
@@ -88,10 +88,6 @@ class Cells:
         if self.usual_decimal and self.decimal.style is None and len(set(readings.values())) > 1:
             self.decimal.settle(self.usual_decimal, text)
         return self.decimal.choose(field, text, readings)
-
-
-def _text(field: str, text: str) -> str:
-    return text
 
 
 def _name(field: str, text: str) -> str:

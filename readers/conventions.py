@@ -1,10 +1,12 @@
 """Infers a file's date order and decimal mark, to read values such as 03/04/2026 and 1.234."""
 
+import pickle
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import TypeVar
 
 from crosswire.schemas.dates import read_written
@@ -92,8 +94,7 @@ def converted(
 ) -> Iterator[tuple[int, Result | Refusal]]:
     """Convert the rows in order. An ambiguous row waits until a later one settles the style."""
     rest = iter(rows)
-    while entry := next(rest, None):
-        line, row = entry
+    for line, row in rest:
         try:
             yield line, row if isinstance(row, Refusal) else convert(row)
         except NoEvent:
@@ -101,8 +102,8 @@ def converted(
         except Refusal as refusal:
             yield line, refusal
         except _Unsettled as unsettled:
-            ahead = _look_ahead(chain([entry], rest), convert, unsettled.args[0], conventions)
-            rest = chain(ahead, rest)
+            ahead = _look_ahead(chain([(line, row)], rest), convert, unsettled.args[0], conventions)
+            yield from converted(chain(ahead, rest), convert, conventions)
 
 
 def _look_ahead(
@@ -112,16 +113,11 @@ def _look_ahead(
     conventions: Sequence[Convention],
 ) -> Iterator[tuple[int, Row | Refusal]]:
     """Read on until `wanted` is settled, then give the same rows. They wait on disk if many."""
-    import pickle
-    from tempfile import SpooledTemporaryFile
-
     with SpooledTemporaryFile(max_size=1 << 20) as held:
-        count = 0
         for convention in conventions:
             convention.looking_ahead = True
         for line, row in rows:
             pickle.dump((line, row), held)
-            count += 1
             if not isinstance(row, Refusal):
                 with suppress(Refusal):
                     convert(row)
@@ -130,6 +126,7 @@ def _look_ahead(
         wanted.can_wait = False
         for convention in conventions:
             convention.looking_ahead = False
+        end = held.tell()
         held.seek(0)
-        for _ in range(count):
+        while held.tell() < end:
             yield pickle.load(held)

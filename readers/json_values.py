@@ -15,6 +15,8 @@ _TO_BRACKETS = re.compile(rb'(?:[^]["{}]++|%s)*+([{[]+|[]}])?' % _STRING, re.DOT
 _OTHER_VALUE = re.compile(rb"(?://|#)[^\n]*+|%s|[^][{,\n]++" % _STRING, re.DOTALL)
 _BETWEEN_VALUES = re.compile(rb"[\s,]*+")
 has_list_of_objects = re.compile(rb'"\s*+:\s*+\[\s*+[]{]').search
+_AROUND_A_LINE = " \t\r\n\f\xa0\ufeff".encode()  # files joined with `cat` keep their marks
+_BRACKET = ord("[")
 _OBJECTS = re.compile(rb"\[\s*+[]{]")
 _USUAL_LISTS = {"articles", "items", "feed", "data", "results", "news", "entries", "records"}
 _USUAL_LISTS |= {"events", "docs", "rows", "value", "stories"}
@@ -33,7 +35,9 @@ Values = Iterable[tuple[int, bytes | Refusal]]
 def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Values:
     """Replace each API response, which is no event itself, with the items of its list."""
     for line, value in values:
-        if type(value) is not bytes or (line > 1 and not has_list_of_objects(value)):
+        if type(value) is not bytes or (
+            line > 1 and not (_BRACKET in value and has_list_of_objects(value))
+        ):
             yield line, value
             continue
         members = object_in(Raw(document := with_json_numbers(value)))
@@ -62,10 +66,8 @@ def _list_in(members: Members, depth: int = 2) -> list[Raw] | None:
 
 def json_lines(source: Source) -> Iterator[tuple[int, bytes | Refusal]]:
     for number, line in enumerate(source.lines(), 1):
-        if not isinstance(line, str):
+        if not isinstance(line, bytes) or (line := line.strip(_AROUND_A_LINE)):
             yield number, line
-        elif line := line.strip().lstrip("\ufeff"):  # files joined with `cat` keep their marks
-            yield number, line.encode("utf-8", "surrogateescape")
 
 
 class JsonDocuments:
@@ -90,7 +92,8 @@ class JsonDocuments:
                 elif first in b"[{":
                     yield from self._bracketed(LARGEST_RECORD if in_array else LARGEST_DOCUMENT)
                 else:
-                    yield self._line, self._other_value()
+                    found = _OTHER_VALUE.match(self._data, self._start)
+                    yield self._line, self._take(found.end() if found else self._start + 1)
             if in_array:
                 yield self._line, Refusal("file", "the ] that ends its array", "the file's end")
         except Unreadable as fault:
@@ -99,18 +102,16 @@ class JsonDocuments:
     def _next_value(self) -> bytes:
         """Move to a value, and give its first byte."""
         while True:
-            self._take(self._match(_BETWEEN_VALUES, self._start).end())
+            if between := _BETWEEN_VALUES.match(self._data, self._start):
+                self._take(between.end())
             if self._start < len(self._data) or not self._read_more():
                 return self._data[self._start : self._start + 1]
-
-    def _other_value(self) -> bytes:
-        found = _OTHER_VALUE.match(self._data, self._start)
-        return self._take(found.end() if found else self._start + 1)
 
     def _bracketed(self, largest: int) -> Iterator[tuple[int, bytes | Refusal]]:
         line, depth, scanned, refused = self._line, 0, 0, False
         while True:
-            found = self._match(_TO_BRACKETS, self._start + scanned)
+            found = _TO_BRACKETS.match(self._data, self._start + scanned)
+            assert found, "this pattern also matches nothing"
             scanned = found.end() - self._start
             if brackets := found[1]:
                 depth += -1 if brackets in b"]}" else len(brackets)
@@ -135,11 +136,6 @@ class JsonDocuments:
         backslashes = len(unfinished) - len(unfinished.rstrip(b"\\"))
         self._take(len(self._data))
         self._data, self._start = unfinished[:1] + b"\\" * (backslashes % 2), 0
-
-    def _match(self, pattern: re.Pattern[bytes], position: int) -> re.Match[bytes]:
-        found = pattern.match(self._data, position)
-        assert found, "these patterns also match nothing"
-        return found
 
     def _take(self, end: int) -> bytes:
         taken = self._data[self._start : end]

@@ -57,10 +57,8 @@ class Layouts:
     def is_event(self, members: Members) -> bool:
         """Whether an object is an event, and not an API's response with a list of them."""
         names = list(members)
-        if envelope_of(members):
-            return True
         detectors = [self.detector] if self.detector else self.router.detectors(names)
-        return any(self._lack(detector, names) is None for detector in detectors)
+        return bool(envelope_of(members)) or any(not self._lack(each, names) for each in detectors)
 
     def fields(self, detector: str) -> FieldMap:
         fields = self.router.maps[detector]
@@ -76,12 +74,10 @@ class Layouts:
 
     def check_options(self) -> None:
         """Raise FatalError for a --map or --set that did nothing, as it must be mistyped."""
-        if faults := list(self._unused_options()):
+        if self._used and (faults := list(self._unused_options())):
             raise FatalError("\n".join(faults))
 
     def _unused_options(self) -> Iterator[str]:
-        if not self._used:
-            return
         known = sorted({field for fields in self._used for field in fields.kinds})
         for flag, pairs in (("--map", self.options.columns), ("--set", self.options.fill)):
             for name in pairs:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import compress
-from typing import NamedTuple
+from typing import Any
 
 from msgspec import Raw
 
@@ -16,7 +16,7 @@ from crosswire.readers.cells import Cells
 from crosswire.readers.conventions import Dates, converted
 from crosswire.readers.formats import Entries, Entry
 from crosswire.readers.layouts import Layouts
-from crosswire.readers.tables import Row, not_utf_8
+from crosswire.readers.tables import Row
 from crosswire.schemas.envelopes import may_be_envelope
 from crosswire.schemas.field_map import FieldMap, with_facts
 from crosswire.schemas.members import (
@@ -38,20 +38,17 @@ FileRecord = tuple[str, bytes]
 """A record's detector and its JSON."""
 Records = Iterator[tuple[int, FileRecord | Refusal]]
 """Each with the line on which it starts."""
-_Column = tuple[int, str, str, Callable[[str, str], object]]
-"""Its place, its name, its field, and what reads its cells."""
+_Column = tuple[int, str, str, Callable[[str, str], object] | None]
+"""Its place, its name, its field, and what reads its cells, unless they are plain text."""
+_Columns = tuple[list[_Column], list[_Column] | None, list[str]]
+"""The fields, the facts, and the names that are read only in case the time's own is not enough."""
 
 _LAYOUTS_KEPT = 64
 _EVIDENCE = "evidence"  # a list whose items have times of their own
-# Row numbers, as pandas, R and Spark name them, and the columns that Debezium adds.
-_NO_FACT = re.compile(r"|unnamed: [\d.]+|index|level_\d|__\w+|\.\.\.\d+|_c0|#|(?-i:X)", re.I)
-
-
-class _Columns(NamedTuple):
-    fields: list[_Column]
-    facts: list[_Column] | None
-    spare: list[str]
-    """Those that are read only in case the time's own column does not suffice."""
+# Row numbers, as pandas, R, Spark and Excel name them, and the columns that Debezium adds.
+_NO_FACT = re.compile(
+    r"|unnamed: [\d.]+|index|level_\d|__\w+|\.\.\.\d+|_c0|column1|#|(?-i:X)", re.I
+)
 
 
 class Rewriter:
@@ -74,7 +71,7 @@ class Rewriter:
         if isinstance(entry, bytes):
             given = members_of(entry)
             detector = self._layouts.detector or self._layouts.router.detector_of(given)
-            members = self._event(detector, given, None)
+            members = given if self._is_clean(detector, given) else self._event(detector, given)
             return detector, entry if members is given else encode(members)
         if isinstance(entry, dict):
             detector = self._layouts.detector or "narrative"
@@ -89,18 +86,25 @@ class Rewriter:
         fields, facts, spare = self._columns(detector, row.header)
         try:
             found = None if facts is None else _read_cells(row.cells, facts)
-            members = self._event(detector, _read_cells(row.cells, fields), found)
+            members = _read_cells(row.cells, fields)
+            if not self._is_clean(detector, members):
+                members = self._event(detector, object_in(Raw(encode(members))), found)
+            elif found is not None:
+                members = with_facts(members, found)
             for name in spare:
                 members.pop(name, None)
             return detector, encode(members)
         except UnicodeEncodeError as error:
-            raise not_utf_8(error.object) from None
+            shown = error.object.encode(errors="surrogateescape").decode(errors="backslashreplace")
+            expected = "text in the file's encoding (save the file as UTF-8)"
+            raise Refusal.of("row", expected, shown) from None
 
-    def _event(self, detector: str, members: Members, facts: Members | None) -> Members:
-        """Return `members` itself if it needs no change."""
+    def _is_clean(self, detector: str, members: dict[str, Any]) -> object:
         time_field = self._time_field_if_clean(detector, *members)
-        if time_field and self._dates.is_plain(members[time_field]):
-            return members if facts is None else with_facts(members, facts)
+        return time_field and self._dates.is_plain(encode(members[time_field]))
+
+    def _event(self, detector: str, members: Members, facts: Members | None = None) -> Members:
+        """Return `members` itself if it needs no change."""
         fields = self._layouts.fields(detector)
         self._layouts.note(members)
         members, _ = fields.read(members)
@@ -138,11 +142,12 @@ class Rewriter:
 
     def _read_fill(self, fields: FieldMap) -> tuple[Members, Members]:
         """Return the fields and facts of --set, whose numbers always have a decimal point."""
-        read, own, facts = Cells("point").reader, Members(), Members()
+        cells, own, facts = Cells("point"), Members(), Members()
         for name, text in self._options.fill.items():
             kind = fields.kinds.get(field := fields.field_named(name))
             if kind or fields.takes_facts:
-                (own if kind else facts)[field] = Raw(encode(read(kind or "value")(field, text)))
+                read = cells.reader(kind or "value")
+                (own if kind else facts)[field] = Raw(encode(read(field, text) if read else text))
         return own, facts
 
     def _find_columns(self, detector: str, header: tuple[str, ...]) -> _Columns:
@@ -158,17 +163,17 @@ class Rewriter:
                 name = name if fields.mapped or path[1:] else field
                 columns.append((at, name, field, read(kind)))
             elif is_time(name) or name == DELETED:
-                columns.append((at, name, name, read("text")))
+                columns.append((at, name, name, None))
                 if name not in fields.kinds:
                     spare.append(name)
             elif not _NO_FACT.fullmatch(name):
                 facts.append((at, name, name, read("value")))
-        return _Columns(columns, facts if fields.takes_facts else None, spare)
+        return columns, facts if fields.takes_facts else None, spare
 
 
-def _read_cells(cells: Sequence[str], columns: Sequence[_Column]) -> Members:
-    return {
-        name: Raw(encode(value))
-        for at, name, field, read in columns
-        if (cell := cells[at].strip()) and (value := read(field, cell)) is not None
-    }
+def _read_cells(row: Sequence[str], columns: Sequence[_Column]) -> dict[str, Any]:
+    values = {}
+    for at, name, field, read in columns:
+        if (cell := row[at].strip()) and (value := read(field, cell) if read else cell) is not None:
+            values[name] = value
+    return values

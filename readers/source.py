@@ -7,7 +7,7 @@ import zlib
 from codecs import BOM_UTF8, iterdecode
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from itertools import chain
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 from select import select
 from typing import Any
@@ -27,6 +27,10 @@ LARGEST_DOCUMENT = 32_000_000
 _ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "gb18030", "cp949"),
     *(f"cp{page}" for page in range(1250, 1258)),
+)
+_WESTERN = (
+    b"The text was written with the usual code page of Western Europe and the United States, "
+    b"que es la de los espanoles"
 )
 _FREE_EXPANSION = 4 * LARGEST_RECORD
 _ENOUGH_TO_TELL = re.compile(rb"\s*+(\{[^\r\n]*\}\s*[\r\n]|[^\r\n]++\s++[^\r\n]++[\r\n])")
@@ -52,7 +56,7 @@ class Source:
         self.warn: Callable[[str], object] = lambda _: None
         self.taken = 0
         """How many of the file's own bytes have been read."""
-        self._blocks = self._unpacked(self._counted(blocks))
+        self._blocks = self._unpacked(map(self._counted, blocks))
 
     def head(self) -> bytes:
         """Enough of the start to tell the format by. It is still there to be read."""
@@ -76,8 +80,8 @@ class Source:
                 raise Unreadable("file", f"at most {LARGEST_DOCUMENT:,} bytes", "more")
         return b"".join(blocks)
 
-    def lines(self) -> Iterator[str | Refusal]:
-        """Each line with its ending. Bytes that are not UTF-8 come as lone surrogates."""
+    def lines(self) -> Iterator[bytes | Refusal]:
+        """Each line with its ending."""
         most, rest = LARGEST_RECORD + len("\r\n"), b""
         try:
             while (block := self.block()) or rest:
@@ -86,7 +90,7 @@ class Source:
                 if len(rest) > most:  # keep only that it is too long, and whether it has ended
                     rest = rest[-most - 1 :]
                 for line in lines:
-                    yield too_large() if len(line) > most else line.decode(errors="surrogateescape")
+                    yield too_large() if len(line) > most else line
         except Unreadable as fault:
             yield fault
 
@@ -103,7 +107,7 @@ class Source:
                 import chardet
 
                 block += b"" if block.endswith(b"\n") else next(blocks, b"")  # a cut character
-                found = chardet.detect(block, include_encodings=_ENCODINGS)
+                found = chardet.detect(_sample(block), include_encodings=_ENCODINGS)
                 if not (encoding := found["encoding"] or "utf-8").lower().startswith("utf"):
                     self.warn(f"{self.name}: read as {encoding}; if that is wrong, pass --encoding")
             try:
@@ -112,18 +116,15 @@ class Source:
             except (UnicodeError, LookupError) as error:
                 raise Unreadable("file", f"text in {encoding}", f"other bytes ({error})") from None
 
-    def _counted(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
-        for block in blocks:
-            self.taken += len(block)
-            yield block
+    def _counted(self, block: bytes) -> bytes:
+        self.taken += len(block)
+        return block
 
     def _unpacked(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         if len(first := next(blocks, b"")) == 1:
             first += next(blocks, b"")
-        if first.startswith(b"\x1f\x8b"):
-            yield from self._gunzipped(first, blocks)
-        else:
-            yield from chain([first], blocks)
+        is_gzip = first.startswith(b"\x1f\x8b")
+        yield from self._gunzipped(first, blocks) if is_gzip else chain([first], blocks)
 
     def _gunzipped(self, packed: bytes, blocks: Iterator[bytes]) -> Iterator[bytes]:
         member, size = zlib.decompressobj(wbits=31), 0
@@ -143,6 +144,12 @@ class Source:
                 raise Unreadable("file", "gzip data", "data that is cut short")
             if member.eof:  # files that were joined with `cat`
                 member = zlib.decompressobj(wbits=31)
+
+
+def _sample(block: bytes) -> bytes:
+    """Plain cells mislead chardet. A line of Western prose makes it lean to Windows-1252."""
+    cells = dict.fromkeys(filterfalse(bytes.isascii, re.split(rb"[,;\0-\x1f]", block)))
+    return block if b"\0" in block else b",".join([*islice(cells, 20), _WESTERN])
 
 
 def blocks_of(name: str, on_idle: Callable[[], object] | None) -> Iterator[bytes]:

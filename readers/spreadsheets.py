@@ -35,7 +35,7 @@ def workbook_rows(document: bytes, lack: Lack) -> Iterator[tuple[int, Row | Refu
         yield from faults[:1]
 
 
-def _sheets(document: bytes) -> list[Iterator[str | Refusal]]:
+def _sheets(document: bytes) -> list[Iterator[bytes | Refusal]]:
     """The visible sheets. A formula gives the value that was saved with it."""
     warnings.filterwarnings("ignore", module="openpyxl")  # of styles, which are not read
     try:
@@ -48,7 +48,7 @@ def _sheets(document: bytes) -> list[Iterator[str | Refusal]]:
         raise _unreadable(error) from None
 
 
-def _lines(sheet: Any) -> Iterator[str | Refusal]:
+def _lines(sheet: Any) -> Iterator[bytes | Refusal]:
     sheet.reset_dimensions()  # which some programs write wrongly
     width = 0
     try:
@@ -57,7 +57,7 @@ def _lines(sheet: Any) -> Iterator[str | Refusal]:
             while cells and not cells[-1]:
                 cells.pop()
             width = max(width, len(cells))
-            yield _line(cells + [""] * (width - len(cells)))
+            yield _line(cells + [""] * (width - len(cells))).encode()
     except Exception as error:
         yield _unreadable(error)
 

@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from crosswire.readers.source import Unreadable, too_large
 from crosswire.schemas.decoding import LARGEST_RECORD, MOST_FIELDS
@@ -22,7 +23,7 @@ Lack = Callable[[Sequence[str]], str | None]
 """Says what some names lack to be a header, if anything."""
 
 
-class Row(NamedTuple):
+class Row(Struct, gc=False):
     header: tuple[str, ...]
     cells: Sequence[str]
     delimiter: str = ","
@@ -33,7 +34,7 @@ class NoHeader(Unreadable):
 
 
 class Table:
-    def __init__(self, lines: Iterator[str | Refusal]) -> None:
+    def __init__(self, lines: Iterator[bytes | Refusal]) -> None:
         self._lines = lines
         self._line = 0
         self._delimiter = ","
@@ -67,13 +68,14 @@ class Table:
                 yield self._line - len(row_lines) + 1, row
 
     def _find_header(self, lack: Lack) -> None:
-        best: list[str] = []
-        best_line = 0
+        best, best_line = list[str](), 0
         for line in islice(self._lines, MOST_LINES_ABOVE_HEADER):
             self._line += 1
             if isinstance(line, Refusal):
                 raise Unreadable(*line.args)
-            splits = {each: _names(line, each) for each in _DELIMITERS}
+            splits = {
+                each: _names(line.decode(errors="surrogateescape"), each) for each in _DELIMITERS
+            }
             for delimiter, names in sorted(splits.items(), key=lambda split: -len(split[1])):
                 if len(names) > MOST_FIELDS:
                     raise Unreadable("header", f"at most {MOST_FIELDS:,} columns", "more")
@@ -85,21 +87,21 @@ class Table:
         if best:
             self._line, wanted = best_line, lack(best) or "column names"
             raise NoHeader("header", f"JSON, a feed, or a table with {wanted}", quote(best))
-        if rest := next((x for x in self._lines if isinstance(x, Refusal) or x.strip()), None):
-            raise (
-                rest
-                if isinstance(rest, Unreadable)
-                else NoHeader("header", "a header near the top", "empty lines")
-            )
+        rest = next((x for x in self._lines if isinstance(x, Refusal) or x.strip()), None)
+        if isinstance(rest, Unreadable):
+            raise rest
+        if rest:
+            raise NoHeader("header", "a header near the top", "empty lines")
 
     def _feed(self, faults: list[tuple[int, Refusal]]) -> Iterator[str]:
         """Lines for the csv module, which asks for another while a quote is open."""
         row_lines, size = self._row_lines, 0
-        for line in self._lines:
+        for given in self._lines:
             self._line += 1
-            if not isinstance(line, str):
-                faults.append((self._line, line))
-                line = "\n"
+            if not isinstance(given, bytes):
+                faults.append((self._line, given))
+                given = b"\n"
+            line = given.decode("utf-8", "surrogateescape")
             size = size + len(line) if row_lines else len(line)
             row_lines.append(line)
             if size > LARGEST_RECORD:
@@ -109,7 +111,6 @@ class Table:
     def _line_by_line(self) -> Iterator[tuple[int, Row | Refusal]]:
         """Take back the lines that a stray quote swallowed."""
         for number, line in enumerate(self._row_lines, self._line - len(self._row_lines) + 1):
-            checked: Row | Refusal | None
             try:
                 checked = self._checked(next(self._reader(iter([line]))))
             except csv.Error:
@@ -140,11 +141,6 @@ class Table:
                 return Row(header, cells, self._delimiter)
         got = f"{len(cells):,}: {quote(self._delimiter.join(cells).strip())}"
         return Refusal("row", f"{width:,} cells, as the header has", got)
-
-
-def not_utf_8(text: str) -> Refusal:
-    shown = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
-    return Refusal.of("row", "text in the file's encoding (save the file as UTF-8)", shown)
 
 
 def _names(line: str, delimiter: str) -> list[str]:

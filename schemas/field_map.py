@@ -279,7 +279,7 @@ def path_to(wanted: str, names: Sequence[str]) -> Path | None:
 def with_facts(members: Members, facts: Mapping[str, object]) -> Members:
     """Add facts to those that a record has."""
     own = members.get(FACTS, NULL)
-    if own != NULL and not bytes(own).startswith(b"{"):
+    if own != NULL and not encode(own).startswith(b"{"):
         return members  # for the detector to refuse
     return with_value(members, FACTS, {**facts, **object_in(own)})
 

@@ -11,10 +11,12 @@ from zoneinfo import ZoneInfo
 import pytest
 from openpyxl import Workbook
 
+from crosswire.agents import Engine
 from crosswire.readers.layouts import FileOptions
 from crosswire.readers.reader import Files
 from crosswire.readers.source import BLOCK
 from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.times import format_time
 from tests.readers.support import EXAMPLES, NEWS, alerts_of, crosswire, json_lines, parsed, write
 from tests.support.needs import shared_data
 
@@ -125,6 +127,25 @@ def test_a_table_in_another_code_page_is_read_as_it_was_written(tmp_path, encodi
     assert titles_in(tmp_path, content) == [title]
 
 
+@pytest.mark.parametrize("plain_rows", [0, 40])
+@pytest.mark.parametrize(
+    "cells",
+    ["Noël", "Citroën|€500|café", "Søndergaard|Øyvind", "Saldaña|Solís", "Þór", "£5|a – b|“it’s”"],
+)
+def test_a_few_western_characters_are_enough_for_windows_1252(tmp_path, cells, plain_rows):
+    titles = [*cells.split("|"), *(f"Mark Novak {n}" for n in range(plain_rows))]
+    content = "title,time\r\n" + "".join(f"{title},2026-03-02 09:30\r\n" for title in titles)
+    assert titles_in(tmp_path, content.encode("cp1252")) == titles
+
+
+def test_a_damaged_byte_past_the_sample_costs_only_its_row(tmp_path):
+    titles = [f"José {n}" for n in range(20)]
+    content = "title,time\n" + "".join(f"{title},2026-03-02\n" for title in titles)
+    *read, refused = titles_in(tmp_path, content.encode() + b"b\xff,2026-03-02\n")
+    assert read == titles
+    assert "expected text in the file's encoding" in refused
+
+
 def test_a_guessed_code_page_is_named_and_can_be_overruled(tmp_path):
     content = "title,time\r\nAyşe,2026-03-02".encode("cp1254")
     assert titles_in(tmp_path, content, encoding="windows-1254") == ["Ayşe"]
@@ -213,6 +234,8 @@ FINANCE = [
         "Unnamed: 0,user,time,income,savings,marital_status,text\n"
         "0,007,2026-02-01,80000.5,20000.0,nan,\n1,007,2026-02-13,8000.0,NaN,single,\n"
         "2,007,2026-02-14,,0.0,,I am married\n",
+        "Column1,user,time,income,savings,marital_status,text\n0,007,2026-02-01,80000.5,20000,,\n"
+        "1,007,2026-02-13,8000,,single,\n2,007,2026-02-14,,0,,I am married\n",
         "user;time;savings;income;marital_status;text\n007;01.02.2026;20.000;80.000,5;;\n"
         "007;13.02.2026;;8\u00a0000;single;\n007;14.02.2026;0;;;I am married\n",
     ],
@@ -267,6 +290,59 @@ JSON_ITEM["date_published"] = STORY["time"]
 )
 def test_a_feed_gives_the_clean_files_alerts(tmp_path, feed):
     assert alerts_of(tmp_path, feed) == alerts_of(tmp_path, json_lines([STORY]))
+
+
+DATE = "<pubDate>2026-03-02T09:30:00Z</pubDate>"
+
+
+def articles_in(folder, feed):
+    files, engine = Files([str(write(folder, feed))]), Engine()
+    events = [engine.decode(raw, name)[1] for _, records in files for _, (name, raw) in records]
+    return [(event.title, event.rationale or "", format_time(event.time)) for event in events]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        f"<Title>A</Title><Description>b’s</Description>{DATE.replace('pub', 'Pub')}",
+        f"<title>A</title><description>b&#146;s</description>{DATE}",
+        f"<title>A</title><ns1:encoded>b’s</ns1:encoded>{DATE}",
+        f"<m:title>Photo</m:title><title>A</title><m:description>b’s</m:description>{DATE}",
+        f'<title>A</title><m:content url="x">AP</m:content><c:encoded>b’s</c:encoded>{DATE}',
+        "<a:title>A</a:title><a:summary>b’s</a:summary><a:published>2026-03-02T09:30Z</a:published>",
+        "<title>A</title><summary>b’s</summary><d:date>2026-03-02T09:30Z</d:date>",
+        f"<title>&lt;i&gt;A&lt;/i&gt;<br/></title><summary>b<title>’</title>s</summary>{DATE}",
+        f'<title type="text/html" mode="base64">QQ==</title><summary>b’s</summary>{DATE}',
+        f"<title>A</title><summary>b’s</summary>{DATE}<see><item><title>C</title></item></see>",
+        f'<title>A</title><summary>b’s</summary>{DATE}<x><![CDATA[<!ENTITY a "b">]]></x>',
+    ],
+    ids=range(11),
+)
+def test_an_items_elements_are_found_whatever_their_case_and_prefix(tmp_path, item):
+    feed = f"<rss><channel><item>{item}</item></channel></rss>"
+    assert articles_in(tmp_path, feed) == [("A", "b’s", "2026-03-02T09:30:00Z")]
+
+
+@pytest.mark.parametrize("decoy", ["<!-- <entry> -->", "<x><![CDATA[<entry>]]></x>", "<x:item/>"])
+def test_what_only_looks_like_an_item_hides_none(tmp_path, decoy):
+    feed = f"<rss><channel>{decoy}<item><title>A</title>{DATE}</item></channel></rss>"
+    assert articles_in(tmp_path, feed) == [("A", "", "2026-03-02T09:30:00Z")]
+
+
+def test_an_atom_title_that_is_plain_text_keeps_its_tags(tmp_path):
+    feed = f'<feed><entry><title type="text">Use &lt;div&gt;</title>{DATE}</entry></feed>'
+    assert articles_in(tmp_path, feed)[0][0] == "Use <div>"
+
+
+def test_a_json_feed_can_give_its_version_last(tmp_path):
+    feed = json.dumps({"items": [JSON_ITEM], "version": "https://jsonfeed.org/version/1.1"})
+    assert articles_in(tmp_path, feed)[0][:2] == (STORY["title"], STORY["rationale"])
+
+
+@pytest.mark.parametrize("date", ["Mo, 02 Mrz 2026 10:30 MEZ", "2. März 2026 11:30 MESZ"])
+def test_a_german_feeds_dates_are_read(tmp_path, date):
+    feed = f"<rss><channel><item><title>A</title><pubDate>{date}</pubDate></item></channel></rss>"
+    assert articles_in(tmp_path, feed)[0][2] == "2026-03-02T09:30:00Z"
 
 
 def test_a_real_export_needs_no_flags(tmp_path):
