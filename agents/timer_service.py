@@ -67,10 +67,11 @@ class TimerService:
                 _, timer = earliest(timers)
                 store.timers[store.key] = NextTimer(time, timer.due, timer.wait)
             return True
-        if time < upcoming.latest and outcome == "applied" and upcoming.wait is not None:
-            return self._find_next(store).latest == time  # if the key's time has been taken back
         is_latest = time > upcoming.latest and outcome != "duplicate"
         is_arrival = is_latest or upcoming.wait is None
+        if time < upcoming.latest and (timers or (outcome == "applied" and not is_arrival)):
+            # The key's time may have been taken back, and a timer's wait counts from it.
+            return self._find_next(store).latest == time or is_arrival
         if timers:
             _, timer = earliest(timers)
             upcoming.due, upcoming.wait = timer.due, timer.wait

@@ -99,8 +99,8 @@ class Change(Rule):
             self.explain(ctx, f"{self._field} is {as_words(value)}, and {obstacle}")
         return None
 
-    def rewind(self, state: Any, time: float) -> Any:
-        return _at_latest(state, time)
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        memory.states[self.slot] = _at_latest(memory.states[self.slot], time)
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"value": as_json(state[0]), "time": format_time(state[1])}
@@ -259,8 +259,9 @@ class Disagreement(Rule):
     def on_timer(self, memory: Memory, ctx: Context) -> None:
         self._compare(memory.states[self.slot], ctx.event.time, memory, ctx)
 
-    def rewind(self, state: Any, time: float) -> Any:
-        return {source: _at_latest(each, time) for source, each in state.items()}
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        latest = {name: _at_latest(each, time) for name, each in memory.states[self.slot].items()}
+        self._compare(latest, time, memory, ctx)
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"sources": {source: as_json(value) for source, (value, _, _) in state.items()}}

@@ -89,7 +89,9 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         memory = state.get(MEMORY) or Memory(self._version, event.time, event.id)
         if memory.version != self._version:
             self._drop_changed_rules(memory, ctx)
-        if not (is_late := event.time < memory.time and not self._rewinds(event.time, memory)):
+        if event.time < memory.time and self._is_ahead(memory.time, event.time):
+            self._rewind(event.time, memory, ctx)
+        if not (is_late := event.time < memory.time):
             memory.time, memory.id = event.time, event.id
         for rule, fits, apply in self._checks:
             if fits and not fits(event.fields):
@@ -131,20 +133,20 @@ class DeclaredDetector(Detector[DeclaredEvent]):
                 rules[name]["values"] = [[format_time(t), normalize(v)] for t, v in unpacked]
         return {"last_event": format_time(memory.time), "rules": rules}
 
-    def _rewinds(self, time: float, memory: Memory) -> bool:
-        """Take the key's time back, if it is ahead of the clock and this time is much nearer to it.
+    def _is_ahead(self, latest: float, time: float) -> bool:
+        """Whether the key's latest time is in the future, and this one much nearer the present."""
+        now = self.times.at_most_now(latest)
+        return abs(now - time) < (latest - now) / 2
 
-        One event from a wrong clock would otherwise make the key's others late until its time came.
-        """
-        now = self.times.at_most_now(memory.time)
-        if abs(now - time) >= (memory.time - now) / 2:
-            return False
-        for rule in self._rules:
-            state = memory.states.pop(rule.slot, None)
-            if state is not None and (state := rule.rewind(state, time)) is not None:
-                memory.states[rule.slot] = state
+    def _rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        """Take the key's time back, or one event from a wrong clock would make its others late."""
+        if ctx.why:
+            ctx.why(f"the key's time goes back from {format_time(memory.time)}, in the future")
         memory.alerted = {slot: min(at, time) for slot, at in memory.alerted.items()}
-        return True
+        for rule in self._rules:
+            if rule.slot in memory.states:
+                rule.rewind(time, memory, ctx)
+        memory.time = time
 
     def _drop_changed_rules(self, memory: Memory, ctx: Context) -> None:
         for slot in sorted({*memory.states, *memory.alerted, *memory.points} - self._slots):

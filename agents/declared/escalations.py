@@ -97,8 +97,12 @@ class Threshold(Rule):
     def on_timer(self, memory: Memory, ctx: Context) -> None:
         self._open(memory, ctx)
 
-    def rewind(self, state: Any, time: float) -> Any:
-        return min(state[0], time), *state[1:]
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        since, value, ids = memory.states[self.slot]
+        memory.states[self.slot] = (since := min(since, time)), value, ids
+        due = max(since + self._for, self.quiet_until(memory))
+        if due > time and not ctx.is_open(self.name):
+            ctx.set_timer(self.name, at=due)
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {f"{self._side}_since": format_time(state[0])}
@@ -183,8 +187,9 @@ class Sequence(Rule):
         if ctx.why:
             self.explain(ctx, f"{len(attempts)} of its {len(self._places)} events have come")
 
-    def rewind(self, state: Any, time: float) -> Any:
-        return [(min(start, time), ids) for start, ids in state]
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        attempts = memory.states[self.slot]
+        memory.states[self.slot] = [(min(start, time), ids) for start, ids in attempts]
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"events": len(state), "of": len(self._places), "since": format_time(state[-1][0])}
@@ -245,9 +250,14 @@ class Silence(Rule):
         if not self.alert(reason, (), self._detail(began), memory, ctx, opens=True):
             ctx.set_timer(self.name, at=self.quiet_until(memory))
 
-    def rewind(self, state: Any, time: float) -> Any:
-        heard, began = state
-        return min(heard, time), began and min(began, time)
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        heard, began = memory.states[self.slot]
+        if began is not None:
+            began = min(began, time)
+            due = max(began + self._after, self.quiet_until(memory))
+            if due > time and not ctx.is_open(self.name):
+                ctx.set_timer(self.name, at=due)
+        memory.states[self.slot] = min(heard, time), began
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"waiting_since": state[1] and format_time(state[1])}

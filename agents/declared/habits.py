@@ -203,7 +203,7 @@ class Habits(msgspec.Struct, array_like=True, gc=False):
     def _end_block(self, time: float) -> None:
         """Widen each range towards what its figure has reached, and narrow it a little."""
         ranges, reached = self.ranges, self.reached or self.ranges
-        pace = min(1, (time - self.block_start) / _SHORTEST_BLOCK)
+        pace = min(1, max(0, time - self.block_start) / _SHORTEST_BLOCK)
         for number in range(len(FIGURES)):
             at = 2 * number
             low, high = reached[at], reached[at + 1]

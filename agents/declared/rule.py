@@ -105,9 +105,8 @@ class Rule(ABC):
     def on_timer(self, memory: Memory, ctx: Context) -> None:  # noqa: B027
         """Act on the timer that has this rule's name."""
 
-    def rewind(self, state: Any, time: float) -> Any:
-        """Return the state with no time after this one, or None to start afresh."""
-        return state
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:  # noqa: B027
+        """Take the rule's state and timer back from `memory.time` to this time."""
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {}

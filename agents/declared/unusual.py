@@ -33,7 +33,8 @@ class UnusualSettings(Settings, frozen=True):
 class Unusual(Rule):
     """Its state is the Habits and, with `every`, the period's count and the empty ones before it.
 
-    A timer ends each period. It stops once the key has been quiet for MOST_EMPTY_PERIODS.
+    A timer ends each period. It stops once the key has been quiet for MOST_EMPTY_PERIODS. If the
+    key's time has been taken back, the state also has the time that it had reached.
     """
 
     settings_type = UnusualSettings
@@ -49,9 +50,7 @@ class Unusual(Rule):
 
     def apply(self, event: DeclaredEvent, memory: Memory, ctx: Context) -> None:
         if self._every:
-            if event.time // self._every < memory.time // self._every:
-                return self.explain(ctx, "late, as its period has ended")
-            return self._count(memory, ctx)
+            return self._count(event.time, memory, ctx)
         value = event.fields.get(self._field)
         if value is None:
             return self.lacks(self._field, ctx)
@@ -62,13 +61,18 @@ class Unusual(Rule):
         return None
 
     def on_timer(self, memory: Memory, ctx: Context) -> None:
-        habits, count, empty = memory.states[self.slot]
+        habits, count, empty, *_ = memory.states[self.slot]
         if empty is not None:  # the first period had begun before the first event
             habits = self._add(habits, count, memory, ctx)
         empty = 0 if count else empty + 1
         memory.states[self.slot] = habits, 0, empty
         if empty < MOST_EMPTY_PERIODS:
             ctx.set_timer(self.name, after=self._every)
+
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        if self._every:  # the periods that have been judged cannot begin again
+            habits, count, empty, *reached = memory.states[self.slot]
+            memory.states[self.slot] = habits, count, empty, max([memory.time, *reached])
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         habits = _decode(state[0]) if state[0] else Habits()
@@ -77,14 +81,18 @@ class Unusual(Rule):
         _, low, high = _rounded(habits.ranges[0], *habits.ranges[:2])
         return {"usual_low": low, "usual_high": high}
 
-    def _count(self, memory: Memory, ctx: Context) -> None:
-        habits, count, empty = memory.states.get(self.slot) or (b"", 0, MOST_EMPTY_PERIODS)
+    def _count(self, time: float, memory: Memory, ctx: Context) -> None:
+        state = memory.states.get(self.slot) or (b"", 0, MOST_EMPTY_PERIODS)
+        habits, count, empty, *reached = state
+        if time // self._every < max([memory.time, *reached]) // self._every:
+            return self.explain(ctx, "late, as its period has ended")
         if empty == MOST_EMPTY_PERIODS:
             empty = None
             ctx.set_timer(self.name, at=(memory.time // self._every + 1) * self._every)
-        memory.states[self.slot] = habits, count + 1, empty
+        memory.states[self.slot] = habits, count + 1, empty, *reached
         if ctx.why:
             self.explain(ctx, f"it is event {count + 1} of a period that has yet to end")
+        return None
 
     def _add(self, stored: bytes | None, value: float, memory: Memory, ctx: Context) -> bytes:
         habits, time = _decode(stored) if stored else Habits(), ctx.event.time

@@ -69,6 +69,15 @@ class Window:
             del self._times[:gone], self._counts[:gone], self._sums[:gone]
             self._is_sliced = self._is_sliced and bool(self._times)
 
+    def rewound(self, time: float) -> "Window":
+        """Move the events after this time back to it."""
+        count, total = self.totals(after=time)
+        if count:
+            kept = bisect_right(self._times, time)
+            del self._times[kept:], self._counts[kept:], self._sums[kept:]
+            self.add(time, total, count)
+        return self
+
     def sum(self) -> float:
         return fsum(self._sums)
 
@@ -126,8 +135,15 @@ class Count(Rule):
             self.explain(ctx, f"it stands at {as_words(total)} of {as_words(self._least)}")
         return None
 
-    def rewind(self, state: Any, time: float) -> None:
-        return None
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        window, cited = memory.states[self.slot]
+        if self.settings.distinct:
+            window = {value: min(seen, time) for value, seen in window.items()}
+        elif self.settings.sum:
+            window = Window(window, self._within).rewound(time).stored()
+        else:
+            window = array("d", [min(seen, time) for seen in array("d", window)]).tobytes()
+        memory.states[self.slot] = window, sorted([min(seen, time), id] for seen, id in cited)
 
     def _add_event(self, stored: Any, time: float, _: Any, start: float) -> tuple[Any, float]:
         times = array("d", stored or b"")
@@ -232,8 +248,11 @@ class Spike(Rule):
             )
         return None
 
-    def rewind(self, state: Any, time: float) -> None:
-        return None
+    def rewind(self, time: float, memory: Memory, ctx: Context) -> None:
+        stored, first, alerted, is_spiking = memory.states[self.slot]
+        window = Window(stored, self._within).rewound(time)
+        first = min(max(first, memory.time - 2 * self._within), time)  # older events were dropped
+        memory.states[self.slot] = window.stored(), first, min(alerted, time), is_spiking
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"since": format_time(state[1]), "is_spiking": state[3]}

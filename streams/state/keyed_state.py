@@ -40,6 +40,8 @@ class State(Generic[T]):
         self.decode: Callable[[bytes], T] = msgspec.msgpack.Decoder(value_type).decode
         self.is_checked = name is None
         if name is not None:
+            if "/" in name:  # a restore would take what follows it for a member
+                raise ValueError(f"expected a State's name with no slash, got {name!r}")
             self.prefix = f"{name}/"
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -157,8 +159,9 @@ class StateStore:
             kind.decode(data)  # a row of the wrong type would fail every later event of its key
         key, prefix = self.key, kind.prefix
         if member:
+            name = prefix + member  # first, as it fails if the member is not text
             members = self._collections[prefix].get(key) or self._new_collection(prefix, key)
-            self.undo_log.append((key, prefix + member, members.get(member), data))
+            self.undo_log.append((key, name, members.get(member), data))
             members[member] = data
         else:
             table = self._values[prefix]

@@ -292,36 +292,3 @@ def test_a_key_none_of_whose_events_concern_a_rule_has_no_state():
     )
     assert engine.feed(quiet) == engine.feed(failing) == []
     assert (engine.state("d", "a"), len(engine.feed(failing))) == (None, 1)
-
-
-@pytest.mark.parametrize("ahead", [5, 1_800])
-@pytest.mark.parametrize(
-    "rule",
-    [
-        HOT,
-        HOT | {"quiet": "1s", "for": "1s"},
-        CHANGE | {"within": "1m"},
-        {"type": "count", "at_least": 2, "within": "3s", "where": {"v": 90}},
-        {"type": "sequence", "within": "3s", "steps": [{"where": {"v": 90}, "times": 2}]},
-        {"type": "disagreement", "field": "v", "source": "id", "within": "3s"},
-    ],
-)
-def test_an_event_that_is_ahead_of_the_clock_does_not_silence_its_key(rule, ahead):
-    engine = Engine(declared({"r": rule}), clock=lambda: START + 1)
-    early, *on_time = events((ahead, 20), (0, 90), (1, 90))
-    assert engine.feed(early) == []
-    assert len([alert for each in on_time for alert in engine.feed(each)]) == 1
-
-
-@pytest.mark.parametrize(("first", "second"), [(2, -5), (1_800, 1_790)])
-def test_an_older_event_from_a_clock_that_is_always_ahead_is_late(first, second):
-    engine = Engine(declared({"r": CHANGE}), clock=lambda: START)
-    assert [engine.feed(each) for each in events((first, 1), (second, 2))] == [[], []]
-
-
-def test_silence_is_counted_from_the_event_that_took_the_keys_time_back():
-    engine = Engine(declared({"r": SILENT}), clock=lambda: START)
-    assert [engine.feed(each) for each in events((1_800, 1), (0, 1))] == [[], []]
-    assert engine.runner("d").restarts_clock
-    assert engine.runner("d").seconds_until_timer("a", engine.rows["d"]) == 660
-    assert outline(engine.advance(START + 600)) == [(600, "open")]

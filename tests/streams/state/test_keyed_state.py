@@ -100,3 +100,14 @@ def test_rows_follow_a_plain_model_and_their_changes_rebuild_them(seed):
             for (key, name), data in rows.drain_dirty().items():
                 replica.load(key, name, data)
             assert replica.by_key == rows.by_key
+
+
+def test_a_name_that_a_restore_would_misread_is_refused():
+    with pytest.raises(ValueError, match="no slash, got 'a/b'"):
+        State(int, "a/b")
+
+
+def test_a_member_that_is_not_text_leaves_no_key_behind(rows):
+    with pytest.raises(TypeError):
+        rows.put(TEXTS, "x", 5)
+    assert (len(rows.by_key), list(rows.by_key)) == (0, [])

@@ -1,0 +1,109 @@
+"""Declared rules after an event whose time is ahead of the clock."""
+
+import pytest
+
+from crosswire.agents import Engine
+from tests.agents.declared.support import START, declared, events, outline
+
+CHANGE = {"type": "change", "field": "v"}
+HOT = {"type": "threshold", "field": "v", "above": 80}
+SILENT = {"type": "silence", "after": "10m"}
+
+
+def live(rule, arrivals):
+    """Feed each (arrival, skew, value), and return the engine and its alerts."""
+    now = START
+    engine, alerts = Engine(declared({"r": rule}), clock=lambda: now), []
+    sent = events(*((at + skew, value) for at, skew, value in arrivals))
+    for (at, _, _), event in zip(arrivals, sent, strict=True):
+        now = START + at
+        alerts += engine.feed(event)
+    return engine, alerts
+
+
+@pytest.mark.parametrize("ahead", [5, 1_800])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        HOT,
+        HOT | {"quiet": "1s", "for": "1s"},
+        CHANGE | {"within": "1m"},
+        {"type": "count", "at_least": 2, "within": "3s", "where": {"v": 90}},
+        {"type": "sequence", "within": "3s", "steps": [{"where": {"v": 90}, "times": 2}]},
+        {"type": "disagreement", "field": "v", "source": "id", "within": "3s"},
+    ],
+)
+def test_an_event_that_is_ahead_of_the_clock_does_not_silence_its_key(rule, ahead):
+    engine = Engine(declared({"r": rule}), clock=lambda: START + 1)
+    early, *on_time = events((ahead, 20), (0, 90), (1, 90))
+    assert engine.feed(early) == []
+    assert len([alert for each in on_time for alert in engine.feed(each)]) == 1
+
+
+@pytest.mark.parametrize(("first", "second"), [(2, -5), (1_800, 1_790)])
+def test_an_older_event_from_a_clock_that_is_always_ahead_is_late(first, second):
+    engine = Engine(declared({"r": CHANGE}), clock=lambda: START)
+    assert [engine.feed(each) for each in events((first, 1), (second, 2))] == [[], []]
+
+
+def test_silence_is_counted_from_the_event_that_took_the_keys_time_back():
+    engine = Engine(declared({"r": SILENT}), clock=lambda: START)
+    assert [engine.feed(each) for each in events((1_800, 1), (0, 1))] == [[], []]
+    assert engine.runner("d").restarts_clock
+    assert engine.runner("d").seconds_until_timer("a", engine.rows["d"]) == 660
+    assert outline(engine.advance(START + 600)) == [(600, "open")]
+
+
+@pytest.mark.parametrize(
+    ("rule", "values", "status"),
+    [
+        (HOT | {"for": "10m"}, (20, 90), "open"),
+        (HOT | {"for": "10m"}, (90, 90), "open"),
+        (HOT | {"quiet": "10m"}, (90, 20, 90), "open"),
+        (SILENT | {"since": {"v": 1}, "where": {"v": 2}}, (0, 1), "open"),
+        (SILENT | {"since": {"v": 1}, "where": {"v": 2}}, (1, 0), "open"),
+        (
+            {"type": "disagreement", "field": "v", "source": "id", "within": "10m"},
+            (1, 2, None),
+            "resolved",
+        ),
+    ],
+)
+def test_a_timer_waits_from_the_event_that_took_the_keys_time_back(rule, values, status):
+    engine, _ = live(rule, [*((0, 1_800, each) for each in values[:-1]), (0, 0, values[-1])])
+    wait = engine.runner("d").seconds_until_timer("a", engine.rows["d"])
+    assert wait == pytest.approx(660, abs=0.01)
+    assert [alert["status"] for alert in engine.advance(START + 601)] == [status]
+
+
+@pytest.mark.parametrize("counted", [{}, {"distinct": "id"}, {"sum": "v"}])
+def test_events_are_counted_when_one_of_a_keys_senders_is_always_ahead(counted):
+    rule = {"type": "count", "at_least": 10, "within": "1m"} | counted
+    _, alerts = live(rule, [(at, 3 * (at % 2), 1) for at in range(30)])
+    assert [len(alert["events"]) for alert in alerts] == [10, 10, 10]
+
+
+def test_a_spike_is_found_when_one_of_a_keys_senders_is_always_ahead():
+    times = [*range(300), *(300 + tenth / 10 for tenth in range(300))]
+    rule = {"type": "spike", "factor": 3, "within": "1m"}
+    _, alerts = live(rule, [(at, 3 * (number % 2), 1) for number, at in enumerate(times)])
+    assert [300 < at < 330 for at in outline(alerts)] == [True]
+
+
+@pytest.mark.parametrize("ahead", [50, 100, 1_800])
+def test_the_events_that_a_wrong_clock_pushed_out_of_the_windows_make_no_spike(ahead):
+    rule = {"type": "spike", "factor": 2, "within": "1m"}
+    assert live(rule, [(at, ahead * (at == 300), 1) for at in range(600)])[1] == []
+
+
+def test_the_periods_that_a_wrong_clock_has_ended_do_not_pile_up_in_the_next():
+    arrivals = [(at, 300 * (at == 60), 1) for at in range(0, 600, 10)]
+    engine, _ = live({"type": "unusual", "every": "1m"}, arrivals)
+    counts = [count for _, count in engine.state("d", "a")["rules"]["r"]["values"]]
+    assert counts[-3:] == [7, 6, 6]
+
+
+def test_a_late_event_that_begins_a_wait_finds_the_keys_time_taken_back():
+    rule = SILENT | {"since": {"v": 1}, "where": {"v": 2}}
+    engine, _ = live(rule, [(0, 1_800, 0), (0, 0, 0), (0, -10, 1)])
+    assert engine.runner("d").seconds_until_timer("a", engine.rows["d"]) == 650
