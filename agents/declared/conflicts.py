@@ -118,7 +118,8 @@ class Change(Rule):
         if not isinstance(previous, str) and not isinstance(value, str):
             change = round(value - previous, 12)
             percent = round(100 * change / abs(previous), 1) if previous else None
-            reason += f" ({percent:+g}%)" if self._by and percent else ""
+            if self._by and percent and previous * value >= 0:  # across zero, it says nothing
+                reason += f" ({percent:+g}%)"
         if self._within < inf:
             reason += f" in {in_words(ctx.event.time - time)}"
         detail = {

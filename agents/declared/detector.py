@@ -76,18 +76,21 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         self.idle_seconds = horizon if horizon < inf else None
 
     def process(self, event: DeclaredEvent, ctx: Context) -> Outcome:
-        if self._is_of_concern and not self._is_of_concern(event.fields):
+        state = ctx.state
+        memory = state.get(MEMORY)
+        is_stale = memory is not None and memory.version != self._version
+        if self._is_of_concern and not is_stale and not self._is_of_concern(event.fields):
             if ctx.why:
                 for rule in self._rules:
                     rule.passes_over(event, ctx)
             return "applied"
-        state = ctx.state
         if self.has_ids and event.id != event.digest and remember(event, state) is None:
             if ctx.why:
                 ctx.why("an event with this id has been processed already")
             return "duplicate"
-        memory = state.get(MEMORY) or Memory(self._version, event.time, event.id)
-        if memory.version != self._version:
+        if memory is None:
+            memory = Memory(self._version, event.time, event.id)
+        elif is_stale:
             self._drop_changed_rules(memory, ctx)
         if event.time < memory.time and self._is_ahead(memory.time, event.time):
             self._rewind(event.time, memory, ctx)

@@ -18,6 +18,7 @@ LARGEST_VALUE = 1e100
 
 _IN_WORDS = {
     "step": "step from the value before",
+    "trend": "trend, the recent average less a longer one,",
     "lasting offset": "lasting offset from its long-run average",
     "relative deviation": "deviation from its average, in multiples of the typical deviation,",
 }
@@ -46,7 +47,8 @@ class Unusual(Rule):
         if bool(self._field) == bool(self._every):
             raise self.fault("field", "either `field` or `every`", "both" if self._field else None)
         self.has_timer, self.depends_on_order = bool(self._every), bool(self._field)
-        self._subject = self._field or f"The number of events in {in_words(self._every)}"
+        counted = f"events with {self.where}" if self.where else "events"
+        self._subject = self._field or f"The number of {counted} in {in_words(self._every)}"
 
     def apply(self, event: DeclaredEvent, memory: Memory, ctx: Context) -> None:
         if self._every:
@@ -111,6 +113,8 @@ class Unusual(Rule):
     ) -> None:
         figure, low, high = _rounded(*found[1:])
         shown = figure if found.figure == FIGURES[0] else _rounded(value, *habits.ranges[:2])[0]
+        if isinstance(value, int) or float(f"{value:.7g}") == value:
+            shown = value  # as the event has it, unless that is long
         said = f"{self._subject} is {as_words(shown)}"
         if found.figure != FIGURES[0]:
             said += f". Its {_IN_WORDS.get(found.figure, found.figure)} is {as_words(figure)}"

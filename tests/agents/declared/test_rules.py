@@ -20,6 +20,7 @@ SILENT = {"type": "silence", "after": "10m"}
             [(0, 200), (90, 50)],
             "v went from 200 to 50 (-75%) in 1 minute 30 seconds.",
         ),
+        (CHANGE | {"by": 15}, [(0, 11.7), (1, -6.6)], "v went from 11.7 to -6.6."),
         (CHANGE | {"by": 0.2}, [(0, 0.1), (1, 0.3)], "v went from 0.1 to 0.3 (+200%)."),
         (
             CHANGE | {"from": False, "to": [True]},
@@ -292,3 +293,11 @@ def test_a_key_none_of_whose_events_concern_a_rule_has_no_state():
     )
     assert engine.feed(quiet) == engine.feed(failing) == []
     assert (engine.state("d", "a"), len(engine.feed(failing))) == (None, 1)
+
+
+def test_an_event_that_concerns_no_rule_still_resolves_the_case_of_a_removed_one():
+    engine = Engine(declared({"r": HOT}, id=None))
+    hot, other = events((0, 90), (1, 20))
+    assert outline(engine.feed(hot)) == [(0, "open")]
+    engine.change_rules(declared({"r": {"type": "match", "where": {"v": 90}}}, id=None))
+    assert outline(engine.feed(other)) == [(1, "resolved")]

@@ -42,7 +42,8 @@ def test_a_jump_is_raised_once_and_says_what_was_expected():
             1000.05,
             "1000.05, and has usually stayed between 1000.01 and 1000.02",
         ),
-        ((0, 27.7), 84.4444, "84.4, and has usually stayed between 0 and 27.7"),
+        ((0, 27.7), 760 / 9, "84.4, and has usually stayed between 0 and 27.7"),
+        ((1_100, 2_200), 3_954.2, "3954.2, and has usually stayed between 1100 and 2200"),
         ((0.3, 0.1 + 0.2), 0.5, "0.5, and has usually stayed at 0.3"),
     ],
 )
@@ -162,6 +163,13 @@ def test_with_every_it_notices_that_events_have_stopped():
     [alert] = run("d", events(*timed), rules=rules, until=START + 10**8)
     assert outline([alert]) == [131 * 60]
     assert alert["reason"].startswith("The number of events in 1 minute is 0, and has usually")
+
+
+def test_with_every_the_reason_says_which_events_were_counted():
+    timed = [(minute * 60 + n, 1) for minute in range(130) for n in range(3 + minute % 2)]
+    rules = declared({"r": {"type": "unusual", "every": "1m", "where": {"v": 1}}})
+    [alert] = run("d", events(*timed), rules=rules, until=START + 131 * 60)
+    assert alert["reason"].startswith("The number of events with v 1 in 1 minute is 0, and")
 
 
 def test_its_state_does_not_grow():
