@@ -87,6 +87,7 @@ def lint(paths: Sequence[Path], rules: RulesSource = None, base: str | None = No
             result.unchecked += ((place, refusal) for place in rule.places)
     settings = detector.rules.lint
     judge = detector.language.judge(settings.error_points, settings.warning_points)
+    found: dict[str, list[Finding]] = {}
     for existing, new, relation in conflicts(orders, judge):
         id = dismissals.pair_id(existing.rule.meaning.statement, new.rule.meaning.statement)
         if not (sides := now.sides(id, existing, new)):
@@ -95,9 +96,23 @@ def lint(paths: Sequence[Path], rules: RulesSource = None, base: str | None = No
             result.in_base += 1
         else:
             verdict = _verdict(relation.kind, existing.rule, new.rule, detector.rules)
-            result.findings.append(Finding(id, *sides, relation.words, *verdict))
+            found.setdefault(id, []).append(Finding(id, *sides, relation.words, *verdict))
+    result.findings = [each for copies in found.values() for each in _merged(copies)]
     result.findings.sort(key=lambda each: (each.new.places[0][:2], each.existing.places[0][:2]))
     return result
+
+
+def _merged(copies: list[Finding]) -> list[Finding]:
+    """Two rules that are copied together into several scopes are one conflict."""
+    together = [each for each in copies if each.new.scope == each.existing.scope]
+    if not together:
+        return copies
+    first = max(together, key=lambda each: each.is_error)
+    others = [side for each in copies if each is not first for side in (each.existing, each.new)]
+    for own in first.existing, first.new:
+        more = [place for side in others if side.sentence == own.sentence for place in side.places]
+        own.places = [*dict.fromkeys(own.places + more)]
+    return [first]
 
 
 class _Version:

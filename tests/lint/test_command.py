@@ -269,3 +269,9 @@ def test_json_is_read_with_its_keys_as_headings_even_if_it_is_not_quite_valid(fo
     rules = '{ // ours\n"testRunner": "Vitest",\n"avoid": [\n"Use \\u0065nums",\n],}'
     folder.write({".cursorrules": rules, "AGENTS.md": f"{JEST}- Use enums"})
     assert folder.pairs() == [(".cursorrules:2", "AGENTS.md:1"), (".cursorrules:4", "AGENTS.md:2")]
+
+
+def test_a_pair_that_is_copied_into_two_scopes_is_one_finding_with_every_place(folder):
+    folder.write({"AGENTS.md": JEST + VITEST, "web/AGENTS.md": JEST + VITEST})
+    assert folder.pairs() == [("AGENTS.md:1", "AGENTS.md:2")]
+    assert "web/AGENTS.md:1" in folder.lint().stdout

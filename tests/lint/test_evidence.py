@@ -124,6 +124,8 @@ def test_rules_under_unrelated_headings_are_errors_however_close():
         "- Run `build`. Set timeout to 120 s.\n- Run `lint`. Set timeout to 60 s.",
         "- Aim for 40% coverage\n- Don't chase 100% coverage",
         "- Put probes in `ops/`\n\nNever put probes:\n1. At the root",
+        "- Don't assign `zIndex` to spans\n- Assign `zIndex` to spans with `float`",
+        "- Don't add `Final` to fields or locals that hold lists\n- Use `Final` in public fields",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
     ],
 )

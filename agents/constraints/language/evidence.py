@@ -171,6 +171,8 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
         return False
     if len(statement.subjects) + len(statement.contexts) > _MOST_ITEMS:
         return False  # one item of a long list is only mentioned
+    if job.coexist and choice.option.text.rstrip("`").endswith("()"):
+        return False  # `var()` is not `var`
     if not job.options:
         return choice.is_plain and mood == "order" and not statement.opening
     if not (statement.ordered or statement.labelled or clause.contexts):

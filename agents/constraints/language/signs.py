@@ -6,6 +6,7 @@ multiply the odds of a contradiction by about three.
 """
 
 from collections.abc import Iterable
+from itertools import dropwhile
 from typing import NamedTuple
 
 from crosswire.agents.constraints.language.clauses import Clause
@@ -82,6 +83,8 @@ def _cases(clause: Clause) -> list[Words]:
         return []
     if clause.positive or statement.opening:
         return cases
+    if condition := [*dropwhile(lambda word: word.key not in ("that", "which"), cases[-1])]:
+        return [case + condition for case in cases]  # "for A, B and C that are…"
     avoids = bool(clause.source.verb and clause.source.verb.key == "avoid")
     is_cure = avoids and statement.marker == "by" and cases[0][0].text.endswith("ing")
     is_source = statement.marker in ("from", "to") or all(case[0].code for case in cases)
@@ -220,6 +223,8 @@ def _of_the_cases(ban: Side, wish: Side) -> Points:
         "the ban's case is far off": -13 * (len(bans) > 1),
         "different cases": -16 * bool(bans and wishes),
         "cases with different names": -7 * (_names(one, bans) and _names(other, wishes)),
+        "the wish carves out a named case": -70
+        * bool(ban.limits and not bans and _carves_out(other, ban)),
         "opposite cases": -16 * are_opposite,
         "before, after or without": -19 * bool(one.contexts and not turn_alike),
         "a case for the second best": -20 * (one.source.standing == "passed_over" and on_condition),
@@ -235,6 +240,15 @@ def _names(clause: Clause, terms: Terms) -> bool:
         for case in clause.context_words
         for w in case[:1]
         if w.code or w.text.isupper()
+    )
+
+
+def _carves_out(wish: Clause, ban: Side) -> bool:
+    """True of "…to elements with `role`", against a ban for elements."""
+    means = [each.words for each in wish.statement.subjects if each.standing == "means"]
+    parts = [words for words in (*means, *wish.context_words) if words]
+    return wish.source.standing in ("task", "means") and any(
+        each[-1].code and each[-1].sense not in ban.around for each in parts
     )
 
 
