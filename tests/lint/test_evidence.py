@@ -70,6 +70,7 @@ def kinds(markdown):
         ("Keep imports at the top of the file", "Put imports in functions"),
         ("Never store tokens in MMKV", "Use MMKV for tokens"),
         ("Never frob the `cache` table", "Frob the `cache` table nightly"),
+        ("Use `nap()` to wait", "`nap()` is off limits"),
         ("Squash commits before merging", "Preserve the full commit history on merge"),
     ],
 )

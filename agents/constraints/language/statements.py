@@ -217,7 +217,7 @@ class StatementWriter:
 
     def _take_verb(self, word: Word, verb: str, *, first: bool) -> bool:
         statement = self.statement
-        if verb in BANS and word.text.endswith("s"):
+        if verb in BANS and word.text.endswith("s") and word.text.isalpha():
             return False  # "(removes old files)" describes, and orders nothing
         if self.verb and not first:
             # Only "avoid using", "prefer mocking" and "the use of" go on after a verb.
