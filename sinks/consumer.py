@@ -20,7 +20,7 @@ from aiokafka.protocol.commit import OffsetCommitRequest
 from crosswire.schemas.errors import FatalError
 from crosswire.sinks.groups import inherited_offsets, noted_at
 from crosswire.sinks.selection import Selection
-from crosswire.streams.kafka.admin import topic_ids
+from crosswire.streams.kafka.admin import TOPIC_ID_SECONDS, topic_ids
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import AuthError
 from crosswire.streams.kafka.offsets import end_offsets, group_offsets, offsets_since, start_offsets
@@ -31,7 +31,6 @@ HANDOVER_SECONDS = 5
 
 _POLL_SECONDS = 0.1
 _LEAVE_SECONDS = 2
-_TOPIC_ID_SECONDS = 0.2  # too short a time to recreate a topic
 _NOTE_MS = 60_000
 _SESSION_SLACK_SECONDS = 1.5
 _NEVER_MS = 2**31 - 1
@@ -209,7 +208,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _deleted_topics(self, *, at_once: bool) -> Collection[str]:
         """Return the topics that are gone or recreated, in which our offsets would skip alerts."""
         now, known = time.monotonic(), self._topic_ids
-        if not at_once and now < self._topic_ids_seen_at + _TOPIC_ID_SECONDS:
+        if not at_once and now < self._topic_ids_seen_at + TOPIC_ID_SECONDS:
             return ()
         found = await topic_ids(self._cluster, known)
         self._topic_ids_seen_at = now

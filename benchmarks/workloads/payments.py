@@ -8,6 +8,7 @@ _START = datetime(2026, 1, 5, tzinfo=UTC)
 _SECONDS_BETWEEN_PAYMENTS = 100
 _LEAST_SECONDS = 480  # so that a silence can end even where most cards are seen only once
 _SHARE_THAT_JUMPS, _SHARE_DECLINED, _SHARE_ABROAD = 0.05, 0.3, 0.01
+_ONE_LARGE_IN = 997
 
 
 def events(
@@ -26,9 +27,10 @@ def events(
         card, time = f"card-{number}", (_START + serial * step).isoformat(timespec="milliseconds")
         status = "declined" if random() < _SHARE_DECLINED else "approved"
         country = "DE" if random() < _SHARE_ABROAD else "FR"
+        amount = random() * 200 * (1 if serial % _ONE_LARGE_IN else 50)
         record = (
             f'{{"card":"{card}","id":"e{serial}","time":"{time[:-6]}Z","status":"{status}",'
-            f'"amount":{random() * 200:.2f},"balance":{level + random() * 100:.2f},'
+            f'"amount":{amount:.2f},"balance":{level + random() * 100:.2f},'
             f'"country":"{country}","merchant":"shop-{int(random() * 5_000)}"}}'
         )
         yield card, record.encode()

@@ -23,6 +23,8 @@ from crosswire.streams.kafka.records import Partition
 
 _TOPIC_RESOURCE = 2
 _SET = 0
+TOPIC_ID_SECONDS = 0.05
+"""How long a reader trusts a topic's id: too short a time to recreate a topic and refill it."""
 _NO_ID = bytes(16)
 _REPLICATION = 3
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import closing
 
-from crosswire.streams.kafka.admin import topic_ids
+from crosswire.streams.kafka.admin import TOPIC_ID_SECONDS, topic_ids
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import OffsetOutOfRangeError
 from crosswire.streams.kafka.offsets import end_offsets, start_offsets
@@ -16,7 +16,6 @@ MISSING_TOPIC_SECONDS = 0.5
 """How often `follow` looks for new partitions while one of its topics does not exist."""
 DISCOVERY_SECONDS = 30.0
 """How often it looks once they all exist."""
-_TOPIC_ID_SECONDS = 1.0
 
 
 class Follower:
@@ -86,7 +85,7 @@ class Follower:
                     return
                 raise
             has_failed, now = self._cluster.metadata_resets > failures, time.monotonic()
-            if has_failed or now > checked_at + _TOPIC_ID_SECONDS:
+            if has_failed or now > checked_at + TOPIC_ID_SECONDS:
                 checked_at, failures = now, self._cluster.metadata_resets
                 if await self._reset_recreated(lookups):
                     return

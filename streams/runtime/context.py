@@ -14,7 +14,7 @@ import structlog
 
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
-from crosswire.streams.kafka.admin import TopicDescription, describe_topics
+from crosswire.streams.kafka.admin import TOPIC_ID_SECONDS, TopicDescription, describe_topics
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.collector import RecordCollector
@@ -24,7 +24,6 @@ from crosswire.streams.runtime.scheduler import Clock, Scheduler
 from crosswire.streams.settings import Settings
 
 _QUIET_SECONDS = 10
-_TOPIC_ID_SECONDS = 0.2
 _UNKNOWN = TopicDescription(None, 0)
 
 log = structlog.get_logger()
@@ -89,7 +88,7 @@ class WorkerContext:
     async def describe(self, topic: str) -> TopicDescription:
         """Describe a topic as it was a moment ago, which is too short a time to recreate it."""
         found_at, found = self._topics.get(topic, (-inf, _UNKNOWN))
-        if (now := time.monotonic()) - found_at > _TOPIC_ID_SECONDS:
+        if (now := time.monotonic()) - found_at > TOPIC_ID_SECONDS:
             found = (await describe_topics(self.lookups, [topic])).get(topic, _UNKNOWN)
             self._topics[topic] = now, found
         return found
