@@ -64,7 +64,7 @@ class Engine:
         runner, rows = self.runner(detector), self.rows[detector]
         if (key := runner.detector.normal_key(key)) not in rows.by_key:
             return None
-        rows.set_current_key(key)
+        rows.key = key
         return runner.describe(rows)
 
     def expire(self, detector: str, key: str) -> list[Alert]:

@@ -108,7 +108,7 @@ class Runner:
             return ()
         ctx, other = self.context, StateStore()
         other.by_key[key] = rows
-        other.set_current_key(key)
+        other.key = key
         time, id = self.detector.last_event(KeyedState(other)) or (0.0, "")
         ctx.event = Event(normal, time, id, digest=f"merged {key}")
         guarded(lambda: self.detector.merge(KeyedState(other), ctx), self.name, ctx, store)

@@ -68,7 +68,7 @@ def command(
         rows, refused = _from_files(engine, detector, files)
     else:
         rows = run(_from_kafka(engine, settings)) or StateStore()
-    rows.set_current_key(STORIES_KEY)
+    rows.key = STORIES_KEY
     lists = detector.stories(KeyedState(rows))
     if not lists.days:
         warn(

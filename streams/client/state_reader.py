@@ -59,7 +59,7 @@ class StateReader:
             return None
         state = StateStore()
         state.by_key[key] = self._state.by_key[key]
-        state.set_current_key(key)
+        state.key = key
         return state
 
     async def catch_up(self, wait: float | None = None) -> None:

@@ -184,7 +184,7 @@ class Reprocessing:
         for task in stored.tasks:
             async for group in in_groups(task.keyed.by_key):
                 for key in group:
-                    task.keyed.set_current_key(key)
+                    task.keyed.key = key
                     if task.keyed.members(kind):
                         keys.add(key)
         async for group in in_groups(sorted(keys - self._erased)):
@@ -210,7 +210,7 @@ class Reprocessing:
         keys, changed, lost = 0, 0, list[str]()
 
         def entries(key: str, rows: StateStore) -> Counter[str]:
-            rows.set_current_key(key)
+            rows.key = key
             return count(rows) if rows.has_key(key) else Counter()
 
         for task in stored.tasks:
@@ -291,5 +291,5 @@ def _published_at(each: Input) -> float:
 
 
 def _state_of(key: str, rows: StateStore) -> KeyedState:
-    rows.set_current_key(key)
+    rows.key = key
     return KeyedState(rows)

@@ -170,7 +170,7 @@ class Inbox:
 
     def _write(self, name: str, data: bytes | None) -> None:
         if self._sizes.pop(name, None) or data:
-            self._rows.set_current_key(HELD_KEY)
+            self._rows.key = HELD_KEY
             self._rows.write(name, data)
         if data:
             self._sizes[name] = len(data)

@@ -125,9 +125,6 @@ class StateStore:
     def by_key(self) -> "RowsByKey":
         return RowsByKey(self)
 
-    def set_current_key(self, key: str) -> None:
-        self.key = key
-
     def get(self, kind: State[T], member: str = "") -> T | None:
         """A fresh copy of the row. Changing it changes nothing until it is `put`."""
         if member:

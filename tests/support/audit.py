@@ -287,7 +287,7 @@ def _by_one_key(groups, key_at=1):
 def _headlines_in(rows):
     store = StateStore()
     store.by_key[STORIES_KEY] = {n: data for (k, n), [data] in rows.items() if k == STORIES_KEY}
-    store.set_current_key(STORIES_KEY)
+    store.key = STORIES_KEY
     archive = Archive(KeyedState(store))
     return [(day, each) for day in archive.row_counts for each in archive.read(day)]
 

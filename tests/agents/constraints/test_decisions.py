@@ -83,7 +83,7 @@ def test_a_decision_with_a_version_still_has_its_author():
 def test_what_awaits_a_decision_is_known_with_or_without_its_row():
     shop, _ = rivals({}, {"severity": "critical"})
     store, detector = shop.engine.rows["constraints"], shop.engine.runner("constraints").detector
-    store.set_current_key("shop")
+    store.key = "shop"
     assert detector.awaits(KeyedState(store)) == "1 conflict, 1 rule to review"
     store.delete(WAITING)
     assert detector.awaits(KeyedState(store)) == "1 conflict, 1 rule to review"

@@ -40,7 +40,7 @@ def breaking(sent, engine=None):
 
 def story_rows(engine):
     rows = engine.rows["narrative"]
-    rows.set_current_key("#stories")
+    rows.key = "#stories"
     return KeyedState(rows)
 
 

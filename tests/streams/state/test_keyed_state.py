@@ -13,7 +13,7 @@ TEXTS = State(str, "lists")
 @pytest.fixture
 def rows():
     rows = StateStore()
-    rows.set_current_key("k")
+    rows.key = "k"
     return rows
 
 
@@ -28,7 +28,7 @@ def test_keys_kinds_and_members_are_kept_apart(rows):
     rows.put(LISTS, [2], "a")
     rows.put(TEXTS, "x", "d")
     assert (rows.members(LISTS), rows.has(LISTS, "d")) == (["a", "b/c"], False)
-    rows.set_current_key("other")
+    rows.key = "other"
     assert (rows.members(LISTS), rows.get(LISTS, "a"), list(rows.by_key)) == ([], None, ["k"])
 
 
@@ -79,7 +79,7 @@ def test_rows_follow_a_plain_model_and_their_changes_rebuild_them(seed):
     model = {key: {} for key in "abc"}
     for _ in range(60):
         key, mark, before = chance.choice("abc"), len(rows.undo_log), copy.deepcopy(model)
-        rows.set_current_key(key)
+        rows.key = key
         for _ in range(chance.randint(1, 4)):
             roll, member = chance.random(), chance.choice("xyz")
             if roll < 0.6:
