@@ -44,12 +44,13 @@ class Quota:
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """While the quota is exceeded, let one transaction run at a time, after any delay."""
-        if not self.is_exceeded:
-            yield
-            return
-        async with self._turn:
-            await asyncio.sleep(self._writable_at - time.monotonic())
-            yield
+        if self.is_exceeded:
+            async with self._turn:
+                await asyncio.sleep(self._writable_at - time.monotonic())
+                if self.is_exceeded:  # or else, with Kafka away, each would time out in turn
+                    yield
+                    return
+        yield
 
 
 _by_loop: WeakKeyDictionary[asyncio.AbstractEventLoop, Quota] = WeakKeyDictionary()
