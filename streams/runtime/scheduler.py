@@ -32,7 +32,6 @@ class Scheduler:
     async def time_slice(self, *, is_live: bool = False) -> AsyncIterator[float]:
         """Let one task compute for the seconds that are yielded, and then serve the network."""
         if is_live:
-            self._live_at = self._clock()
             yield SHORT_SLICE
             return
         async with self._lock:
@@ -41,6 +40,10 @@ class Scheduler:
             # One slow event can overrun the slice. Commits then need extra time to make progress.
             spent = self._clock() - began
             await asyncio.sleep(spent / 4 if spent > 5 * TIME_SLICE else 0)
+
+    def note_live(self) -> None:
+        """A live task has got through its records in one slice, and will now commit."""
+        self._live_at = self._clock()
 
     def when_quiet(self, commit: Callable[[], None]) -> None:
         """Call `commit` once no other commit is running, or after the interval at the latest.

@@ -335,7 +335,7 @@ class Task:
         """Pass the fetched records to the Faust agent, one time slice at a time, until a pause."""
         is_foreign = source.topic == state.partitions.source_topic
         queue = RecordQueue(events_among(batches.groups()) if is_foreign else batches.groups())
-        is_live = batches.position >= self._ends[source]
+        is_live = batches.position >= self._ends[source] and source != state.partitions.inbox
         while queue:
             if source in watermarks.paused:
                 return
@@ -345,7 +345,6 @@ class Task:
             try:
                 async with self._context.scheduler.time_slice(is_live=is_live) as seconds:
                     batch, began = Batch(state, source, queue, seconds), time.monotonic()
-                    is_live = False  # what one slice does not finish is a backlog
                     try:
                         await self._context.deliver(state.partitions.home, batch)
                         await batch.done
@@ -360,6 +359,9 @@ class Task:
                 continue
             finally:
                 watermarks.note_batch(source, state.unordered_sent - sent)
+            if is_live and not queue:
+                self._context.scheduler.note_live()
+            is_live = False  # what one slice does not finish is a backlog
             if state.is_full:
                 await self._flush(state)
             elif state.cursors[source].position < self._ends[source] and (

@@ -34,7 +34,7 @@ async def test_a_live_task_does_not_queue_and_shortens_the_others_slices_for_a_w
     now = 0
     scheduler = Scheduler(clock=lambda: now)
     async with scheduler.time_slice() as before, scheduler.time_slice(is_live=True):
-        pass
+        scheduler.note_live()
     async with scheduler.time_slice() as soon_after:
         now += 1
     async with scheduler.time_slice() as later:
