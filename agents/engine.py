@@ -62,7 +62,7 @@ class Engine:
     def state(self, detector: str, key: str) -> dict[str, Any] | None:
         """What a detector holds on a key, if anything."""
         runner, rows = self.runner(detector), self.rows[detector]
-        if (key := runner.detector.normal_key(key)) not in rows.by_key:
+        if not rows.has_key(key := runner.normal_key(key)):
             return None
         rows.key = key
         return runner.describe(rows)
@@ -70,7 +70,7 @@ class Engine:
     def expire(self, detector: str, key: str) -> list[Alert]:
         """Do to a key what a worker does once it has been idle for its period."""
         runner = self.runner(detector)
-        alerts = runner.expire(runner.detector.normal_key(key), self.rows[detector])
+        alerts = runner.expire(runner.normal_key(key), self.rows[detector])
         self.rows[detector].undo_log.clear()
         return [alert for alert, _ in alerts]
 

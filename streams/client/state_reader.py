@@ -43,7 +43,7 @@ class StateReader:
 
     @property
     def key_count(self) -> int:
-        return len(self._state.by_key)
+        return self._state.key_count
 
     @property
     def keys(self) -> KeysView[str]:
@@ -55,7 +55,7 @@ class StateReader:
 
         The result is a copy, so that nothing a detector caches in it outlives the rows.
         """
-        if key not in self._state.by_key:
+        if not self._state.has_key(key):
             return None
         state = StateStore()
         state.by_key[key] = self._state.by_key[key]

@@ -23,10 +23,9 @@ from crosswire.streams.runtime.decoding import Refused
 from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.runtime.task_state import TaskState
 from crosswire.streams.state.changelog import encode_rows
-from crosswire.streams.state.keyed_state import Changes, StateStore
+from crosswire.streams.state.keyed_state import ROW_OVERHEAD, Changes, StateStore
 
 SENT_AT_ONCE = 4 << 20
-_ROW_BYTES = 64  # what a row costs beside its data, roughly
 _MOST_FORWARDED = 200_000
 _AT_ONCE = 200
 
@@ -147,7 +146,7 @@ class _ChangelogWriter:
     def add(self, task: int, changes: Changes) -> None:
         if changes:
             self._changes[task] |= changes
-            self._size += sum([_ROW_BYTES + len(data or b"") for data in changes.values()])
+            self._size += sum([ROW_OVERHEAD + len(data or b"") for data in changes.values()])
 
     async def send(self, least_bytes: int) -> None:
         if self._size > least_bytes:

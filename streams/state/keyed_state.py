@@ -17,7 +17,7 @@ from crosswire.schemas.refusal import Refusal
 
 LARGEST_ROW = 500_000
 _SMALL_ROW = 500  # not worth a look-up to count exactly
-_RECORD_BYTES = 64  # what a row costs beside its data, roughly
+ROW_OVERHEAD = 64  # the bytes that a row's record takes beside its data, roughly
 
 T = TypeVar("T")
 Changes = dict[tuple[str, str], bytes | None]
@@ -250,7 +250,7 @@ class StateStore:
             if previous and len(previous) > _SMALL_ROW and changes.get((key, name)) is previous:
                 size -= len(previous)  # only a row's last value is sent
             changes[key, name] = data
-        self.changed_bytes = size + (len(changes) - count) * _RECORD_BYTES
+        self.changed_bytes = size + (len(changes) - count) * ROW_OVERHEAD
         self.undo_log.clear()
 
     def drain_dirty(self) -> Changes:
