@@ -22,8 +22,8 @@ from crosswire.streams.client.erasures import Erasure, Erasures, Placed
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.records import Partition, Record
 
-_DISCOVERY_SECONDS = 0.5
-_DISCOVERY_SHARE = 0.02  # of the time, since listing the topics of a large cluster is slow
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 30
+_PAUSE_PER_TOPIC = 0.001  # since listing the topics of a large cluster is costly
 
 
 class Selected(NamedTuple):
@@ -55,6 +55,7 @@ class Selection:
         self.listed_at = 0.0
         """When a round of `watch_topics` last ended, which shows that Kafka answers."""
         self._cluster = cluster
+        self._topics_listed = 0
         self._with_erasures = with_erasures
         self._skipped_ids = skipped_ids
         self._erasures = {
@@ -74,6 +75,7 @@ class Selection:
         if self.wanted.detectors:
             return sorted({*self.wanted.topics(settings), *notices})
         visible = await list_topics(self._cluster)
+        self._topics_listed = len(visible)
         streams = streams_among(visible, settings.prefix, STREAMS)
         return sorted(visible & {*self.wanted.topics(settings, streams), *notices})
 
@@ -81,11 +83,10 @@ class Selection:
         """Yield the topics again and again, each time with the moment before they were listed."""
         while True:
             began = time.time()
-            topics = await self.topics()
-            took = time.time() - began
-            yield topics, began
+            yield await self.topics(), began
             self.listed_at = time.time()  # by when the caller has asked Kafka about them
-            await asyncio.sleep(min(max(_DISCOVERY_SECONDS, took / _DISCOVERY_SHARE), 30))
+            pause = self._topics_listed * _PAUSE_PER_TOPIC
+            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE), _LONGEST_PAUSE))
 
     async def unknown_detectors(self) -> str | None:
         """Return a message if the filter names a detector that has no topics, as a typo would."""

@@ -1,12 +1,16 @@
 """What `tail` and `forward` leave out: by their filters, by age, and after an erasure."""
 
+import asyncio
 import json
 import time
 
 import pytest
 
 from crosswire.schemas.times import format_time
+from crosswire.sinks import selection
 from crosswire.sinks.alert_filter import AlertFilter
+from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.settings import Settings
 from tests.cli.operators.support import person, start_worker
 from tests.sinks.receiver import STALL
 from tests.sinks.support import FORGOTTEN, ONCE, alert, start
@@ -53,6 +57,26 @@ def test_tail_notices_a_detector_that_appears(deployment, emit):
     emit("b", detector="card-fraud"), tail.wait_for("card-fraud/k")
     emit("c", reason="Last."), tail.wait_for("Last.")
     assert len(tail.stdout.splitlines()) == 3
+
+
+@pytest.mark.parametrize(("count", "pause"), [(10, 0.5), (5_000, 5), (100_000, 30)])
+async def test_the_pause_between_listings_goes_by_the_number_of_topics_and_not_by_a_slow_answer(
+    monkeypatch, count, pause
+):
+    pauses, sleep = [], asyncio.sleep
+
+    async def list_slowly(_cluster):
+        await sleep(0.05)
+        return {f"topic-{n}" for n in range(count)}
+
+    async def note_pause(seconds):
+        pauses.append(seconds)
+
+    monkeypatch.setattr(selection, "list_topics", list_slowly)
+    monkeypatch.setattr(asyncio, "sleep", note_pause)
+    listings = selection.Selection(Cluster(Settings()), AlertFilter()).watch_topics()
+    await anext(listings), await anext(listings)
+    assert pauses == [pause]
 
 
 def test_max_age_leaves_out_history_but_not_the_end_of_a_case_that_was_sent(
