@@ -87,6 +87,9 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._initial_offsets: dict[Partition, int] = {}
         self._complete_at_ms = self._noted_ms = 0
         self._topic_ids: dict[str, bytes] = {}
+        """Those of the topics that existed at the last assignment."""
+        self._committed_ids: dict[str, bytes] = {}
+        """The id that each topic had when the group's offsets in it were committed."""
         self._topic_ids_seen_at = 0.0
         self._consumer = _aiokafka_consumer(cluster, config)
 
@@ -132,16 +135,19 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def seek_to_committed(self) -> None:
         """Move to the group's offsets. A partition that has none gets one committed at once."""
         assigned = [Partition(*each) for each in self._consumer.assignment()]
-        known_ids, self._topic_ids = self._topic_ids, await topic_ids(self._cluster, self._topics)
-        for each in assigned:  # Kafka drops a deleted topic's offsets, and so must we
-            if known_ids.get(each.topic) != self._topic_ids.get(each.topic):
-                self._initial_offsets.pop(each, None)
-                self._failed_commits.pop(each, None)
-        offsets = self._initial_offsets | await self._group_offsets(assigned)
+        # Kafka drops a deleted topic's offsets, but not at once, and a late commit can restore one.
+        recreated = await self._recreated_topics({each.topic for each in assigned})
+        for own in (self._initial_offsets, self._failed_commits):
+            for each in [each for each in own if each.topic in recreated]:
+                del own[each]
+        trusted = [each for each in assigned if each.topic not in recreated]
+        offsets = self._initial_offsets | await self._group_offsets(trusted)
         offsets |= await start_offsets(self._cluster, [p for p in assigned if p not in offsets])
         self.positions = {p: max(offsets[p], self._failed_commits.get(p, 0)) for p in assigned}
         self._committed, self._failed_commits = {}, {}
         await self.commit(self.positions)
+        for topic in self._topic_ids.keys() & self._consumer.subscription():
+            self._committed_ids[topic] = self._topic_ids[topic]
         for partition, offset in self.positions.items():
             self._seek(partition, offset)
 
@@ -207,6 +213,14 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
             raise RebalanceError from None
         self._committed |= offsets
 
+    async def _recreated_topics(self, assigned: set[str]) -> set[str]:
+        """Look up the topics' ids. Wait while an assigned one is missing, until a rebalance."""
+        while True:
+            ids = self._topic_ids = await topic_ids(self._cluster, assigned.union(self._topics))
+            if assigned & self._committed_ids.keys() <= ids.keys():
+                return {each for each, id in ids.items() if self._committed_ids.get(each, id) != id}
+            await asyncio.sleep(_POLL_SECONDS)
+
     async def _deleted_topics(self, *, at_once: bool) -> Collection[str]:
         """Return the topics that are gone or recreated, in which our offsets would skip alerts."""
         now, known = time.monotonic(), self._topic_ids
@@ -227,7 +241,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         """Decide where today's partitions start if they have no offset. Later ones start at 0."""
         cluster, config, began_ms = self._cluster, self._config, int(time.time() * 1000)
         self._topics = await self._selection.topics()
-        self._topic_ids = await topic_ids(cluster, self._topics)
+        self._committed_ids = await topic_ids(cluster, self._topics)
         self.partitions = set(await cluster.partitions(self._topics))
         known = await group_offsets(cluster, config.name, self.partitions)
         if config.stem and not known:

@@ -18,6 +18,7 @@ from crosswire.sinks.alert_filter import AlertFilter
 from crosswire.sinks.consumer import GroupConfig, GroupConsumer
 from crosswire.sinks.selection import Selection
 from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.records import Partition
 from crosswire.streams.settings import Settings
 from tests.cli.operators.support import blocks, documented, get, wait_for_ok
 from tests.sinks.receiver import HANG_UP, PATH, STALL
@@ -333,3 +334,26 @@ async def test_a_topic_that_was_gone_between_two_listings_is_read_again(deployme
             may_list.set()
             await until_assigned(2)
             discovery.cancel()
+
+
+async def test_an_offset_that_was_committed_too_late_for_a_deleted_topic_skips_nothing(
+    deployment, rdkafka, emit
+):
+    emit("a", "b")
+    partition = Partition(deployment.topic("hunts.conflicts"), 0)
+    config = GroupConfig(deployment.prefix, 10, True, "f")
+    async with Cluster(Settings(deployment.broker, deployment.prefix)) as cluster:
+        selection = Selection(cluster, AlertFilter())
+        consumer = GroupConsumer(cluster, config, selection, lambda: asyncio.sleep(0))
+        async with consumer.joined(), asyncio.timeout(30):
+            await consumer.wait_for_assignment()
+            await consumer.seek_to_committed()
+            rdkafka.delete_topic(partition.topic)
+            emit("c", "d", "e")
+            await consumer._commit({partition: 2})  # as when aiokafka retries a commit
+            await consumer.seek_to_committed()
+            assert consumer.positions == {partition: 0}
+
+            await consumer.commit({partition: 1})
+            await consumer.seek_to_committed()
+            assert consumer.positions == {partition: 1}, "the new topic's offsets count"
