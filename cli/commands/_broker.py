@@ -15,16 +15,21 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ADDRESS = r"\s*([\w.-]+|\[[0-9a-fA-F:]+\])(:([0-5]?\d{1,4}|6[0-5]\d{3}))?\s*"
+_ADDRESS = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
 
 
-def _matching(pattern: str, expected: str) -> Callable[[click.Context, click.Parameter, str], str]:
-    def validate(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
-        if not re.fullmatch(pattern, value, re.ASCII):
-            raise click.BadParameter(f"expected {expected}, got {value!r}")
-        return value
+def _prefix(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,200}", value, re.ASCII):
+        raise click.BadParameter(f"expected letters, digits, '.', '_' and '-', got {value!r}")
+    return value
 
-    return validate
+
+def _addresses(_context: click.Context, _parameter: click.Parameter, value: str) -> str:
+    for each in value.split(","):
+        found = _ADDRESS.fullmatch(each.strip())
+        if not found or int(found["port"] or 0) > 65_535:
+            raise click.BadParameter(f"expected host:port, or several with commas, got {value!r}")
+    return value
 
 
 def _setting(flag: str, **attributes: Any) -> Callable[[Any], Any]:
@@ -43,12 +48,12 @@ _CONNECTION = {
     "broker": _setting(
         "--broker",
         metavar="HOST:PORT",
-        callback=_matching(f"{_ADDRESS}(,{_ADDRESS})*", "host:port, or several with commas"),
+        callback=_addresses,
         help="Kafka's address, or several with commas between.",
     ),
     "prefix": _setting(
         "--prefix",
-        callback=_matching(r"[\w.-]{1,200}", "letters, digits, '.', '_' and '-'"),
+        callback=_prefix,
         help="Starts each topic's name, and names the workers' group.",
     ),
 }
@@ -123,9 +128,7 @@ def event_loop() -> "asyncio.Runner":
     import asyncio
     import logging
 
+    import uvloop
+
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # its failures reach us as exceptions
-    try:
-        import uvloop
-    except ImportError:  # it is not made for Windows
-        return asyncio.Runner()
     return asyncio.Runner(loop_factory=uvloop.new_event_loop)

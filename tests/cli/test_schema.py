@@ -80,3 +80,10 @@ def test_asyncapi_has_every_public_topic_and_real_records_fit_it():
         assert name in (
             document["components"]["schemas"] if len(outer) == 2 else document["channels"]
         )
+
+
+@pytest.mark.parametrize(
+    ("broker", "status"), [("a:65535, [::1]:1,b", 0), ("a:65536", 2), ("a:1,", 2), ("a b", 2)]
+)
+def test_a_brokers_address_needs_a_host_and_a_port_in_range(broker, status):
+    assert crosswire("schema", "asyncapi", "--broker", broker).exit_code == status
