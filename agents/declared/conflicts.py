@@ -161,28 +161,34 @@ class Order(Rule):
         value = event.fields.get(self._field)
         if value is None:
             return self.lacks(self._field, ctx)
-        place, reached = self._places.get(as_kept(value)), memory.states.get(self.slot)
-        if place is not None and reached and place < reached[0]:
-            furthest = as_json(self._order[reached[0]])
-            reason = f"{self._field} went back to {as_words(value)} after {as_words(furthest)}."
-            if len(reached) > 2 and place >= reached[2]:
-                reason = f"{self._field} is {as_words(value)}, still behind {as_words(furthest)}."
-            memory.states[self.slot] = *reached[:2], place
-            detail = {"field": self._field, "value": as_json(value)}
-            detail |= {"previous": furthest, "furthest": furthest}
-            self.alert(reason, [reached[1]], detail, memory, ctx)
-            return None
-        if place is not None and (not reached or place > reached[0]):
-            memory.states[self.slot] = place, event.id
-        elif place is not None and reached:
-            memory.states[self.slot] = reached[:2]
+        place = self._places.get(as_kept(value))
+        reached: Any = memory.states.get(self.slot)
+        if place is None:
+            verdict = "is not listed in `order`"
+        elif not reached or place >= reached[0]:
+            is_further = not reached or place > reached[0]
+            memory.states[self.slot] = (place, event.id) if is_further else reached[:2]
+            verdict = "is no step back"
+        elif len(reached) > 2 and place == reached[2]:
+            verdict = "is still behind, but unchanged"
+        else:
+            return self._raise(value, place, memory, ctx)
         if ctx.why:
-            verdict = "is not listed in `order`" if place is None else "is no step back"
             self.explain(ctx, f"{as_words(value)} {verdict}")
         return None
 
     def describe(self, state: Any, rows: KeyedState) -> Detail:
         return {"furthest": as_json(self._order[state[0]])}
+
+    def _raise(self, value: Value, place: int, memory: Memory, ctx: Context) -> None:
+        reached, id, *last = memory.states[self.slot]
+        memory.states[self.slot] = reached, id, place
+        furthest = as_json(self._order[reached])
+        reason = f"{self._field} went back to {as_words(value)} after {as_words(furthest)}."
+        if last and place > last[0]:
+            reason = f"{self._field} is {as_words(value)}, still behind {as_words(furthest)}."
+        detail = {"field": self._field, "value": as_json(value)}
+        self.alert(reason, [id], detail | {"previous": furthest, "furthest": furthest}, memory, ctx)
 
 
 class NewSettings(Settings, frozen=True):

@@ -35,7 +35,11 @@ def change(timed):
 
 def order(timed):
     listed = [(at, e["v"]) for at, e in in_order(timed) if e["v"] != 2]
-    return [at for n, (at, v) in enumerate(listed) if any(v < old for _, old in listed[:n])]
+    return [
+        at
+        for n, (at, v) in enumerate(listed)
+        if any(v < old for _, old in listed[:n]) and v != listed[n - 1][1]
+    ]
 
 
 def new(timed):

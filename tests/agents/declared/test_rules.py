@@ -314,11 +314,10 @@ def test_the_reason_that_a_rule_writes_ends_with_the_included_fields():
     assert alert["reason"] == "No event has come for 1 minute; name is Oper and site is 7."
 
 
-def test_order_tells_a_step_back_from_staying_behind():
+def test_order_alerts_once_on_each_move_to_a_value_that_is_behind():
     rule = {"type": "order", "field": "v", "order": list("abc")}
     assert [alert["reason"] for alert in alerts_of(rule, *enumerate("caabacb"))] == [
         "v went back to a after c.",
-        "v is a, still behind c.",
         "v is b, still behind c.",
         "v went back to a after c.",
         "v went back to b after c.",
