@@ -40,7 +40,8 @@ class Runner:
         timers = TimerService(self.name, detector, self.context, self._select)
         self.next_due, self.seconds_until_timer = timers.next_due, timers.seconds_until_timer
         self.fire_timer, self.expire = timers.fire_timer, timers.expire
-        self.has_timers = bool(detector.idle_seconds) or _defines(detector, "on_timer")
+        self.sets_timers = _defines(detector, "on_timer")
+        self.has_timers = self.sets_timers or bool(detector.idle_seconds)
         self._timers = timers if self.has_timers else None
         self.restarts_clock = True
         """Whether the last event counts as an arrival, from which timers wait by the clock."""

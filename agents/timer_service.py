@@ -21,6 +21,7 @@ from crosswire.streams.state.keyed_state import StateStore
 LONGEST_GRACE = 60.0
 CLOCK_TOLERANCE = 60.0
 """How far an event's time may be ahead of its arrival before its clock counts as wrong."""
+_STAMP_PRECISION = 0.001
 
 
 class NextTimer(msgspec.Struct, gc=False):
@@ -131,13 +132,14 @@ class TimerService:
         """Date an event as of its arrival, if its lead would end or halve a wait that is running.
 
         A key whose time is ahead already has a clock that is always so, and its waits are true.
-        A lead of over an hour is refused on arrival, so it shows that the record's stamp is old.
         """
-        ctx = self._context
-        arrival = self._detector.times.at_most_now(ctx.at_most_sent(event.time))
-        if not CLOCK_TOLERANCE < (lead := event.time - arrival) <= HOUR:
+        ctx, times = self._context, self._detector.times
+        arrival = times.at_most_now(ctx.at_most_sent(event.time))
+        if (lead := event.time - arrival) <= CLOCK_TOLERANCE:
             return
         upcoming = self._find_next(store)
+        if lead > HOUR and self._has_old_stamp(event.time, arrival, upcoming.latest):
+            return
         is_cut_short = upcoming.wait and (upcoming.due <= event.time or 2 * lead > upcoming.wait)
         if is_cut_short and upcoming.latest <= arrival + CLOCK_TOLERANCE:
             event.time = float(max(arrival, upcoming.latest))  # its type goes into alerts' ids
@@ -145,6 +147,14 @@ class TimerService:
                 event.record.time = event.time
             if ctx.why:
                 ctx.why(f"it is dated ahead of the clock, so counts as {format_time(event.time)}")
+
+    def _has_old_stamp(self, time: float, stamp: float, latest: float) -> bool:
+        """Whether a record seems to have inherited its timestamp, as in a stream processor.
+
+        Then the clock bears the event's time out, or the stamp is that of the key's latest event.
+        """
+        now = self._detector.times.at_most_now(inf)
+        return abs(now - time) <= CLOCK_TOLERANCE or abs(stamp - latest) < _STAMP_PRECISION
 
     def _find_next(self, store: StateStore) -> NextTimer:
         """Work out the key's next timer from its rows, and keep that in memory."""

@@ -3,9 +3,10 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import itemgetter
+from operator import itemgetter, sub
 
 from crosswire.agents.engine import Engine
+from crosswire.agents.registry import STREAMS
 from crosswire.agents.timer_service import CLOCK_TOLERANCE
 from crosswire.cli.terminal.progress import with_progress
 from crosswire.cli.terminal.text import warn
@@ -15,7 +16,7 @@ from crosswire.readers.source import Unreadable
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.events import Event
 from crosswire.schemas.refusal import NoEvent, Refusal
-from crosswire.schemas.times import DAY, TimeReader
+from crosswire.schemas.times import DAY, HOUR, TimeReader, format_time
 
 Origins = Iterable[tuple[str, Iterable[tuple[int, FileRecord | Refusal]]]]
 """For each file or partition, its name and its records, numbered by line or offset."""
@@ -27,6 +28,8 @@ _SHOWN_OF_A_KIND = 10
 _MOST_KINDS = 20
 _LEAST_LEAP = 30 * DAY
 _STEPS_BEFORE_A_LEAP = 20
+_LINES_TO_TELL = 10
+_MOST_DISORDER = 0.05
 
 
 class RefusalReport:
@@ -82,6 +85,26 @@ class StreamTime:
         return time > self._times.at_most_now(time) + CLOCK_TOLERANCE
 
 
+def _misdated(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
+    """Find the events that are over an hour after all others, amid lines that are in time order.
+
+    The lines that follow, among them one of the same key, show when such an event arrived.
+    """
+    times = list(map(itemgetter(0), entries))
+    falls = [at for at, fall in enumerate(map(sub, times, times[1:])) if fall > CLOCK_TOLERANCE]
+    peaks = {
+        at
+        for at in falls
+        if 0 < at < len(times) - _LINES_TO_TELL and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
+    }
+    if not peaks or len(falls) > _MOST_DISORDER * len(times):
+        return []
+    end = max(time for at, time in enumerate(times) if at not in peaks)
+    last = {each[2].key: at for at, each in enumerate(entries)}
+    far_ahead = sorted(at for at in peaks if times[at] > end + HOUR)
+    return [entries[at] for at in far_ahead if last[entries[at][2].key] > at]
+
+
 class History:
     """The events to replay, stably sorted by time unless `as_given` is set.
 
@@ -112,7 +135,9 @@ class History:
         )
         if self._as_given:
             return iter(entries)
-        in_order = sorted(entries, key=itemgetter(0))
+        in_order = list(entries)
+        self._refuse_misdated(in_order)
+        in_order.sort(key=itemgetter(0))
         return iter(with_progress(in_order, "running", lambda done: done / len(in_order)))
 
     def alerts(
@@ -165,6 +190,19 @@ class History:
             for outcome in counts.keys() & runner.outcomes:
                 counts[outcome] += runner.outcomes[outcome]
         return counts
+
+    def _refuse_misdated(self, entries: list[DecodedEvent]) -> None:
+        """A live worker would refuse them. Sorted to the end, they would make keys seem silent."""
+        for detector, runner in self.engine.runners.items():
+            if detector in STREAMS or not runner.sets_timers:
+                continue
+            if misdated := _misdated([each for each in entries if each[1] == detector]):
+                field = self.engine.rulebook.streams[detector].time_field
+                expected = "a time that fits the lines around it (if it is right, move the line)"
+                for time, *_, name, line in misdated:
+                    self.refuse(name, line, Refusal.of(field, expected, format_time(time)))
+                gone = set(map(id, misdated))
+                entries[:] = [each for each in entries if id(each) not in gone]
 
     def _note_fields(self, name: str, event: Event) -> None:
         unseen = self.unseen_fields.get(name) or self.engine.runner(name).detector.fields_in_rules

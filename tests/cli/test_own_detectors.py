@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -277,6 +278,25 @@ def test_one_keys_wrong_date_makes_no_other_key_silent(tmp_path, ago, ahead):
     assert "pass --until" in result.stderr
     followed = replayed_beats(tmp_path, [stray, *beats, ("d", stray[1] + 1)])
     assert followed.stdout.count("No event has come") == 2
+
+
+BEATS = [(key, 1_700_000_000 + 60 * minute) for minute in range(30) for key in "ab"]
+
+
+@pytest.mark.parametrize("ahead", [7_200, 86_400, 90 * 86_400])
+def test_a_line_that_is_dated_after_the_end_of_an_ordered_file_is_refused(tmp_path, ahead):
+    result = replayed_beats(tmp_path, [*BEATS[:20], ("a", BEATS[20][1] + ahead), *BEATS[21:]])
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "beats.jsonl:21: time: expected a time that fits the lines around it" in result.stderr
+
+
+def test_a_true_silence_is_found_wherever_the_lines_order_says_nothing_against_it(tmp_path):
+    beats = [*BEATS, ("a", BEATS[-1][1] + 7_200)]
+    shuffled = [random.Random(seed).sample(beats, len(beats)) for seed in range(5)]
+    with_a_late_line = [*beats[:-3], beats[-1], *beats[-3:-1]]
+    for lines in (beats, beats[::-1], sorted(beats), with_a_late_line, *shuffled):
+        result = replayed_beats(tmp_path, lines)
+        assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
 
 
 def test_every_bad_line_is_reported_to_a_pipe(tmp_path):

@@ -1,6 +1,7 @@
 """Declared rules after an event whose time is ahead of the clock."""
 
 import json
+import time
 
 import pytest
 
@@ -151,6 +152,27 @@ def test_a_wrong_clock_ends_no_wait_whether_it_is_read_live_or_later(rule, arriv
     alerts = live(rule, arrivals)[1]
     assert outline(alerts) == expected
     assert in_backlog(rule, arrivals) == alerts
+
+
+@pytest.mark.parametrize("ahead", [3_700, 86_400, 100 * 86_400])
+@pytest.mark.parametrize(
+    ("rule", "values"),
+    [(SILENT, (1, 1, 1, 1)), (DEADLINE, (1, 0, 0, 2)), (HOT | {"for": "10m"}, (90, 90, 90, 20))],
+)
+def test_a_date_that_a_live_worker_would_refuse_ends_no_wait_in_a_backlog(rule, values, ahead):
+    arrivals = list(zip((0, 60, 120, 180), (0, ahead, ahead, 0), values, strict=True))
+    assert in_backlog(rule, arrivals) == []
+
+
+def test_a_true_silence_in_a_backlog_ends_when_the_misdated_event_arrived():
+    arrivals = [(0, 0, 1), (900, 86_400, 1), (960, 0, 1)]
+    assert outline(in_backlog(SILENT, arrivals)) == [(600, "open"), (900, "resolved")]
+
+
+def test_an_event_that_the_clock_bears_out_keeps_its_time_though_its_timestamp_is_old():
+    stamp = time.time() - START - 7_200
+    alerts = in_backlog(SILENT, [(stamp - 60, 0, 1), (stamp, 7_200, 1)])
+    assert [alert["status"] for alert in alerts] == ["open", "resolved"]
 
 
 def test_a_date_months_ahead_makes_no_event_late_in_a_task_that_reads_it_later_still():
