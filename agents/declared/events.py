@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from crosswire.agents import Event, Refusal
-from crosswire.agents.declared.paths import getter, struct_for, value_at
+from crosswire.agents.declared.paths import getter, record_getter, struct_for
 from crosswire.agents.declared.values import Fields, normalize, normalize_keeping_text
 from crosswire.schemas.decoding import RecordDecoder
 from crosswire.schemas.events import LONGEST_NAME, Name, Time, name_of
@@ -25,11 +25,15 @@ class EventReader:
         types |= dict.fromkeys([*key, *filter(None, [id])], Name | None) | {time: Time | None}
         self.record_type = struct_for(f"{name}-event", types, required={*key, time})
         self._decode = RecordDecoder[Any](self.record_type).decode
-        self._key = [(path, getter(path, types[path])) for path in key]
-        self._time_field, self._time = time, getter(time, types[time])
-        self._id = getter(id, types[id]) if id else None
+        self._key = [(path, record_getter(path, types[path])) for path in key]
+        self._time_field, self._time = time, record_getter(time, types[time])
+        self._id = record_getter(id, types[id]) if id else None
         self._fields = [
-            (path, getter(path, types[path]), normalize_keeping_text if is_text else normalize)
+            (
+                path,
+                record_getter(path, types[path]),
+                normalize_keeping_text if is_text else normalize,
+            )
             for path, is_text in paths.items()
         ]
 
@@ -57,7 +61,7 @@ class EventReader:
 
     def fields_in(self, record: dict[str, Any]) -> Fields:
         """The slow way to an event's fields, for a record that cannot be read as a whole."""
-        found = {path: normal(value_at(record, path)) for path, _, normal in self._fields}
+        found = {path: normal(getter(path)(record)) for path, _, normal in self._fields}
         return {path: value for path, value in found.items() if value is not None}
 
     def _read_key(self, record: object) -> str:

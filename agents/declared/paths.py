@@ -41,51 +41,57 @@ def struct_for(name: str, types: Mapping[str, Any], required: Set[str]) -> type[
     return struct_at("")
 
 
-def getter(path: str, kind: Any) -> Getter:
-    """Return what gives a path's value, or None. It refuses a value that is not of `kind`."""
+@cache
+def getter(path: str, kind: Any = Any) -> Getter:
+    """Return what gives a path's value in a struct or in plain JSON, or None.
 
-    def in_plain_value(within: Any, rest: str) -> Any:
-        value = value_at(within, rest)
+    It refuses a value that is not of `kind`, as the decoder has done for a struct's.
+    """
+
+    @cache
+    def walker(tail: str) -> Getter:
+        ways = [(first, walker(rest)) for first, rest in _splits(tail)]
+        in_dict = dict.get, tail, ways
+        in_struct = getattr, _attribute(tail), [(_attribute(first), on) for first, on in ways]
+        first, _, rest = tail.partition(".")
+        index = int(first) if first.isdecimal() else None
+
+        def walk(within: Any) -> Any:
+            if (sort := type(within)) is list:
+                return in_list(within)
+            read, whole, onward = in_dict if sort is dict else in_struct
+            if (value := read(within, whole, None)) is not None:
+                return checked(value) if sort is dict else value
+            for name, go_on in onward:
+                inner = read(within, name, None)
+                if inner is not None and (value := go_on(inner)) is not None:
+                    break
+            return value
+
+        def in_list(items: list[Any]) -> Any:
+            """A number picks an item, and a name gives the list of what the items have there."""
+            if index is None:
+                return checked(_joined([each for each in map(walk, items) if each is not None]))
+            item = items[index] if index < len(items) else None
+            return walker(rest)(item) if rest else checked(item)
+
+        return walk
+
+    def checked(value: Any) -> Any:
         try:
             return value if kind is Any else msgspec.convert(value, kind)
         except msgspec.ValidationError:
             raise Refusal.of(path, "one short text or number", value) from None
 
-    @cache
-    def getter_of(tail: str) -> Getter:
-        whole = attrgetter(_attribute(tail))
-        ways = [(attrgetter(_attribute(first)), getter_of(p), p) for first, p in _splits(tail)]
-
-        def get(record: Any) -> Any:
-            if (value := whole(record)) is not None:
-                return value
-            for into, get_rest, rest in ways:
-                if (inner := into(record)) is not None:
-                    is_struct = isinstance(inner, msgspec.Struct)
-                    value = get_rest(inner) if is_struct else in_plain_value(inner, rest)
-                    if value is not None:
-                        break
-            return value
-
-        return get if ways else whole
-
-    return getter_of(path)
+    return walker(path)
 
 
-def value_at(within: Any, path: str) -> Any:
-    """In a list, a number picks an item, and a name gives the list of what the items have there."""
-    if type(within) is dict:
-        if (value := within.get(path)) is not None:
-            return value
-        found = (value_at(within.get(first), rest) for first, rest in _splits(path))
-        return next((each for each in found if each is not None), None)
-    if type(within) is not list:
-        return None
-    first, dot, rest = path.partition(".")
-    if first.isdecimal():
-        item = within[index] if (index := int(first)) < len(within) else None
-        return value_at(item, rest) if dot else item
-    values = [value for each in within if (value := value_at(each, path)) is not None]
+def record_getter(path: str, kind: Any) -> Getter:
+    """The same for a type from `struct_for` alone, which is quicker if the path has no dot."""
+    return getter(path, kind) if "." in path else attrgetter(_attribute(path))
+
+
+def _joined(values: list[Any]) -> list[Any] | None:
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     return (items if list in map(type, values) else OneOfEach(items)) or None
 
