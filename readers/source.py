@@ -7,7 +7,7 @@ import zlib
 from codecs import BOM_UTF8, iterdecode
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from itertools import chain, filterfalse
+from itertools import chain
 from pathlib import Path
 from select import select
 from typing import Any
@@ -27,10 +27,6 @@ LARGEST_DOCUMENT = 32_000_000
 _ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "gb18030", "cp949"),
     *(f"cp{page}" for page in range(1250, 1258)),
-)
-_WESTERN = (
-    b"The text was written with the usual code page of Western Europe and the United States, "
-    b"que es la de los espanoles"
 )
 _FREE_EXPANSION = 4 * LARGEST_RECORD
 _ENOUGH_TO_TELL = re.compile(rb"\s*+(\{[^\r\n]*\}\s*[\r\n]|[^\r\n]++\s++[^\r\n]++[\r\n])")
@@ -107,13 +103,13 @@ class Source:
                 import chardet
 
                 block += b"" if block.endswith(b"\n") else next(blocks, b"")  # a cut character
-                found = [
-                    chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-                    for sample in _samples(block)
-                ]
-                encoding = "utf-8" if "utf-8" in found else found[0]
+                guess = chardet.detect(block, include_encodings=_ENCODINGS)
+                encoding = guess["encoding"] or "utf-8"
                 if not encoding.lower().startswith("utf"):
-                    self.warn(f"{self.name}: read as {encoding}; if that is wrong, pass --encoding")
+                    self.warn(
+                        f"{self.name}: not valid UTF-8, so read as {encoding}. If that is wrong, "
+                        "pass --encoding, with utf-8 if the file only has damaged bytes"
+                    )
             try:
                 for text in iterdecode(chain([block], blocks), encoding, "surrogateescape"):
                     yield text.encode(errors="surrogateescape")
@@ -148,18 +144,6 @@ class Source:
                 raise Unreadable("file", "gzip data", "data that is cut short")
             if member.eof:  # files that were joined with `cat`
                 member = zlib.decompressobj(wbits=31)
-
-
-def _samples(block: bytes) -> list[bytes]:
-    """A sample for chardet, and its halves, since one damaged byte makes it rule out UTF-8.
-
-    Plain cells mislead it. A line of Western prose makes it lean to Windows-1252.
-    """
-    if b"\0" in block:
-        return [block]
-    cells = [*dict.fromkeys(filterfalse(bytes.isascii, re.split(rb"[,;\0-\x1f]", block)))][:20]
-    parts = cells, cells[::2], cells[1::2]
-    return [b",".join([*part, _WESTERN]) for part in parts if part]
 
 
 def blocks_of(name: str, on_idle: Callable[[], object] | None) -> Iterator[bytes]:

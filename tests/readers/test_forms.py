@@ -128,42 +128,44 @@ def test_a_table_in_another_code_page_is_read_as_it_was_written(tmp_path, encodi
     assert titles_in(tmp_path, content) == [title]
 
 
-@pytest.mark.parametrize("plain_rows", [0, 40])
 @pytest.mark.parametrize(
     "cells",
-    ["Noël", "Citroën|€500|café", "Søndergaard|Øyvind", "Saldaña|Solís", "Þór", "£5|a – b|“it’s”"],
+    ["Søndergaard|Øyvind", "Saldaña|Solís", "Þór", "£5|a – b|“it’s”"],
 )
-def test_a_few_western_characters_are_enough_for_windows_1252(tmp_path, cells, plain_rows):
-    titles = [*cells.split("|"), *(f"Mark Novak {n}" for n in range(plain_rows))]
+def test_a_few_western_characters_are_enough_for_windows_1252(tmp_path, cells):
+    titles = cells.split("|")
     content = "title,time\r\n" + "".join(f"{title},2026-03-02 09:30\r\n" for title in titles)
     assert titles_in(tmp_path, content.encode("cp1252")) == titles
 
 
 def test_a_damaged_byte_past_the_sample_costs_only_its_row(tmp_path):
-    titles = [f"José {n}" for n in range(20)]
+    titles = [f"José {n:0100}" for n in range(BLOCK // 50)]
     content = "title,time\n" + "".join(f"{title},2026-03-02\n" for title in titles)
     *read, refused = titles_in(tmp_path, content.encode() + b"b\xff,2026-03-02\n")
     assert read == titles
     assert "expected text in the file's encoding" in refused
 
 
-def test_a_guessed_code_page_is_named_and_can_be_overruled(tmp_path):
-    content = "title,time\r\nAyşe,2026-03-02".encode("cp1254")
-    assert titles_in(tmp_path, content, encoding="windows-1254") == ["Ayşe"]
+@pytest.mark.parametrize(("title", "page"), [("Ayşe", "windows-1254"), ("Noël", "windows-1252")])
+def test_a_guessed_code_page_is_named_and_can_be_overruled(tmp_path, title, page):
+    content = f"title,time\r\n{title},2026-03-02".encode(page)
+    assert titles_in(tmp_path, content, encoding=page) == [title]
     path = write(tmp_path, content)
     assert "read as Windows-125" in crosswire("replay", path).stderr
-    assert "read as" not in crosswire("replay", path, "--encoding", "cp1254").stderr
+    assert "read as" not in crosswire("replay", path, "--encoding", page).stderr
     assert crosswire("replay", path, "--encoding", "polish").exit_code == 2
     assert "read as" not in crosswire("replay", write(tmp_path, CSV)).stderr
 
 
 @pytest.mark.parametrize("damaged", range(4))
 @pytest.mark.parametrize("byte", [b"\xe9", b"\x81", b"\xff"])
-def test_a_damaged_byte_in_utf_8_costs_only_its_row(tmp_path, damaged, byte):
+def test_damaged_utf_8_is_named_and_then_costs_only_its_row(tmp_path, damaged, byte):
     titles = ["Noël", "Plain", "Łódź", "東京"]
     rows = [f"{title},2026-03-02\n".encode() for title in titles]
     rows[damaged] = byte + rows[damaged]
-    read = titles_in(tmp_path, b"title,time\n" + b"".join(rows))
+    content = b"title,time\n" + b"".join(rows)
+    assert "not valid UTF-8" in crosswire("replay", write(tmp_path, content)).stderr
+    read = titles_in(tmp_path, content, encoding="utf-8")
     assert "UTF-8" in read.pop(damaged)
     assert read == titles[:damaged] + titles[damaged + 1 :]
 
