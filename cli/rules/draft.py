@@ -6,12 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import inf
+from statistics import StatisticsError, correlation
 from typing import Any
 
 import msgspec
 
+from crosswire.agents.declared.habits import LEARNING_POINTS
 from crosswire.agents.declared.values import FIELD_NAME, normalize
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import RESERVED_NAMES
@@ -39,10 +41,13 @@ _ID_NAMES = {
     "requestid",
 }
 _TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
-_KEY_WORDS = re.compile(
-    r"id$|key|name|user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
-    r"|station|location|site$|city|service|machine|vehicle|sku|node"
+_THINGS = (
+    r"id$|key|user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
+    r"|station|location|site$|city|service|machine|vehicle|sku|node|ticket|case(concept)?"
 )
+_KEY_WORDS = re.compile(f"name|{_THINGS}")
+_NAMES_A_THING = re.compile(rf"({_THINGS})(name|no|num|number|code)?$")
+"""`card_number` and `userName` do, and `userAgent` and `eventName` do not."""
 _NUMBERED_KEY = re.compile(rf"({_KEY_WORDS.pattern})(no|num|number|code)?$")
 """A number under another name, such as `orders_today` or `discarded`, is a measure."""
 _COORDINATE = re.compile(r"(\A|[._ ])(lat|latitude|lng|lon|long|longitude)\Z", re.IGNORECASE)
@@ -50,6 +55,7 @@ _CALENDAR = re.compile(r"year|yr|quarter|month|week|weekday|day(of\w+)?|hour|hr|
 _DATES = Dates(None, "dmy"), Dates(None, "mdy")
 _FEW_VALUES = 12
 _SELDOM = 0.02
+_CLOSELY = 0.9
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
 
 
@@ -66,7 +72,7 @@ class Sample:
         self._join_clocks_with_dates()
         self._times = list(filter(self._is_time, self.columns))
         self.time = self._find_time()
-        self.id = next(filter(self._is_id, self._complete()), None)
+        self.id = self._find_id()
         if key and key not in self.columns:
             raise RulesError(unknown_name("--key", key, self.columns, "field"))
         self.keys = self._find_keys()
@@ -96,6 +102,7 @@ class Sample:
         pairs = self._successive_values(path)
         return sum(one != next for one, next in pairs) <= max(_SELDOM * len(pairs), _FEW_VALUES)
 
+    @cached_property
     def keys_come_and_go(self) -> bool:
         """Whether most keys last less than two long gaps, as orders do. All would fall silent."""
         lives = [events[-1][0] - events[0][0] for events in self.events_by_key.values()]
@@ -115,6 +122,21 @@ class Sample:
         return len(pairs) > _FEW_VALUES and all(
             type(one) is type(next) is int and one <= next for one, next in pairs
         )
+
+    def can_be_learned(self, path: str) -> bool:
+        """Whether some key has enough values for `unusual`, or will have as it goes on."""
+        values = self.columns[path]
+        counts = (sum(n in values for _, n in events) for events in self.events_by_key.values())
+        return not self.keys_come_and_go or max(counts) > LEARNING_POINTS
+
+    def move_together(self, path: str, other: str) -> bool:
+        """Rules on both a day's high and its close would say everything twice."""
+        ours, theirs = self.columns[path], self.columns[other]
+        shared = [number for number in ours if number in theirs]
+        with suppress(StatisticsError, OverflowError):
+            both = [ours[n] for n in shared], [theirs[n] for n in shared]
+            return len(shared) > _FEW_VALUES and abs(correlation(*both)) > _CLOSELY
+        return False
 
     def _successive_values(self, path: str) -> list[tuple[Any, Any]]:
         values = self.columns[path]
@@ -163,21 +185,31 @@ class Sample:
 
     def _find_time(self) -> str | None:
         found = [path for path in self._complete() if path in self._times]
-        return min(found, key=lambda p: (*_TIME_NAMES, bare(p)).index(bare(p)), default=None)
 
-    def _is_id(self, path: str) -> bool:
-        return bare(path) in _ID_NAMES and self._distinct(path) >= 0.9 * self._count
+        def unlikeliness(path: str) -> tuple[bool, bool, int]:
+            """An order's date of creation is the same on all of its events."""
+            is_shared = 2 * self._distinct(path) < max(map(self._distinct, found))
+            name = bare(path)
+            return name not in ("time", "timestamp"), is_shared, (*_TIME_NAMES, name).index(name)
+
+        return min(found, key=unlikeliness, default=None)
+
+    def _find_id(self) -> str | None:
+        """Several events can share a request's id, and all but the first would be dropped."""
+        found = [path for path in self._complete() if bare(path) in _ID_NAMES]
+        best = max(found, key=self._distinct, default=None)
+        return best if best and self._distinct(best) >= 0.9 * self._count else None
 
     def _find_keys(self) -> list[str]:
         """A key is on every event, and events share it, but it has more values than a status."""
 
-        def suitability(path: str) -> tuple[bool, bool, bool, int]:
+        def suitability(path: str) -> tuple[bool, int, bool, int]:
             values, times = self.columns[path], self.columns.get(self.time or "", {})
             is_shared = self._distinct(path) <= 0.8 * self._count
             moments = {(value, times.get(number)) for number, value in values.items()}
             one_at_a_time = len(moments) >= 0.99 * len(values)
-            is_named = bool(_KEY_WORDS.search(path.lower()))
-            return is_shared, is_named, one_at_a_time, self._distinct(path)
+            naming = bool(_KEY_WORDS.search(path.lower())) + bool(_NAMES_A_THING.search(bare(path)))
+            return is_shared, naming, one_at_a_time, self._distinct(path)
 
         def can_be_key(path: str) -> bool:
             kinds = set(map(type, self.columns[path].values()))
@@ -267,7 +299,9 @@ def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
         )
     measures = [path for path in sample.others(is_measure) if not bare(path).endswith("id")]
     measures = [p for p in measures if not (_COORDINATE.search(p) or _CALENDAR.fullmatch(bare(p)))]
-    for path in [path for path in measures if not sample.is_counter(path)][:2]:
+    measures = [p for p in measures if not sample.is_counter(p) and sample.can_be_learned(p)]
+    others = (path for path in measures[1:] if not sample.move_together(path, measures[0]))
+    for path in [*measures[:1], *islice(others, 1)]:
         yield (
             f"{_word(path, sample)}_unusual",
             [
@@ -275,7 +309,7 @@ def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
                 f"field = {_toml(path)}",
             ],
         )
-    if sample.keys_come_and_go():
+    if sample.keys_come_and_go:
         at_least = sample.most_in(seconds_in("1h")) + 1
         comment = "# hardly a key of the sample is this busy"
         limit = f"at_least = {at_least}  {comment}"

@@ -231,6 +231,43 @@ def test_new_drafts_no_rule_on_a_counter(folder):
     assert list(detector["rules"]) == ["active_unusual", "silent"]
 
 
+def drafted(folder, header, rows):
+    (folder / "sample.csv").write_text("\n".join([header, *rows]))
+    [detector] = tomllib.loads(crosswire("rules", "new", "sample.csv").stdout)["detectors"].values()
+    return detector
+
+
+@pytest.mark.parametrize("names", ["created_at,updated_at", "due_date,step_date"])
+def test_new_takes_the_events_time_and_not_a_date_that_they_share(folder, names):
+    rows = (f"o{n // 5},{1_772_452_800 + n // 5},{1_772_452_800 + 9 * n}" for n in range(50))
+    assert drafted(folder, f"order,{names}", rows)["time"] == names.split(",")[1]
+
+
+def test_new_takes_the_id_that_no_two_events_share(folder):
+    rows = (f"{1_772_452_800 + n},r{n or 1},e{n}" for n in range(50))
+    assert drafted(folder, "time,requestID,eventID", rows)["id"] == "eventID"
+
+
+@pytest.mark.parametrize(
+    ("other", "key"),
+    [("Merchant Name", "Card Number"), ("userAgent", "userName"), ("name", "ticket")],
+)
+def test_new_takes_for_the_key_a_field_that_names_a_thing(folder, other, key):
+    rows = (f"{1_772_452_800 + n},x{n % 9},y{n % 4}" for n in range(50))
+    assert drafted(folder, f"time,{other},{key}", rows)["key"] == key
+
+
+def test_new_drafts_one_rule_for_measures_that_move_together(folder):
+    rows = (f"{1_772_452_800 + n},{n % 7},{n % 7 + n % 2 / 4},{n % 5}" for n in range(50))
+    rules = drafted(folder, "time,open,high,volume", rows)["rules"]
+    assert list(rules) == ["open_unusual", "volume_unusual", "silent"]
+
+
+def test_new_drafts_no_unusual_for_keys_that_end_before_it_could_learn(folder):
+    rows = (f"{1_772_452_800 + n},o{n // 2},{n % 7}.5" for n in range(50))
+    assert list(drafted(folder, "time,order,price", rows)["rules"]) == ["busy"]
+
+
 def test_new_keeps_a_samples_text_as_text_and_overwrites_no_file(folder):
     odd = {'a"\n': 1, "k] #": "\x1b\x7f\n'''", "time": "2026-03-02", "v": 1.5}
     (folder / "Hunts.jsonl").write_text(f"{json.dumps(odd)}\n" * 2)
@@ -245,13 +282,16 @@ def test_new_keeps_a_samples_text_as_text_and_overwrites_no_file(folder):
     [
         ("time,request_id,client_ip", "{time},r{almost_unique},10.0.0.{few}", "client_ip"),
         ("timestamp,value", "{time},{few}", []),
-        ("timestamp,discarded,orders_today", "{time},{few},{few}", []),
+        ("timestamp,discarded,orders_today", "{time},{few},{fewer}", []),
         ("timestamp,account_no", "{time},{few}", "account_no"),
         ("timestamp,温度,湿度", "{time},{few}.5,{almost_unique}.5", []),
     ],
 )
 def test_new_takes_no_id_or_measure_for_a_key(folder, header, row, key):
-    rows = [row.format(time=1_772_452_800 + n, almost_unique=n or 1, few=n % 7) for n in range(50)]
+    rows = [
+        row.format(time=1_772_452_800 + n, almost_unique=n or 1, few=n % 7, fewer=n % 5)
+        for n in range(50)
+    ]
     (folder / "detectors.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
     assert crosswire("rules", "new", "detectors.csv", "-o", "draft.toml").exit_code == 0
     [detector] = tomllib.loads((folder / "draft.toml").read_text())["detectors"].values()
