@@ -177,7 +177,7 @@ class Habits(msgspec.Struct, array_like=True, gc=False):
                 continue
             if number == _STEP and recurs:  # a scheduled job, whose step the range has forgotten
                 self._mark_hour(recurs)
-            elif number != _DEPARTURE or (not recurs and self._days_at_hour() > 1):
+            elif number != _DEPARTURE or (not recurs and self._knows_hour()):
                 shares[number] = share
                 total += share * min(1, age / _YOUNG_POINTS)
         is_scheduled = recurs and self.hour in self.unusual_hours
@@ -254,8 +254,10 @@ class Habits(msgspec.Struct, array_like=True, gc=False):
         """A narrower range is that of a constant, give or take rounding."""
         return 1 if number == _DEVIATION else _ROUNDING * abs(self.longer) or _ROUNDING
 
-    def _days_at_hour(self) -> float:
-        return array("d", self.by_hour)[self.hour % _DAY_HOURS * 2 + 1] if self.by_hour else 0
+    def _knows_hour(self) -> bool:
+        """A daily series has no hours to tell apart, though summer time may give it two."""
+        days = array("d", self.by_hour)[1::2]
+        return sum(map(bool, days)) > 2 and days[self.hour % _DAY_HOURS] > 1
 
     def _turn_hour(self, hour: int) -> None:
         table = array("d", self.by_hour or bytes(16 * _DAY_HOURS))

@@ -28,6 +28,11 @@ _COMPARISONS = {
     "at_most": operator.le,
 }
 _AFFIXES = {"starts_with": str.startswith, "ends_with": str.endswith}
+_PARTICIPLES = {
+    "starts_with": "starting with",
+    "ends_with": "ending with",
+    "contains": "containing",
+}
 OPERATORS = ("not", *_COMPARISONS, "contains", *_AFFIXES, "exists")
 
 
@@ -188,6 +193,6 @@ def _in_words(condition: Any) -> str:
     return " and ".join(
         ("given" if operand else "missing")
         if name == "exists"
-        else f"{name.replace('_', ' ')} {_in_words(operand)}"
+        else f"{_PARTICIPLES.get(name) or name.replace('_', ' ')} {_in_words(operand)}"
         for name, operand in condition.items()
     )

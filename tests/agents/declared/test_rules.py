@@ -370,3 +370,12 @@ def test_a_detector_with_no_key_reads_the_data_of_a_cloud_event():
     engine = Engine(declared({"r": {"type": "match", "where": {"v": 1}}}, key=[]))
     envelope = {"specversion": "1.0", "id": "1", "source": "s", "type": "t", "data": {"v": 1}}
     assert len(engine.feed(envelope | {"time": "2026-03-02T09:00:00Z"}, "d")) == 1
+
+
+def test_a_reason_reads_as_a_sentence_with_a_condition_on_text():
+    where = {"v": {"starts_with": "a", "not": {"contains": "z"}}}
+    [alert] = alerts_of(
+        {"type": "count", "at_least": 1, "within": "1m", "where": where}, (0, "abc")
+    )
+    said = "1 event came with v starting with a and not containing z within 1 minute."
+    assert alert["reason"] == said

@@ -45,6 +45,7 @@ def test_a_jump_is_raised_once_and_says_what_was_expected():
         ),
         ((0, 27.7), 760 / 9, "84.4, and has usually stayed between 0 and 27.7"),
         ((1_100, 2_200), 3_954.2, "3954.2, and has usually stayed between 1100 and 2200"),
+        ((1_100, 2_200), 3_954.199951, "3954, and has usually stayed between 1100 and 2200"),
         ((0.3, 0.1 + 0.2), 0.5, "0.5, and has usually stayed at 0.3"),
     ],
 )
@@ -244,3 +245,14 @@ def test_the_range_of_steps_in_a_reason_holds_the_common_steps(step, rise):
     found = habits.add(START + 300 * step, stairs[-1] - 20 * rise)
     assert found.figure == "step"
     assert found.value < found.low <= 0 < rise <= found.high + 1e-9 < 2 * rise
+
+
+def test_a_daily_series_is_never_high_or_low_for_its_hour():
+    figures = set()
+    for seed in range(20):
+        chance, habits = Random(seed), Habits()
+        for day, price in enumerate(accumulate(chance.gauss(0, 1) for _ in range(2_000))):
+            if found := habits.add(START + day * DAY, price):
+                figures.add(found.figure)
+    assert len(figures) > 3
+    assert "departure from the hour's usual" not in figures
