@@ -56,6 +56,7 @@ _DATES = Dates(None, "dmy"), Dates(None, "mdy")
 _FEW_VALUES = 12
 _SELDOM = 0.02
 _CLOSELY = 0.9
+_FLICKERING = 0.2
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
 
 
@@ -101,6 +102,12 @@ class Sample:
         """A rule on a field that often changes would only be noise."""
         pairs = self._successive_values(path)
         return sum(one != next for one, next in pairs) <= max(_SELDOM * len(pairs), _FEW_VALUES)
+
+    def flickers(self, path: str) -> bool:
+        """Whether many a change lasts one event, as a card's currency does. That is no state."""
+        pairs = self._successive_values(path)
+        undone = sum(a != b and then == (b, a) for (a, b), then in pairwise(pairs))
+        return undone > _FLICKERING * sum(a != b for a, b in pairs)
 
     @cached_property
     def keys_come_and_go(self) -> bool:
@@ -289,14 +296,10 @@ def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
         return not any(isinstance(value, str) for value in values) and len(set(values)) > 2
 
     for path in list(filter(sample.seldom_changes, sample.others(is_state)))[:2]:
-        yield (
-            f"{_word(path, sample)}_changed",
-            [
-                'type = "change"  # add from, to or within to narrow it',
-                f"field = {_toml(path)}",
-                'severity = "info"',
-            ],
-        )
+        word, kind = "changed", 'type = "change"  # add from, to or within to narrow it'
+        if sample.flickers(path):
+            word, kind = "new", 'type = "new"  # a value that the key has never had'
+        yield f"{_word(path, sample)}_{word}", [kind, f"field = {_toml(path)}", 'severity = "info"']
     measures = [path for path in sample.others(is_measure) if not bare(path).endswith("id")]
     measures = [p for p in measures if not (_COORDINATE.search(p) or _CALENDAR.fullmatch(bare(p)))]
     measures = [p for p in measures if not sample.is_counter(p) and sample.can_be_learned(p)]

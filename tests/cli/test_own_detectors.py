@@ -257,6 +257,12 @@ def test_new_takes_for_the_key_a_field_that_names_a_thing(folder, other, key):
     assert drafted(folder, f"time,{other},{key}", rows)["key"] == key
 
 
+def test_new_looks_for_new_values_in_a_field_whose_changes_last_one_event(folder):
+    rows = (f"{1_772_452_800 + n},{'GBP' if n % 20 else 'EUR'},{'ab'[n > 30]}" for n in range(99))
+    rules = drafted(folder, "card,time,currency,tier", (f"c1,{row}" for row in rows))["rules"]
+    assert [rule["type"] for rule in rules.values()] == ["new", "change", "silence"]
+
+
 def test_new_drafts_one_rule_for_measures_that_move_together(folder):
     rows = (f"{1_772_452_800 + n},{n % 7},{n % 7 + n % 2 / 4},{n % 5}" for n in range(50))
     rules = drafted(folder, "time,open,high,volume", rows)["rules"]
