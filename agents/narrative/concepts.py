@@ -56,6 +56,8 @@ class Concept:
         self.name = name
         self._terms = scanner.finder(rules.terms, f"{setting}.terms")
         self.clues = screen.add(self._terms.terms)
+        self.flags = self._terms.clues
+        """A scan that has none of these does not mention it."""
         self._exclusions = scanner.finder(rules.exclusions, f"{setting}.exclusions")
         self._unless: dict[bytes, Finder] = {}
         for words, context in rules.unless.items():

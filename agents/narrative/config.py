@@ -122,6 +122,7 @@ class OddsRules(RulesTable, frozen=True):
     rise: str | None = None
     fall: str | None = None
     unless: str | None = None
+    also: tuple[str, str] | None = None
 
 
 class PatternRules(RulesTable, frozen=True):

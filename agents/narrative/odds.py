@@ -90,7 +90,7 @@ class Connectives:
 
     def _trailing(self, words: list[Span], scan: Scan, news: Span) -> Span | None:
         for span in words:
-            if span[1] > news[1] and self._are_close(scan, news[1], span[0], _NEXT):
+            if span[1] >= news[1] and self._are_close(scan, news[1], span[0], _NEXT):
                 return span
         return None
 
@@ -121,12 +121,19 @@ class Odds:
     def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
         """The words that are at odds, as a reason gives them, or None."""
         connectives = self._connectives
+        may_oppose = connectives.may_oppose(scan)
+        if not (
+            may_oppose
+            or _may_meet(self._bad, self._rise, scan)
+            or _may_meet(self._good, self._fall, scan)
+        ):
+            return None
         good = self._news(self._good, scan, denied)
         bad = self._news(self._bad, scan, denied)
 
         # 1. The writer says that the move came in spite of the news.
         outweighing = None
-        if connectives.may_oppose(scan):
+        if may_oppose:
             named = [span for each in self._first for span in self._news(each, scan, denied)]
             if word := connectives.conceding(scan, [*named, *good, *bad]):
                 return f"it says '{scan.words(word)}'"
@@ -154,6 +161,10 @@ class Odds:
     def _news(self, concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:
         spans = _mentions(concept, scan, denied)
         return spans and self._connectives.arrived(scan, spans)
+
+
+def _may_meet(news: Concept | None, move: Concept | None, scan: Scan) -> bool:
+    return bool(news and move and scan.possible & news.flags and scan.possible & move.flags)
 
 
 def _mentions(concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:

@@ -19,6 +19,8 @@ class Pattern(NamedTuple):
     sides: tuple[list[Concept], list[Concept]]
     odds: Odds | None
     """With none, the two sides are always at odds."""
+    is_fallback: bool = False
+    """Its sides are those of `at_odds.also`, so it counts only if they are at odds."""
 
     def match(
         self, scan: Scan, clues: int, denied: dict[int, Span], why: Why
@@ -50,6 +52,7 @@ class Pattern(NamedTuple):
 def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) -> list[Pattern]:
     # Only the patterns' sides are screened for, since every term there slows every article.
     sides = [side for each in rules.patterns.values() for side in (each.first, each.second)]
+    sides += [list(each.at_odds.also or ()) for each in rules.patterns.values() if each.at_odds]
     screened = {name for side in sides for name in ([side] if isinstance(side, str) else side)}
     concepts = {
         name: Concept(name, each, scanner, screen if name in screened else Screen())
@@ -80,4 +83,8 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         named = partial(concept, f"{setting}.at_odds")
         odds = Odds(pattern.at_odds, first, named, connectives) if pattern.at_odds else None
         patterns.append(Pattern(name, pattern.severity, (first, second), odds))
+        if pattern.at_odds and pattern.at_odds.also:
+            news, move = ([named(each, "also")] for each in pattern.at_odds.also)
+            odds = Odds(pattern.at_odds, news, named, connectives)
+            patterns.append(Pattern(name, pattern.severity, (news, move), odds, is_fallback=True))
     return patterns

@@ -86,13 +86,15 @@ class Reader:
             return ()
         scan = self._scanner.scan(text.clauses(folded))
         denied = self._negation.reach(scan) if flags & _NEGATION else {}
-        return [
-            Conflict(
-                pattern, matched, pattern.odds.contrast(scan, denied) if pattern.odds else None
-            )
-            for pattern in suspects
-            if (matched := pattern.match(scan, clues, denied, why))
-        ]
+        conflicts: list[Conflict] = []
+        for pattern in suspects:
+            if conflicts and conflicts[-1].pattern.type == pattern.type:
+                continue  # a fallback comes just after its pattern, which already holds
+            if matched := pattern.match(scan, clues, denied, None if pattern.is_fallback else why):
+                contrast = pattern.odds.contrast(scan, denied) if pattern.odds else None
+                if contrast or not pattern.is_fallback:
+                    conflicts.append(Conflict(pattern, matched, contrast))
+        return conflicts
 
     def _read_signals(self, flags: int) -> Signals:
         tier = max((tier for tier, flag in self._tiers.items() if flags & flag), default=0.0)

@@ -344,12 +344,43 @@ def test_a_conflict_carries_its_article_and_words():
         ("Crypto prices reach a record after dismal payrolls", True),
         ("Fed funds futures climb after dismal payrolls", False),
         ("Euro zone bonds fall on upbeat PMI", False),
+        ("Oil climbs after poor payrolls", False),
+        ("Manila sinks on poor GDP; Jakarta shares rise", False),
+        ("Shares set to rise; poor GDP may weigh", False),
+        ("Nikkei slips on a strong yen, but GDP helps", True),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
     [alert] = new_engine().feed(article(title=title))
     assert alert["detail"]["at_odds"] is at_odds
     assert alert["severity"] == ("warning" if at_odds else "info")
+
+
+@pytest.mark.parametrize(
+    ("title", "type"),
+    [
+        ("Stocks climb despite border attacks", "georisk_rally"),
+        ("Bourses brush off Taiwan tensions", "georisk_rally"),
+        ("Nifty inches up; Iran caps gains", "georisk_rally"),
+        ("Shares close slightly higher after dismal payrolls", "macro_price_divergence"),
+        ("Dow climbs despite poor hiring", "macro_price_divergence"),
+        ("Rand weaker, ignoring upbeat GDP", "macro_price_divergence"),
+        ("Shares rise despite poor jobs data", "macro_price_divergence"),
+        ("Shares close slightly lower after dismal payrolls", None),
+        ("Stocks slide after border attacks", None),
+        ("Crowds rally despite attacks", None),
+        ("Bond markets shrug off Iran", None),
+        ("Stocks climb despite doubts on Iran peace deal", None),
+    ],
+)
+def test_looser_words_raise_one_warning_if_at_odds_and_otherwise_nothing(title, type):
+    alerts = [(each["type"], each["severity"]) for each in new_engine().feed(article(title=title))]
+    assert alerts == ([(type, "warning")] if type else [])
+
+
+def test_a_rules_file_can_turn_the_looser_words_off():
+    rules = {"narrative": {"patterns": {"georisk_rally": {"at_odds": {"also": False}}}}}
+    assert patterns("Stocks climb despite border attacks", rules=rules) == []
 
 
 def test_a_reason_quotes_the_comma_of_a_shared_move():
