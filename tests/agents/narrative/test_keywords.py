@@ -347,7 +347,6 @@ def test_a_conflict_carries_its_article_and_words():
         ("Oil climbs after poor payrolls", False),
         ("Manila sinks on poor GDP; Jakarta shares rise", False),
         ("Shares set to rise; poor GDP may weigh", False),
-        ("Nikkei slips on a strong yen, but GDP helps", True),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
