@@ -1,7 +1,6 @@
 """Finds alerts in Kafka by their ids or their key, and acknowledges them."""
 
 from collections.abc import Collection
-from contextlib import closing
 from typing import NamedTuple
 
 from crosswire.agents.registry import STREAMS
@@ -13,14 +12,14 @@ from crosswire.schemas.refusal import quote
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.text import alert_line
 from crosswire.streams.client.acknowledgements import Acknowledgements, Subject
-from crosswire.streams.client.alerts import alerts_in
+from crosswire.streams.client.alerts import StoredAlert, alert_in
 from crosswire.streams.client.discovery import find_streams
-from crosswire.streams.client.erasures import Erasures, Place
+from crosswire.streams.client.erasures import Erasures
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import read_all
 from crosswire.streams.settings import Settings
 
-_Found = dict[str, tuple[Alert, Place]]
+_Found = dict[str, StoredAlert]
 
 
 class Selection(NamedTuple):
@@ -49,8 +48,8 @@ async def acknowledge(
             acknowledgements = Acknowledgements(cluster, stream)
             await acknowledgements.catch_up()
             subjects = [
-                Subject(id, alert["key"], place)
-                for id, (alert, place) in found[stream].items()
+                Subject(id, alert.key, alert)
+                for id, alert in found[stream].items()
                 # A key's alerts that somebody else has taken stay theirs.
                 if not selection.key or bool(acknowledgements.get(id)) == undo
             ]
@@ -59,9 +58,9 @@ async def acknowledge(
             else:
                 await acknowledgements.add(subjects, by, note)
             for each in subjects:
-                say(alert_line(found[stream][each.id][0]))
+                say(alert_line(found[stream][each.id].alert))
             count += len(subjects)
-    warn(f"{counted(count, 'alert')} {'no longer ' * undo}acknowledged")
+    warn(f"{counted(count, 'alert')} {'no longer acknowledged' if undo else 'acknowledged'}")
 
 
 async def _streams(cluster: Cluster, detector: str | None) -> list[Stream]:
@@ -80,14 +79,14 @@ async def _find(cluster: Cluster, stream: Stream, selection: Selection) -> _Foun
         for record in fetched.records:
             if selection.key and record.key != selection.key.encode(errors="replace"):
                 continue
-            for alert, _ in alerts_in([record]):
-                if selection.wants(alert):
-                    found[alert["id"]] = alert, Place.of(alert, record)
-                elif selection.key and alert["status"] == "resolved":
-                    found.pop(alert["case_id"], None)
+            if not (alert := alert_in(record)):
+                continue
+            if selection.wants(alert):
+                found[alert["id"]] = StoredAlert(alert, record, fetched.partition)
+            elif selection.key and alert["status"] == "resolved":
+                found.pop(alert["case_id"], None)
     if found and stream.personal:
-        erasures = Erasures(cluster.settings, stream)
-        with closing(erasures.cluster):
-            await erasures.catch_up()
-        return {id: each for id, each in found.items() if not erasures.hides(each[1])}
+        erasures = Erasures(cluster, stream)
+        await erasures.catch_up()
+        return {id: each for id, each in found.items() if not erasures.hides(each)}
     return found

@@ -14,8 +14,8 @@ LARGEST_ALERT = 500_000
 MOST_EVENTS_CITED = 20
 
 
-class Heading(TypedDict):
-    """As much of an alert as it takes to file it or to filter it."""
+class Alert(TypedDict):
+    """A conflict, an escalation or a notice, with its reason."""
 
     id: str
     case_id: str
@@ -25,11 +25,6 @@ class Heading(TypedDict):
     status: Status
     severity: Severity
     key: str
-
-
-class Alert(Heading):
-    """A conflict, an escalation or a notice, with its reason."""
-
     time: str
     reason: str
     cause: str

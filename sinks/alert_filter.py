@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 from crosswire.agents.registry import STREAMS
-from crosswire.schemas.alerts import KINDS, SEVERITIES, Alert, Heading, Severity
+from crosswire.schemas.alerts import KINDS, SEVERITIES, Alert, Severity
 from crosswire.schemas.events import fold
 from crosswire.schemas.streams import Stream
 from crosswire.streams.settings import Settings
@@ -41,14 +41,15 @@ class AlertFilter:
             if self.wants_detector(name) and _passes(kind, self.kinds, self.excluded_kinds)
         ]
 
-    def wants(self, alert: Heading) -> bool:
-        """Test all but the audience, which is not in the heading."""
+    def wants(self, alert: Alert) -> bool:
+        audience = "server" if alert["detail"].get("audience") == "server" else "players"
         return (
             self.wants_detector(alert["detector"])
             and _passes(alert["kind"], self.kinds, self.excluded_kinds)
             and self._wants_type(alert["type"])
             and self.wants_key(alert["key"])
             and SEVERITIES.index(alert["severity"]) >= SEVERITIES.index(self.min_severity)
+            and _passes(audience, self.audiences, ())
         )
 
     def wants_detector(self, name: str) -> bool:
@@ -56,11 +57,6 @@ class AlertFilter:
 
     def wants_key(self, key: str) -> bool:
         return _passes(key, self.keys, self.excluded_keys)
-
-    def wants_audience(self, alert: Alert) -> bool:
-        """Anyone may see an alert that is not marked as the server's, so it counts as players'."""
-        audience = "server" if alert["detail"].get("audience") == "server" else "players"
-        return _passes(audience, self.audiences, ())
 
     def _wants_type(self, type: str) -> bool:
         return not (self.types or self.excluded_types) or _passes(fold(type), *self._folded_types)

@@ -20,8 +20,6 @@ from crosswire.sinks.delivery import WebhookSender
 from crosswire.sinks.endpoint import Endpoint
 from crosswire.sinks.formats import headline_link
 from crosswire.sinks.selection import Selected, Selection
-from crosswire.streams.client.erasures import Place, digest
-from crosswire.streams.headers import judged_offset
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
 from crosswire.streams.kafka.records import Partition, Record
@@ -62,7 +60,7 @@ class _Held(msgspec.Struct, gc=False):
 
     @classmethod
     def of(cls, selected: Selected, since: float) -> Self:
-        alert, record = selected.alert, selected.record
+        alert = selected.alert
         return cls(
             detector=intern(alert["detector"]),
             key=alert["key"],
@@ -74,8 +72,8 @@ class _Held(msgspec.Struct, gc=False):
             time=alert["time"],
             reason=alert["reason"],
             link=headline_link(alert),
-            timestamp=record.timestamp,
-            input_offset=judged_offset(record),
+            timestamp=selected.timestamp,
+            input_offset=selected.input_offset,
             since=since,
         )
 
@@ -143,8 +141,7 @@ class Alertmanager:
         return alert.status == "open" and alert.case_id in self.resolved_ahead
 
     def is_erased(self, alert: _Held) -> bool:
-        place = Place(digest(alert.key), alert.timestamp, alert.input_offset)
-        return self._selection.hides(alert.detector, place)
+        return self._selection.is_erased(alert.detector, alert)
 
     def _erased_by(self, notice: Alert) -> list[_Held]:
         cases = self.held.get((notice["detector"], notice["key"]), {})
@@ -228,14 +225,16 @@ def _postable(held: _Held, now: float) -> dict[str, Any]:
 
 
 def _erased(held: _Held, now: float) -> dict[str, Any]:
-    """End an alert, and overwrite what it said. It takes the labels to name it."""
+    """End an alert, and overwrite its summary. Alertmanager identifies it by its labels."""
     ended = now - _RESOLVED_SECONDS  # this is sent once, so it must be past on any clock
     return _timed(held, ended, ended) | {"annotations": {"summary": "Erased on request."}}
 
 
 def _timed(held: _Held, starts_by: float, ends: float) -> dict[str, Any]:
-    """An alert starts when it was raised. Its event's time can be so long ago that Alertmanager
-    would notify at once, without waiting to group it with others.
+    """Return an alert's labels, start and end.
+
+    It starts when it was raised. Its event's time can be so long ago that Alertmanager would
+    notify at once, without waiting to group it with others.
     """
     return {
         # Alertmanager merges alerts with the same labels, and a key can have many cases of a type.

@@ -11,14 +11,13 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import NamedTuple
 
 from crosswire.agents.registry import STREAMS
 from crosswire.schemas.alerts import Alert
 from crosswire.sinks.alert_filter import AlertFilter
-from crosswire.streams.client.alerts import alert_in
+from crosswire.streams.client.alerts import StoredAlert, alert_in
 from crosswire.streams.client.discovery import find_streams, list_topics, streams_among
-from crosswire.streams.client.erasures import Erasure, Erasures, Placed
+from crosswire.streams.client.erasures import Erasures, Placed
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.records import Partition, Record
 
@@ -26,17 +25,16 @@ _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 30
 _PAUSE_PER_TOPIC = 0.001  # since listing the topics of a large cluster is costly
 
 
-class Selected(NamedTuple):
-    alert: Alert
-    record: Record
-    partition: Partition
+class Selected(StoredAlert):
     is_early: bool = False
     """True for an erasure notice that goes out ahead of its turn, and so moves no offset."""
 
 
 class Selection:
-    """With `with_erasures`, the notice of an erasure passes every filter on kind, type, severity
-    and age, because a subscriber that has stored a person's alerts must hear of it.
+    """Applies one subscriber's filters and the erasures.
+
+    With `with_erasures`, the notice of an erasure passes every filter on kind, type, severity and
+    age, because a subscriber that has stored a person's alerts must hear of it.
     """
 
     def __init__(
@@ -59,7 +57,7 @@ class Selection:
         self._with_erasures = with_erasures
         self._skipped_ids = skipped_ids
         self._erasures = {
-            name: Erasures(cluster.settings, stream, cluster)
+            name: Erasures(cluster, stream)
             for name, stream in STREAMS.items()
             if stream.personal and wanted.wants_detector(name)
         }
@@ -104,14 +102,17 @@ class Selection:
     def choose(
         self, partition: Partition, records: Iterable[Record], *, cases_age: bool = True
     ) -> Iterator[Selected]:
-        """Without `cases_age`, an open case has the age that it had when it was raised."""
+        """Yield the alerts that pass the filters.
+
+        With `cases_age=False`, an open case keeps the age that it had when it was raised.
+        """
         for record in records:
             if (alert := alert_in(record)) is None or alert["id"] in self._skipped_ids:
                 continue
             if self._with_erasures and self.is_erasure(alert):
                 is_wanted = self.wanted.wants_key(alert["key"])
             else:
-                is_wanted = self._wants(alert) and self._is_recent(alert, record, cases_age)
+                is_wanted = self.wanted.wants(alert) and self._is_recent(alert, record, cases_age)
             if is_wanted:
                 yield Selected(alert, record, partition)
 
@@ -133,7 +134,7 @@ class Selection:
                     self._announced[key] = each.record
                 if self._announced[key] is each.record:
                     released.append(each)
-            elif not self.is_erased(each):
+            elif not self.is_erased(alert["detector"], each):
                 if erasure := self.unannounced_erasure(alert["detector"], alert["key"]):
                     released.append(
                         Selected(erasure.alert, erasure.record, erasure.partition, True)
@@ -153,15 +154,10 @@ class Selection:
         erasures = self._erasures.get(alert["detector"])
         return erasures is not None and erasures.is_erasure(alert)
 
-    def is_erased(self, selected: Selected) -> bool:
-        erasures = self._erasures.get(selected.alert["detector"])
-        return erasures is not None and erasures.hides_record(selected.alert, selected.record)
-
-    def hides(self, detector: str, alert: Placed) -> bool:
-        """`is_erased`, for an alert whose record is no longer at hand."""
+    def is_erased(self, detector: str, alert: Placed) -> bool:
         return detector in self._erasures and self._erasures[detector].hides(alert)
 
-    def unannounced_erasure(self, detector: str, key: str) -> Erasure | None:
+    def unannounced_erasure(self, detector: str, key: str) -> StoredAlert | None:
         """Return the latest erasure of a key, if its notice has yet to be released."""
         erasures = self._erasures.get(detector)
         erasure = erasures.latest(key) if erasures else None
@@ -181,9 +177,6 @@ class Selection:
             return False
         # Offsets alone would not do, since they start again if the topic is recreated.
         return notice.offset <= announced.offset and notice.timestamp <= announced.timestamp
-
-    def _wants(self, alert: Alert) -> bool:
-        return self.wanted.wants(alert) and self.wanted.wants_audience(alert)
 
     def _is_recent(self, alert: Alert, record: Record, cases_age: bool) -> bool:
         """The end of a case goes out however old it is, unless its start was left out."""

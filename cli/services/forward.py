@@ -3,15 +3,17 @@
 import asyncio
 import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
 from typing import Any
 
 import structlog
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 
 from crosswire.cli.services.aio import cancel_all, until_one_ends
-from crosswire.cli.services.forward_probes import forward_probes
-from crosswire.cli.services.http import listening
+from crosswire.cli.services.probes import HEALTH, METRICS, Answer, serving_probes
 from crosswire.cli.terminal.summary import Summary
 from crosswire.schemas.errors import FatalError
 from crosswire.sinks.consumer import HANDOVER_SECONDS, GroupConfig, GroupConsumer, RebalanceError
@@ -22,11 +24,16 @@ from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.records import Partition
 
 _SILENT_SECONDS = 40  # longer than the longest pause between two looks at the topics
+_COUNTERS = {
+    "alerts": "Alerts that the receiver has accepted.",
+    "requests": "Requests that the receiver has accepted.",
+    "retries": "Requests that have failed.",
+}
 
 log = structlog.get_logger()
 
 
-class Forwarder:
+class Forwarder(Collector):
     """Runs one delivery task for each assignment of partitions, until a signal or the end."""
 
     def __init__(
@@ -40,13 +47,27 @@ class Forwarder:
 
     async def run(self, host: str, port: int | None) -> None:
         summary, cluster, sender = Summary(), self._cluster, self._sender
-        probes = listening(forward_probes(sender, self._trouble), host, port) if port else None
-        async with sender.endpoint, cluster, probes or nullcontext():
+        probes = serving_probes(self._probe, host, port) if port else nullcontext()
+        async with sender.endpoint, cluster, probes:
             cluster.on_wait = lambda error: log.warning("waiting for Kafka", cause=str(error))
             await until_one_ends(self._forward(cluster), self._wait_for_signal())
-        counts = {name: sender.counts[name] for name in ("alerts", "requests", "retries")}
+        counts = {name: sender.counts[name] for name in _COUNTERS}
         too_old = sender.selection.too_old
         summary.show(counts | ({"too old": too_old} if too_old else {}))
+
+    def collect(self) -> Iterator[Metric]:
+        counts = self._sender.counts
+        for name, meaning in _COUNTERS.items():
+            yield CounterMetricFamily(f"crosswire_forward_{name}", meaning, counts[name])
+        yield GaugeMetricFamily("crosswire_forward_ready", "As /readyz.", not self._trouble())
+
+    async def _probe(self, path: str) -> Answer:
+        if path == METRICS:
+            return Answer(True, generate_latest(self).decode())
+        if path == HEALTH:  # a restart would cure neither Kafka nor the receiver
+            return Answer(True, "ok\n")
+        trouble = self._trouble()
+        return Answer(not trouble, f"{trouble or 'ready'}\n")
 
     def _trouble(self) -> str | None:
         if self._sender.failure:

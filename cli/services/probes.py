@@ -1,4 +1,4 @@
-"""A worker's HTTP port: its metrics, its health and whether it is ready. It serves no state."""
+"""The HTTP port of a worker or a forwarder, for its metrics, health and readiness."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager

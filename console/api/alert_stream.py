@@ -159,7 +159,9 @@ class AlertStreamHandler:
             return is_allowed and given.detectors(self._detectors, "read") == query.detectors
 
         ends = await end_offsets(cluster, await cluster.partitions(topics), committed=True)
-        last_id = request.headers.get("Last-Event-ID") or (bytes(cursor).decode() * from_start)
+        last_id = request.headers.get("Last-Event-ID") or ""
+        if from_start and not last_id:
+            last_id = bytes(cursor).decode()  # which is still at offset 0 everywhere
         positions = cursor.resume(last_id, ends)
         headers = {"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
         response = web.StreamResponse(headers=headers)

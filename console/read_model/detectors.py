@@ -63,9 +63,7 @@ class Detectors(Mapping[str, Followed]):
         self._capacity = Capacity(model, keep, self)
         self._disk = DiskEraser(model)
         self._clusters = ExitStack()
-        self._cluster = self._clusters.enter_context(
-            closing(Cluster(settings, retry_timeout=_RETRY_SECONDS))
-        )
+        self._cluster = self._new_cluster()
         self._unstarted: asyncio.Queue[Followed] = asyncio.Queue()
 
     def __getitem__(self, name: str) -> Followed:
@@ -143,11 +141,12 @@ class Detectors(Mapping[str, Followed]):
             await asyncio.sleep(_DISCOVERY_SECONDS)
             await self._discover()
 
+    def _new_cluster(self) -> Cluster:
+        cluster = Cluster(self._settings, retry_timeout=_RETRY_SECONDS)
+        return self._clusters.enter_context(closing(cluster))
+
     def _follow(self, stream: Stream) -> Followed:
-        erasures = Erasures(self._settings, stream) if stream.personal else None
-        if erasures:
-            erasures.cluster.retry_timeout = _RETRY_SECONDS
-            self._clusters.callback(erasures.cluster.close)
+        erasures = Erasures(self._new_cluster(), stream) if stream.personal else None
         return Followed(
             stream,
             erasures,

@@ -14,7 +14,7 @@ import msgspec
 
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import DAY, format_time
-from crosswire.streams.client.erasures import Erasures, Place, Placed, digest
+from crosswire.streams.client.erasures import Erasures, Placed
 from crosswire.streams.kafka.admin import create_topics
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
@@ -32,15 +32,11 @@ class Acknowledgement(msgspec.Struct, frozen=True):
 
 
 class _Stored(Acknowledgement, frozen=True):
-    """It says where its alert lay, so that it is erased exactly when the alert is."""
+    """Has its alert's key and position too, so that it is erased exactly when the alert is."""
 
     key: str
-    alert_timestamp: int
+    timestamp: int = msgspec.field(name="alert_timestamp")
     input_offset: int
-
-    @property
-    def place(self) -> Place:
-        return Place(digest(self.key), self.alert_timestamp, self.input_offset)
 
 
 class Subject(NamedTuple):
@@ -99,7 +95,7 @@ class Acknowledgements:
             await self.remove([id for id, each in self._by_alert.items() if self._is_erased(each)])
 
     def _is_erased(self, stored: _Stored) -> bool:
-        return self._erasures is not None and self._erasures.hides(stored.place)
+        return self._erasures is not None and self._erasures.hides(stored)
 
     def _apply(self, record: Record) -> None:
         alert_id = (record.key or b"").decode(errors="replace")

@@ -5,9 +5,30 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from crosswire.schemas.alerts import Alert, EncodedAlert
-from crosswire.streams.kafka.records import Record
+from crosswire.streams.headers import judged_offset
+from crosswire.streams.kafka.records import Partition, Record
 
 _decode_alert = msgspec.json.Decoder(Alert).decode
+
+
+class StoredAlert(msgspec.Struct):
+    """An alert, and where it is in Kafka."""
+
+    alert: Alert
+    record: Record
+    partition: Partition
+
+    @property
+    def key(self) -> str:
+        return self.alert["key"]
+
+    @property
+    def timestamp(self) -> int:
+        return self.record.timestamp
+
+    @property
+    def input_offset(self) -> int:
+        return judged_offset(self.record)
 
 
 def alerts_in(records: Iterable[Record]) -> Iterator[EncodedAlert]:

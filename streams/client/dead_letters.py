@@ -11,9 +11,11 @@ from crosswire.schemas.field_map import FieldMap
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.times import read_any_time
+from crosswire.streams.client.alerts import StoredAlert
 from crosswire.streams.client.dead_letter_filter import State, StoredDeadLetter
-from crosswire.streams.client.erasures import Erasure, Erasures
+from crosswire.streams.client.erasures import Erasures
 from crosswire.streams.client.receipts import Receipts
+from crosswire.streams.headers import cause_of
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import AuthError, OffsetOutOfRangeError
 from crosswire.streams.kafka.follower import read_all
@@ -72,8 +74,7 @@ class _Forgotten:
 
     @classmethod
     async def read(cls, cluster: Cluster, fields: FieldMap) -> Self:
-        stream = fields.stream
-        erasures = Erasures(cluster.settings, stream, cluster)
+        erasures = Erasures(cluster, fields.stream)
         await erasures.catch_up(committed=False)
         forgotten = cls(erasures, fields)
         # A copy can be on another partition than its original, so the originals are found first.
@@ -88,9 +89,9 @@ class _Forgotten:
             for each in self._erasures_of(found)
         )
 
-    def _is_news(self, found: StoredDeadLetter, erasure: Erasure) -> bool:
+    def _is_news(self, found: StoredDeadLetter, erasure: StoredAlert) -> bool:
         """Whether the record's own time shows that it is from a person who has come back."""
-        time, asked_at = self._time_of(found), _seconds(erasure.time)
+        time, asked_at = self._time_of(found), _seconds(erasure.alert["time"])
         if time is None or asked_at is None:
             return False
         return time > asked_at and (found.key, time) not in self._erased_times
@@ -98,14 +99,15 @@ class _Forgotten:
     def _time_of(self, found: StoredDeadLetter) -> float | None:
         return _seconds(self._fields.scalar_of(found.value or b"", found.stream.time_field))
 
-    def _erasures_of(self, found: StoredDeadLetter) -> list[Erasure]:
+    def _erasures_of(self, found: StoredDeadLetter) -> list[StoredAlert]:
         return [each for key in found.possible_keys() if (each := self._erasures.latest(key))]
 
 
-def _came_before(found: StoredDeadLetter, erasure: Erasure) -> bool:
+def _came_before(found: StoredDeadLetter, erasure: StoredAlert) -> bool:
     """Offsets cannot be compared across partitions, so there a close call counts as before."""
-    if erasure.cause and erasure.cause.partition == found.dead_letter.partition:
-        return found.dead_letter.offset < erasure.cause.offset
+    request = cause_of(erasure.record)
+    if request and request.partition == found.dead_letter.partition:
+        return found.dead_letter.offset < request.offset
     return found.refused_at <= erasure.timestamp / 1000 + _CLOCK_SLACK_SECONDS
 
 
