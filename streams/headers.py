@@ -53,7 +53,7 @@ def place_headers(partition: int, offset: int, topic: str | None = None) -> Head
     return [*place, (CAUSE_TOPIC, topic.encode())] if topic else place
 
 
-def cause_headers(cause: Record, partition: int, source_topic: str | None = None) -> Headers:
+def cause_headers(cause: Record, partition: int, source_topic: str | None) -> Headers:
     """Say where a record was published and, if repartitioned, at which offset it was processed."""
     if cause.headers and not source_topic and (origin := moved_from(cause)):
         place = place_headers(origin.partition, origin.offset, origin.topic)
@@ -93,7 +93,7 @@ def judged_offset(alert: Record) -> int:
     return earlier + (int(offset) if offset.isdigit() else 0)
 
 
-def moved_headers(key: bytes, origin: Origin, record: Record | None = None) -> Headers:
+def moved_headers(key: bytes, origin: Origin, record: Record) -> Headers:
     """Return a repartitioned record's headers, which keep those of `record` and its timestamp."""
     headers = [
         (_MOVED_KEY, key),
@@ -102,10 +102,9 @@ def moved_headers(key: bytes, origin: Origin, record: Record | None = None) -> H
     ]
     if origin.topic:
         headers.append((_MOVED_TOPIC, origin.topic.encode()))
-    if record is not None:
-        headers.append((_MOVED_TIME, b"%d" % first_timestamp(record)))
-        if record.headers:
-            headers += [each for each in record.headers if not each[0].startswith(_MOVED)]
+    headers.append((_MOVED_TIME, b"%d" % first_timestamp(record)))
+    if record.headers:
+        headers += [each for each in record.headers if not each[0].startswith(_MOVED)]
     return headers
 
 

@@ -29,10 +29,11 @@ from crosswire.schemas.streams import Stream
 from crosswire.streams.client.alerts import alerts_in
 from crosswire.streams.client.first_verdicts import Identity, first_verdicts
 from crosswire.streams.client.publisher import Publication, Publisher
+from crosswire.streams.client.worker_offsets import worker_offsets
 from crosswire.streams.headers import cause_of, judged_offset, moved_from
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import TransientError
-from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
+from crosswire.streams.kafka.offsets import end_offsets, start_offsets
 from crosswire.streams.kafka.reader import Fetched, Reader
 from crosswire.streams.kafka.records import Partition, Position, Record
 from crosswire.streams.settings import Settings
@@ -279,10 +280,9 @@ class _TopicWatcher:
     async def _poll_once(self) -> None:
         cluster, pending = self.cluster, [e for wait in self.waits for e in wait.pending.values()]
         places = {Partition(self._topics.input, at.partition) for e in pending for at in e.places}
-        found = await group_offsets(cluster, cluster.settings.prefix, places) if places else {}
-        notes = {each.number: WorkerNote.decode(note) for each, (_, note) in found.items()}
-        # An offset with no worker's note was set by hand, so it proves no processing.
-        offsets = {each.number: notes[each.number].position(at) for each, (at, _) in found.items()}
+        found = await worker_offsets(cluster, cluster.settings.prefix, places)
+        notes = {each.number: at.note for each, at in found.items()}
+        offsets = {each.number: at.position for each, at in found.items()}
         if not any(wait.passed(offsets) for wait in self.waits):
             return
         ends = await self._catch_up()

@@ -66,7 +66,7 @@ class Reader:
         self._partition_bytes = partition_bytes
         self._in_flight: dict[Address, tuple[dict[Partition, int], asyncio.Task[Any]]] = {}
 
-    async def fetch(self, wait: float = LONGEST_WAIT) -> list[Fetched]:
+    async def fetch(self, wait: float) -> list[Fetched]:
         """Return records as soon as a leader has some, or after `wait` seconds.
 
         The list can be empty, since that is how a broker answers a fetch that exceeds a quota.

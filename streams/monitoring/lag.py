@@ -11,9 +11,9 @@ from crosswire.streams.kafka.admin import Member
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.monitoring.health import (
+    HANDOVER_SECONDS,
     VERDICTS,
     Assessment,
-    HealthThresholds,
     LagSample,
     PartitionSample,
     Verdict,
@@ -39,16 +39,10 @@ class LagMonitor:
     so its cluster can be shared.
     """
 
-    def __init__(
-        self,
-        cluster: Cluster,
-        streams: Collection[Stream],
-        thresholds: HealthThresholds | None = None,
-    ) -> None:
+    def __init__(self, cluster: Cluster, streams: Collection[Stream]) -> None:
         self.streams = streams
         """The detectors to measure. They may be changed between two samples."""
         self._cluster = cluster
-        self._thresholds = thresholds or HealthThresholds()
         self._monitors: dict[str, _StreamMonitor] = {}
         self._dead_letters = RecordCounter(cluster)
 
@@ -61,8 +55,7 @@ class LagMonitor:
             if each.of(each.topics.input) or each.setup_fault
         }
         monitors = self._monitors = {
-            name: self._monitors.get(name) or _StreamMonitor(cluster, self._thresholds)
-            for name in present
+            name: self._monitors.get(name) or _StreamMonitor(cluster) for name in present
         }
         await asyncio.gather(*(monitors[name].sample(each) for name, each in present.items()))
         dead_letters = await self._dead_letters.count(
@@ -90,9 +83,8 @@ class LagMonitor:
 class _StreamMonitor:
     """Keeps one stream's recent samples, and works out its status from them."""
 
-    def __init__(self, cluster: Cluster, thresholds: HealthThresholds) -> None:
+    def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._thresholds = thresholds
         self._sources: list[Partition] = []
         self._samples: deque[LagSample] = deque()
         self._backlogs: dict[Partition, tuple[range, RangeSample]] = {}
@@ -120,9 +112,9 @@ class _StreamMonitor:
             )
         )
         samples.append(LagSample(at, bool(inputs.workers), partitions))
-        while len(samples) > 2 and at - samples[1].at >= self._thresholds.handover:
+        while len(samples) > 2 and at - samples[1].at >= HANDOVER_SECONDS:
             samples.popleft()
-        self.assessment = _fault(inputs) or assess(list(samples), self._thresholds)
+        self.assessment = _fault(inputs) or assess(list(samples))
 
     def status(self, inputs: Inputs, dead_letters: Mapping[Partition, int]) -> StreamStatus:
         now, own = self._samples[-1], len(inputs.of(inputs.topics.input))
@@ -203,9 +195,8 @@ def _fault(inputs: Inputs) -> Assessment | None:
     if inputs.setup_fault and not inputs.workers:
         return Assessment("stalled", inputs.setup_fault)
     notes = inputs.current_notes() if inputs.workers else inputs.notes
-    if not (
-        fault := next((notes[each].fault for each in sorted(notes) if notes[each].fault), None)
-    ):
+    fault = next((notes[each].fault for each in sorted(notes) if notes[each].fault), None)
+    if not fault:
         return None
     if inputs.workers:
         return Assessment("stalled", fault)

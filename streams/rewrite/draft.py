@@ -96,11 +96,13 @@ class Draft:
     async def apply_forwarded(self, most: int | None = None) -> None:
         """Apply forwarded events, the earliest first."""
         self._forwarded.sort(key=lambda each: each[:2])
-        async for group in in_groups(self._forwarded[:most]):
-            for _, run in groupby((event for _, _, event in group), attrgetter("key")):
+        due = [event for _, _, event in self._forwarded[:most]]
+        for start in range(0, len(due), _AT_ONCE):
+            for _, run in groupby(due[start : start + _AT_ONCE], attrgetter("key")):
                 while events := list(islice(run, self._processor.forwarded_at_once)):
                     self._output.add_alerts(apply_or_drop(self._processor, events, self.rows), None)
             self.rows.undo_log.clear()
+            await asyncio.sleep(0)
         del self._forwarded[:most]
 
     async def write(self, rewrite: Rewrite, stored: Stored, tasks: int) -> None:
@@ -108,24 +110,20 @@ class Draft:
         changelog = _ChangelogWriter(rewrite, stored, self._processor.row_format, self.arrivals)
         by_key, unmoved = self.rows.by_key, set[str]()
         for number, task in enumerate(stored.tasks):
-            async for items in in_groups(task.keyed.by_key.items()):
-                for key, old in items:
-                    new = (
-                        by_key.get(key, {}) if partition_for(key.encode(), tasks) == number else {}
-                    )
-                    changes: Changes = {(key, name): None for name in old if name not in new}
-                    changes |= {(key, n): data for n, data in new.items() if old.get(n) != data}
-                    if new:
-                        unmoved.add(key)
-                        if self.arrivals.get(key) != task.arrivals.times.get(key):
-                            name = next(iter(new))
-                            changes[key, name] = new[name]  # its record carries the time
-                    changelog.add(number, changes)
+            async for key, old in cooperatively(task.keyed.by_key.items()):
+                new = by_key.get(key, {}) if partition_for(key.encode(), tasks) == number else {}
+                changes: Changes = {(key, name): None for name in old if name not in new}
+                changes |= {(key, n): data for n, data in new.items() if old.get(n) != data}
+                if new:
+                    unmoved.add(key)
+                    if self.arrivals.get(key) != task.arrivals.times.get(key):
+                        name = next(iter(new))
+                        changes[key, name] = new[name]  # its record carries the time
+                changelog.add(number, changes)
                 await changelog.send(SENT_AT_ONCE)
-        async for keys in in_groups(key for key in by_key if key not in unmoved):
-            for key in keys:
-                changes = {(key, name): data for name, data in by_key[key].items()}
-                changelog.add(partition_for(key.encode(), tasks), changes)
+        async for key in cooperatively(key for key in by_key if key not in unmoved):
+            changes = {(key, name): data for name, data in by_key[key].items()}
+            changelog.add(partition_for(key.encode(), tasks), changes)
             await changelog.send(SENT_AT_ONCE)
         await changelog.send(0)
 
@@ -173,9 +171,9 @@ async def take_forwarded(cluster: Cluster, stored: Stored, processor: Processor)
     return events
 
 
-async def in_groups(items: Iterable[T]) -> AsyncIterator[list[T]]:
-    """Let the event loop run between the groups."""
-    rest = iter(items)
-    while group := list(islice(rest, _AT_ONCE)):
-        yield group
-        await asyncio.sleep(0)
+async def cooperatively(items: Iterable[T]) -> AsyncIterator[T]:
+    """Yield the items, and let the event loop run now and then, so that heartbeats go out."""
+    for count, item in enumerate(items):
+        if count % _AT_ONCE == 0:
+            await asyncio.sleep(0)
+        yield item

@@ -27,12 +27,12 @@ _LEAST_PARTITION_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
-class Cut:
-    """The records that come before some point, each by where it was first published."""
+class Boundary:
+    """Divides the input into earlier and later records, by where each was first published."""
 
     positions: Mapping[Partition, int] = field(default_factory=dict)
     skipped: Mapping[Partition, Set[int]] = field(default_factory=dict)
-    """Offsets that come after the point, wherever they are."""
+    """Lower offsets that count as later too, since their copies are still in transit."""
 
 
 class Input(NamedTuple):
@@ -42,7 +42,11 @@ class Input(NamedTuple):
 
 
 async def events_between(
-    cluster: Cluster, partitions: TaskPartitions, processor: Processor, first: Cut, last: Cut
+    cluster: Cluster,
+    partitions: TaskPartitions,
+    processor: Processor,
+    first: Boundary,
+    last: Boundary,
 ) -> AsyncIterator[list[Input]]:
     """Yield the events in small groups, as they were published and not the tasks' copies of them.
 
@@ -68,7 +72,7 @@ async def events_between(
 
 
 async def _records(
-    reader: Reader, source: Partition, is_foreign: bool, first: Cut, last: Cut
+    reader: Reader, source: Partition, is_foreign: bool, first: Boundary, last: Boundary
 ) -> AsyncIterator[deque[Record]]:
     position = first.positions.get(source, 0)
     earlier, later = first.skipped.get(source, ()), last.skipped.get(source, ())

@@ -24,8 +24,8 @@ from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_of
 from crosswire.streams.kafka.partitioners import PARTITIONERS
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.rewrite.checkpoints import commit
-from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, in_groups, take_forwarded
-from crosswire.streams.rewrite.events import Cut, Input, events_between
+from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, cooperatively, take_forwarded
+from crosswire.streams.rewrite.events import Boundary, Input, events_between
 from crosswire.streams.rewrite.stored import (
     Changelog,
     Stored,
@@ -188,14 +188,13 @@ async def _process_backlog(
     output = _Output(partitions, max(ends.values()))
     draft = Draft(processor, output)
     for task in stored.tasks:
-        async for keys in in_groups(task.keyed.by_key):
-            for key in keys:
-                if key != HELD_KEY:
-                    draft.copy(task, key)
+        async for key in cooperatively(task.keyed.by_key):
+            if key != HELD_KEY:
+                draft.copy(task, key)
     for event in await take_forwarded(cluster, stored, processor):
         draft.forward(event)
     unseen = {(source, at) for source, offsets in processed.skipped.items() for at in offsets}
-    async for inputs in events_between(cluster, partitions, processor, processed, Cut(ends)):
+    async for inputs in events_between(cluster, partitions, processor, processed, Boundary(ends)):
         await draft.process(inputs, lambda _: now)
         await output.send(rewrite, SENT_AT_ONCE)
         if unseen:

@@ -26,8 +26,8 @@ from crosswire.streams.kafka.follower import Follower
 from crosswire.streams.kafka.offsets import start_offsets
 from crosswire.streams.rewrite.cases import Cases, Settlement, Settler
 from crosswire.streams.rewrite.checkpoints import commit
-from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, in_groups, take_forwarded
-from crosswire.streams.rewrite.events import Cut, Input, events_between
+from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, cooperatively, take_forwarded
+from crosswire.streams.rewrite.events import Boundary, Input, events_between
 from crosswire.streams.rewrite.stored import Stored, read_stored
 from crosswire.streams.rewrite.transaction import Rewrite, pause_limit, rewriting
 from crosswire.streams.runtime.collector import RecordCollector
@@ -82,7 +82,7 @@ class Reprocessing:
         self._single_case = single_case
         self._history = _History(stream.erasure_type)
         self._draft = Draft(processor, self._history)
-        self._done = Cut()
+        self._done = Boundary()
         self._began = time.monotonic()
         self._since: float | None = None
         self._erased: set[str] = set()
@@ -94,7 +94,7 @@ class Reprocessing:
         if not stored.committed_at:
             raise FatalError(f"no worker has run {self._stream.detector}, so it has no state yet")
         if self._stream.start == "latest":  # so what came before was skipped on purpose
-            self._done = Cut(stored.firsts)
+            self._done = Boundary(stored.firsts)
         await self._read_alerts(committed=True)
         await self._catch_up(stored, on_progress)
         return await self._plan(stored, await self._settle(stored), count)
@@ -151,9 +151,8 @@ class Reprocessing:
         await draft.apply_forwarded()
         self._done = stored.processed
         if self._processor.has_timers:
-            async for keys in in_groups(list(draft.rows.by_key)):
-                for key in keys:
-                    self._fire_past_timers(key, stored)
+            async for key in cooperatively(list(draft.rows.by_key)):
+                self._fire_past_timers(key, stored)
         if self._stream.erasure_type:
             await self._keep_erased(stored)
 
@@ -174,11 +173,10 @@ class Reprocessing:
     async def _keep_erased(self, stored: Stored) -> None:
         """The input may hold an erased key's events, and no longer the request that erased them."""
         for task in stored.tasks:
-            async for keys in in_groups(task.keyed.by_key):
-                for key in keys:
-                    if key != HELD_KEY and self._was_erased(_state_of(key, task.keyed)):
-                        self._erased.add(key)
-                        self._draft.copy(task, key)
+            async for key in cooperatively(task.keyed.by_key):
+                if key != HELD_KEY and self._was_erased(_state_of(key, task.keyed)):
+                    self._erased.add(key)
+                    self._draft.copy(task, key)
 
     async def _settle(self, stored: Stored) -> Settlement:
         published, rebuilt = self._published, self._history.cases
@@ -186,18 +184,16 @@ class Reprocessing:
         settler = Settler(name, version, self._single_case, published, rebuilt)
         keys, kind = published.open.keys() | rebuilt.open.keys(), self._single_case
         for task in stored.tasks:
-            async for group in in_groups(task.keyed.by_key):
-                for key in group:
-                    task.keyed.key = key
-                    if task.keyed.members(kind):
-                        keys.add(key)
-        async for group in in_groups(sorted(keys - self._erased)):
-            for key in group:
-                old, new = stored.owner(key).keyed, self._draft.rows
-                if key not in new.by_key:
-                    rebuilt.open.pop(key, None)
-                was = old.by_key.get(key, {}).values()
-                settler.settle(key, _state_of(key, old), _state_of(key, new), was)
+            async for key in cooperatively(task.keyed.by_key):
+                task.keyed.key = key
+                if task.keyed.members(kind):
+                    keys.add(key)
+        async for key in cooperatively(sorted(keys - self._erased)):
+            old, new = stored.owner(key).keyed, self._draft.rows
+            if key not in new.by_key:
+                rebuilt.open.pop(key, None)
+            was = old.by_key.get(key, {}).values()
+            settler.settle(key, _state_of(key, old), _state_of(key, new), was)
         return settler.settlement
 
     async def _is_partial(self, stored: Stored) -> bool:
@@ -220,19 +216,18 @@ class Reprocessing:
             return count(rows) if rows.has_key(key) else Counter()
 
         for task in stored.tasks:
-            async for items in in_groups(task.keyed.by_key.items()):
-                for key, rows in items:
-                    if key == HELD_KEY or normal_key(key) != key:
-                        continue
-                    keys += 1
-                    if key not in new:
-                        lost.append(key)
-                    elif new[key] != rows:
-                        changed += 1
-                    else:
-                        continue
-                    if is_partial:
-                        lost_entries += entries(key, task.keyed) - entries(key, self._draft.rows)
+            async for key, rows in cooperatively(task.keyed.by_key.items()):
+                if key == HELD_KEY or normal_key(key) != key:
+                    continue
+                keys += 1
+                if key not in new:
+                    lost.append(key)
+                elif new[key] != rows:
+                    changed += 1
+                else:
+                    continue
+                if is_partial:
+                    lost_entries += entries(key, task.keyed) - entries(key, self._draft.rows)
         return Plan(
             events=self._draft.events,
             refused=self._history.refused,

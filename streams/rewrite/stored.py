@@ -7,19 +7,18 @@ from dataclasses import dataclass, field
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
 from crosswire.streams.client.task_count import task_count
+from crosswire.streams.client.worker_offsets import worker_offsets
 from crosswire.streams.headers import moved_from
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
-from crosswire.streams.kafka.offsets import end_offsets, group_offsets
+from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition, partition_for
-from crosswire.streams.rewrite.events import Cut
+from crosswire.streams.rewrite.events import Boundary
 from crosswire.streams.runtime.partitions import TaskPartitions
 from crosswire.streams.runtime.processor import Processor
 from crosswire.streams.runtime.recovery import begin_new_partitions, check_positions
 from crosswire.streams.runtime.task_state import TaskState
-from crosswire.streams.state.changelog import repartitions_in
-from crosswire.streams.state.progress import WorkerNote
 
 
 @dataclass
@@ -27,7 +26,7 @@ class Stored:
     """Each task's state as it would restore it."""
 
     tasks: list[TaskState] = field(default_factory=list)
-    processed: Cut = field(default_factory=Cut)
+    processed: Boundary = field(default_factory=Boundary)
     committed_at: float = 0
     """When a task last committed, or 0 if none ever has."""
 
@@ -57,8 +56,8 @@ async def count_tasks(cluster: Cluster, stream: Stream) -> int:
 async def workers_rules(cluster: Cluster, stream: Stream) -> set[str]:
     """Return the versions of the rules under which the detector's tasks last committed."""
     inputs = await cluster.partitions([cluster.settings.topics(stream).input])
-    found = await group_offsets(cluster, cluster.settings.prefix, inputs)
-    return {WorkerNote.decode(note).rules_version for _, note in found.values()} - {""}
+    found = await worker_offsets(cluster, cluster.settings.prefix, inputs)
+    return {note.rules_version for _, note in found.values()} - {""}
 
 
 async def task_partitions(cluster: Cluster, stream: Stream, tasks: int) -> list[TaskPartitions]:
@@ -106,7 +105,6 @@ async def read_stored(
     stored, tasks = Stored(committed_at=changelog.committed_at), len(changelog.tasks)
     for state in changelog.tasks:
         partitions = state.partitions
-        partitions.repartitions = repartitions_in(state.keyed.by_key)
         if (checkpoint := state.finish_loading()) and checkpoint.partitions != tasks:
             raise FatalError(
                 f"the state in {partitions.changelog} was made for {checkpoint.partitions} tasks, "
@@ -124,7 +122,7 @@ async def read_stored(
         for source, cursor in state.cursors.items()
         if source.topic in state.partitions.event_topics
     }
-    stored.processed = Cut(positions, await _on_their_way(cluster, stored.tasks))
+    stored.processed = Boundary(positions, await _on_their_way(cluster, stored.tasks))
     return stored
 
 
@@ -133,8 +131,8 @@ async def _was_merging(cluster: Cluster, state: TaskState) -> bool:
     topic = state.partitions.source_topic
     if not (topic and state.source_positions):
         return False
-    found = await group_offsets(cluster, state.partitions.groups[topic], state.source_positions)
-    return any(WorkerNote.decode(note).merging for _, note in found.values())
+    found = await worker_offsets(cluster, state.partitions.groups[topic], state.source_positions)
+    return any(note.merging for _, note in found.values())
 
 
 async def _on_their_way(cluster: Cluster, tasks: list[TaskState]) -> dict[Partition, set[int]]:

@@ -2,8 +2,8 @@
 
 The sender writes them to the topic `forwarded`, many to a record, in its own transaction. In
 a backlog one partition can be months of event time ahead of another, so the owner does not apply
-them as they come. It holds them as rows until it has all that stem from records before some *cut*
-through the input, and then applies those in the order in which `replay` would.
+them as they come. It holds them as rows until it has all that were forwarded by the records before
+some offset in each partition, and then applies those in the order in which `replay` would.
 """
 
 from collections import defaultdict
@@ -24,7 +24,7 @@ MOST_HELD_BYTES = 32 << 20
 HELD_KEY, _RELEASE_ROW = "\0forwarded", "#release"
 
 E = TypeVar("E", bound=Event)
-Cut = dict[str, dict[int, int]]
+EndOffsets = dict[str, dict[int, int]]
 """An offset for each partition, by topic. The detector's own input has the empty name."""
 
 
@@ -42,7 +42,7 @@ class Forwarded(msgspec.Struct, Generic[E], array_like=True, gc=False):
 class _Release(msgspec.Struct, array_like=True):
     """Stored while a release is under way, so that a restored task goes on with it."""
 
-    cut: Cut
+    ends: EndOffsets
     last_batch: int
     applied: int = 0
 
@@ -120,19 +120,19 @@ class Inbox:
         due = self._due[self._release.applied :] if self._release else []
         return [*due, *(each.event for each in rest)]
 
-    def oldest_cut(self, share: float) -> Cut:
-        """A cut after about this share of the batches, those with the earliest events."""
+    def oldest_ends(self, share: float) -> EndOffsets:
+        """Return offsets that cover about this share of the batches, the earliest ones first."""
         batches = sorted(self._batches.values(), key=lambda batch: batch[-1].event.time)
-        cut: Cut = {}
+        ends: EndOffsets = {}
         for batch in batches[: max(1, int(share * len(batches)))]:
             for each in batch:
-                offsets = cut.setdefault(each.topic, {})
+                offsets = ends.setdefault(each.topic, {})
                 offsets[each.partition] = max(offsets.get(each.partition, 0), each.offset + 1)
-        return cut
+        return ends
 
-    def release(self, cut: Cut) -> None:
-        """Make the events from before the cut due."""
-        self._begin(_Release(cut, max(self._batches)))
+    def release(self, ends: EndOffsets) -> None:
+        """Make the events due that were forwarded by the records before these offsets."""
+        self._begin(_Release(ends, max(self._batches)))
 
     def take_due(self, most: int) -> list[Event]:
         """The next events, all of one key, which now count as applied. `save` must follow."""
@@ -160,7 +160,7 @@ class Inbox:
         self._release, self._due, self._later = None, [], {}
 
     def _begin(self, release: _Release) -> None:
-        due, ends = [], defaultdict(dict, release.cut)
+        due, ends = [], defaultdict(dict, release.ends)
         self._later = {n: [] for n in sorted(self._batches) if n <= release.last_batch}
         for offset, later in self._later.items():
             for each in self._batches[offset]:

@@ -10,9 +10,10 @@ import structlog
 
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.streams import Stream
+from crosswire.streams.client.worker_offsets import worker_offsets
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import OffsetOutOfRangeError, TransientError
-from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
+from crosswire.streams.kafka.offsets import end_offsets, start_offsets
 from crosswire.streams.kafka.producer import TRANSACTION_SECONDS, Producer
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition
@@ -24,12 +25,11 @@ from crosswire.streams.state.changelog import (
     SKIPPED_LOST_EVENTS,
     Cursor,
     decode_rows,
-    repartitions_in,
 )
 from crosswire.streams.state.keyed_state import StateStore
-from crosswire.streams.state.progress import WorkerNote
 
 REWRITE_SILENCE_SECONDS = 10
+_HANGING_SECONDS = 3 * TRANSACTION_SECONDS
 _RECREATED = "so it was recreated or truncated, and may hold events that were already processed"
 
 log = structlog.get_logger()
@@ -78,7 +78,6 @@ async def restore(
         records += len(fetched.records)
         if fetched.records:
             on_progress()
-    partitions.repartitions = repartitions_in(state.keyed.by_key)
     if not (checkpoint := state.finish_loading()):
         await _check_is_new(cluster, partitions)
     elif checkpoint.partitions > partitions.task_count and partitions.repartitions:
@@ -146,15 +145,13 @@ async def _final_end(
         await asyncio.sleep(0.1)
 
 
-async def stable_end(
-    cluster: Cluster, changelog: Partition, wait_seconds: float = 3 * TRANSACTION_SECONDS
-) -> int:
+async def stable_end(cluster: Cluster, changelog: Partition) -> int:
     """Return the changelog's end offset, once no transaction is open before it.
 
     Fencing aborts the previous owner's transaction, so one that stays open is hanging.
     """
     end = (await end_offsets(cluster, [changelog]))[changelog]
-    deadline = time.monotonic() + wait_seconds
+    deadline = time.monotonic() + _HANGING_SECONDS
     while (stable := (await end_offsets(cluster, [changelog], committed=True))[changelog]) < end:
         if time.monotonic() > deadline:
             raise FatalError(
@@ -170,9 +167,8 @@ async def _check_is_new(cluster: Cluster, partitions: TaskPartitions) -> None:
     """Raise if the changelog is empty although a worker has committed offsets for this task."""
     for topic, group in partitions.groups.items():
         read = partitions.read_here(await cluster.partitions([topic]))
-        found = await group_offsets(cluster, group, read) if read else {}
-        for source, (offset, note) in found.items():
-            if offset and WorkerNote.decode(note).worker:
+        for source, (offset, note) in (await worker_offsets(cluster, group, read)).items():
+            if offset and note.worker:
                 raise FatalError(
                     f"{source} was processed up to offset {offset}, but {partitions.changelog} is "
                     "empty, so its alerts would be raised a second time. If that is meant, delete "

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 
 import structlog
 
+from crosswire.streams.client.worker_offsets import worker_offsets
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.kafka.offsets import GroupOffset, group_offsets
+from crosswire.streams.kafka.offsets import GroupOffset
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.kafka.transaction import Offsets, TransactionalProducer
 from crosswire.streams.runtime.context import DetectorBinding
@@ -30,9 +31,8 @@ class Reporter:
         """Say so if somebody has moved the group's offsets, since that has no effect."""
         for topic, group in state.partitions.groups.items():
             read = [each for each in state.cursors if each.topic == topic]
-            found = await group_offsets(cluster, group, read) if read else {}
-            for source, (offset, text) in found.items():
-                note, position = WorkerNote.decode(text), state.cursors[source].position
+            for source, (offset, note) in (await worker_offsets(cluster, group, read)).items():
+                position = state.cursors[source].position
                 self._reset_at = self._reset_at or note.reset_at
                 if not note.worker and offset != position:
                     self._reset_at = time.time()
@@ -89,7 +89,7 @@ class Reporter:
         """Put the fault in the home partition's note, and leave its offset as a worker left it."""
         group = producer.cluster.settings.prefix
         await producer.start()
-        offset, text = (await group_offsets(producer.cluster, group, [home])).get(home, (0, ""))
+        last = (await worker_offsets(producer.cluster, group, [home])).get(home)
         note = WorkerNote(
             self._worker,
             binding.processor.rules_version,
@@ -97,7 +97,7 @@ class Reporter:
             binding.stream.source_topic,
             fault,
         )
-        offset = offset if WorkerNote.decode(text).worker else 0
+        offset = last.offset if last and last.note.worker else 0
         await producer.send_offsets({group: {home: GroupOffset(offset, note.encode())}})
         await producer.end()
 

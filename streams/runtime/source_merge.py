@@ -13,16 +13,16 @@ from itertools import chain, islice
 
 import structlog
 
+from crosswire.streams.client.worker_offsets import worker_offsets
 from crosswire.streams.headers import moved_from, moved_key
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.kafka.offsets import end_offsets, group_offsets, start_offsets
+from crosswire.streams.kafka.offsets import end_offsets, start_offsets
 from crosswire.streams.kafka.partitioners import PARTITIONERS
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition, Record
 from crosswire.streams.runtime.barrier import wait_for_earlier_events, wait_for_held_records
 from crosswire.streams.runtime.task_state import TaskState
 from crosswire.streams.runtime.watermarks import PATIENCE_SECONDS
-from crosswire.streams.state.progress import WorkerNote
 
 _SWITCH_SECONDS = 330
 """Kafka's producers take up to 5 minutes to notice new partitions."""
@@ -51,10 +51,9 @@ class SourceMerge:
         self._count = len(sources)
         if self._count < 2 or not state.partitions.read_here(sources):
             return
-        found = await group_offsets(cluster, state.partitions.groups[topic], sources)
-        notes = {each: WorkerNote.decode(text) for each, (_, text) in found.items()}
-        positions = {each: note.position(found[each].offset) for each, note in notes.items()}
-        if any(note.merging for note in notes.values()) or not _fits_a_partitioner(
+        found = await worker_offsets(cluster, state.partitions.groups[topic], sources)
+        positions = {each: at.position for each, at in found.items()}
+        if any(note.merging for _, note in found.values()) or not _fits_a_partitioner(
             await self._sample(cluster, dict.fromkeys(sources, 0) | positions), self._count
         ):
             self._notice()

@@ -159,7 +159,7 @@ class Task:
                 cause = str(failure) or "a commit passed its deadline"
                 self._context.warn("dropping uncommitted work", task=self._id, cause=cause)
                 least, most = _FIRST_BACKOFF, _LONGEST_BACKOFF
-                extra = _FENCED_BACKOFF * isinstance(failure, FencedError)
+                extra = _FENCED_BACKOFF if isinstance(failure, FencedError) else 0
             except FatalError as fault:
                 self._keep(None)
                 await self._stop_for(fault)

@@ -24,21 +24,19 @@ from crosswire.streams.runtime.reorder_buffer import ReorderBuffer, held_offsets
 from crosswire.streams.runtime.scheduler import Clock
 from crosswire.streams.state.arrivals import Arrivals
 from crosswire.streams.state.changelog import (
+    HELD_OFFSETS,
     NORMAL_KEYS,
+    OTHER_CURSORS,
+    REPARTITIONS,
     Checkpoint,
     Cursor,
     LastRecord,
     OtherCursors,
     arrival_of,
-    cursors_as_changes,
-    cursors_in,
     decode_rows,
     encode_rows,
-    has_normal_keys,
-    held_as_changes,
-    held_in,
 )
-from crosswire.streams.state.keyed_state import StateStore
+from crosswire.streams.state.keyed_state import Changes, StateStore
 
 MOST_UNSENT_BYTES = 8 << 20
 _KEYS_AT_ONCE = 200
@@ -111,11 +109,13 @@ class TaskState:
 
     def finish_loading(self) -> Checkpoint | None:
         """End a restore, and return the checkpoint that the changelog held, if any."""
-        self.begun = cursors_in(self.keyed.by_key)
-        self.has_normal_keys = has_normal_keys(self.keyed.by_key)
-        self.to_hold_again = held_offsets(held_in(self.keyed.by_key))
+        by_key = self.keyed.by_key
+        self.begun = OTHER_CURSORS.read(by_key) or {}
+        self.has_normal_keys = bool(NORMAL_KEYS.read(by_key))
+        self.partitions.repartitions = REPARTITIONS.read(by_key) or 0
+        self.to_hold_again = held_offsets(HELD_OFFSETS.read(by_key))
         self._has_stored_held = bool(self.to_hold_again)
-        checkpoint = Checkpoint.take_from(self.keyed.by_key)
+        checkpoint = Checkpoint.take_from(by_key)
         self.arrivals.reschedule()
         if checkpoint:
             self.cursors[self.partitions.home] = Cursor(checkpoint.position, checkpoint.last_record)
@@ -273,18 +273,22 @@ class TaskState:
             raise RuntimeError("a batch was left half done")
         changes, partitions = self.keyed.drain_dirty(), self.partitions
         arrivals = self.arrivals.stamp(changes, self._clock()) if processor.has_timers else None
-        home = self.cursors[partitions.home]
-        checkpoint = Checkpoint(home.position, partitions.task_count, home.last_record)
-        if self.has_normal_keys:
-            changes |= NORMAL_KEYS
         if (held := self.reorder_buffer.snapshot()) or self._has_stored_held:
-            changes |= held_as_changes(held)
+            changes |= HELD_OFFSETS.as_changes(held)
             self._has_stored_held = bool(held)
-        changes |= cursors_as_changes(self.begun) | checkpoint.as_changes()
+        changes |= self.checkpoint_rows()
         output, self._output = self._output, RecordCollector(partitions, self._clock)
         changelog = output.batches[partitions.changelog]
         changelog.add_all(encode_rows(changes, processor.row_format, arrivals))
         return output
+
+    def checkpoint_rows(self) -> Changes:
+        """Return the rows that end every commit. Those that hold the position come last."""
+        rows = NORMAL_KEYS.as_changes(True) if self.has_normal_keys else {}
+        if self.begun:
+            rows |= OTHER_CURSORS.as_changes(self.begun)
+        home, tasks = self.cursors[self.partitions.home], self.partitions.task_count
+        return rows | Checkpoint(home.position, tasks, home.last_record).as_changes()
 
     def _hold_forwarded(self, source: Partition, record: Record, processor: Processor) -> None:
         try:

@@ -10,12 +10,12 @@ from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Mapping, Set
 from math import inf
 
-from crosswire.streams.kafka.offsets import end_offsets, group_offsets
+from crosswire.streams.client.worker_offsets import worker_offsets
+from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.runtime.context import WorkerContext
 from crosswire.streams.runtime.reorder_buffer import MOST_RECORDS, SLACK_MS
 from crosswire.streams.runtime.task_state import TaskState
-from crosswire.streams.state.progress import WorkerNote
 
 POLL_SECONDS = 0.1
 PATIENCE_SECONDS = 30
@@ -99,10 +99,9 @@ class Watermarks:
         progress = {}
         for topic, group in self._state.partitions.groups.items():
             own = [each for each in partitions if each.topic == topic]
-            found = await group_offsets(self._context.lookups, group, own) if own else {}
-            for each, (offset, text) in found.items():
-                if (note := WorkerNote.decode(text)).worker:
-                    position = note.read or note.position(offset)
+            for each, at in (await worker_offsets(self._context.lookups, group, own)).items():
+                if (note := at.note).worker:
+                    position = note.read or at.position
                     progress[each] = _NOT_AWAITED if note.draining else position, note.timestamp
         return progress
 

@@ -8,7 +8,7 @@ under the empty key, which no event can have. They are the last records of each 
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -17,12 +17,12 @@ from crosswire.streams.kafka.records import Headers, Outgoing, Partition, Record
 from crosswire.streams.state.keyed_state import Changes, RowsByKey
 
 _POSITION_KEY, _POSITION_ROW, _LAST_RECORD_ROW = "", "position", "landmark"
-_OTHERS_ROW, _HELD_ROW, _NORMAL_KEYS_ROW = "sources", "held", "normal keys"
-_REPARTITIONS_ROW = "repartitions"
 _ARRIVED = "arrived"
 
 _encode_name = msgspec.json.Encoder().encode
 _decode_name = msgspec.json.Decoder(tuple[str, str]).decode
+
+T = TypeVar("T")
 
 
 class RowFormat(Protocol):
@@ -96,44 +96,32 @@ class Checkpoint(NamedTuple):
 
 _decode_position = msgspec.msgpack.Decoder(tuple[int, int]).decode
 _decode_last_record = msgspec.msgpack.Decoder(tuple[int, LastRecord | None]).decode
-_decode_others = msgspec.msgpack.Decoder(OtherCursors).decode
 
 
-def cursors_as_changes(others: OtherCursors) -> Changes:
-    return {(_POSITION_KEY, _OTHERS_ROW): msgspec.msgpack.encode(others)} if others else {}
+class CheckpointRow(Generic[T]):
+    """A further row of the checkpoint, which only some tasks have."""
+
+    def __init__(self, name: str, value_type: type[T]) -> None:
+        self._name = name
+        self._decode = msgspec.msgpack.Decoder(value_type).decode
+
+    def as_changes(self, value: T | None) -> Changes:
+        """None deletes the row."""
+        data = None if value is None else msgspec.msgpack.encode(value)
+        return {(_POSITION_KEY, self._name): data}
+
+    def read(self, by_key: RowsByKey) -> T | None:
+        data = by_key.get(_POSITION_KEY, {}).get(self._name)
+        return self._decode(data) if data else None
 
 
-def cursors_in(by_key: RowsByKey) -> OtherCursors:
-    data = by_key.get(_POSITION_KEY, {}).get(_OTHERS_ROW)
-    return _decode_others(data) if data else {}
-
-
-NORMAL_KEYS: Changes = {(_POSITION_KEY, _NORMAL_KEYS_ROW): msgspec.msgpack.encode(True)}
+OTHER_CURSORS = CheckpointRow("sources", OtherCursors)
+HELD_OFFSETS = CheckpointRow("held", tuple[int, bytes])
+"""Which records of the home partition are held for reordering."""
+NORMAL_KEYS = CheckpointRow("normal keys", bool)
 """Stored by a task that has taken in the rows of its keys' other spellings."""
-
-
-def has_normal_keys(by_key: RowsByKey) -> bool:
-    return _NORMAL_KEYS_ROW in by_key.get(_POSITION_KEY, {})
-
-
-def held_as_changes(held: tuple[int, bytes] | None) -> Changes:
-    """Store which records of the home partition are held for reordering, or that none is."""
-    return {(_POSITION_KEY, _HELD_ROW): held and msgspec.msgpack.encode(held)}
-
-
-def held_in(by_key: RowsByKey) -> tuple[int, bytes] | None:
-    data = by_key.get(_POSITION_KEY, {}).get(_HELD_ROW)
-    return msgspec.msgpack.decode(data, type=tuple[int, bytes]) if data else None
-
-
-def repartitions_as_changes(count: int) -> Changes:
-    return {(_POSITION_KEY, _REPARTITIONS_ROW): msgspec.msgpack.encode(count)} if count else {}
-
-
-def repartitions_in(by_key: RowsByKey) -> int:
-    data = by_key.get(_POSITION_KEY, {}).get(_REPARTITIONS_ROW)
-    return msgspec.msgpack.decode(data, type=int) if data else 0
-
+REPARTITIONS = CheckpointRow("repartitions", int)
+"""How often the detector's number of tasks has changed."""
 
 HEARTBEAT: Outgoing = _encode_name(("\0rewrite", "heartbeat")), None, []
 """It deletes a row that is never there, and shows that an open transaction's writer is alive."""

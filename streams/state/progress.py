@@ -1,4 +1,4 @@
-"""What a task commits to Kafka beside its offsets, for those who watch it from outside.
+"""The metadata that workers add to their offsets and to their group membership, called notes.
 
 No task depends on any of this to resume, since its checkpoint is stored with its state.
 """
@@ -68,12 +68,8 @@ class WorkerNote(msgspec.Struct, omit_defaults=True):
     draining: bool = False
     """The task has stopped reading this partition until those records have been released."""
 
-    def position(self, offset: int) -> int:
-        """Return how far a worker has come, by the offset that has this note."""
-        return offset + self.holding if self.worker else 0
-
     def encode(self) -> str:
-        """The first two words are what release 0.1 wrote, and still takes for a worker's note."""
+        """Return `WORKER RULES_VERSION JSON`. Release 0.1 stored only the first two."""
         fault = self.fault and self.fault[:_LONGEST_FAULT]
         rest = msgspec.structs.replace(self, worker="", rules_version="", fault=fault)
         return f"{self.worker} {self.rules_version} {msgspec.json.encode(rest).decode()}"

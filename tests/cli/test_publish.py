@@ -7,6 +7,7 @@ import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
@@ -95,7 +96,8 @@ def test_diff_from_topics_matches_diff_from_files_and_writes_nothing(
     records = [(None, json.dumps(event).encode()) for event in NEWS]
     rdkafka.produce(topic, records[1:], partition=0)
     rdkafka.produce(topic, records[:1], partition=1)
-    rdkafka.produce(topic, records[1:], partition=1, headers=moved_headers(b"fed", Origin(0, 0)))
+    moved = moved_headers(b"fed", Origin(0, 0), SimpleNamespace(headers=[], timestamp=1))
+    rdkafka.produce(topic, records[1:], partition=1, headers=moved)
 
     def footprint():
         groups = [each.group_id for each in rdkafka.admin.list_consumer_groups().result().valid]

@@ -10,7 +10,7 @@ from crosswire.agents.registry import STREAMS
 from crosswire.servers.ports import free_port
 from crosswire.streams.kafka.admin import configure
 from crosswire.streams.kafka.cluster import Cluster
-from crosswire.streams.monitoring.health import HealthThresholds
+from crosswire.streams.monitoring import health
 from crosswire.streams.monitoring.lag import LagMonitor
 from crosswire.streams.settings import Settings
 from crosswire.streams.topics import ensure_topics
@@ -76,7 +76,11 @@ async def test_with_no_worker_lag_counts_events_and_not_markers_or_deleted_ones(
         assert (await monitor.sample()).lag == 0
 
 
-async def test_status_follows_a_worker_that_runs_freezes_and_leaves(deployment, rdkafka):
+async def test_status_follows_a_worker_that_runs_freezes_and_leaves(
+    deployment, rdkafka, monkeypatch
+):
+    monkeypatch.setattr(health, "WAIT_SECONDS", 0.3)
+    monkeypatch.setattr(health, "CONFIRM_SECONDS", 0.3)
     topic, port = deployment.topic("hunts"), free_port()
     worker = start_worker(deployment, "hunts", "--port", port, "--session-timeout", 3)
     contested = [match("m", entity="Demon"), match("m", "evidence", id="e", type="emf", reading=5)]
@@ -85,7 +89,7 @@ async def test_status_follows_a_worker_that_runs_freezes_and_leaves(deployment, 
     rdkafka.produce(topic, [("m", "[")], HOME)
     rdkafka.produce(topic, contested, transactional, abort=True)
     async with cluster_of(deployment) as cluster:
-        monitor = LagMonitor(cluster, STREAMS.values(), HealthThresholds(wait=0.3, confirm=0.3))
+        monitor = LagMonitor(cluster, STREAMS.values())
         await sample_until(monitor, lambda s: s.lag == 0 and s.streams[0].dead_letters == 2)
 
         done = deployment.run("status", "--json", "--check")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crosswire.streams.monitoring.health import HealthThresholds, LagSample, PartitionSample, assess
+from crosswire.streams.monitoring.health import LagSample, PartitionSample, assess
 
 
 def verdicts(seconds, *, position, end, waited, handover=lambda t: False, worker=lambda t: True):
@@ -12,7 +12,7 @@ def verdicts(seconds, *, position, end, waited, handover=lambda t: False, worker
             position(t), end(t), end(t) - position(t), waited(t), handover(t)
         )
         samples.append(LagSample(t, worker(t), [partition]))
-        found.append(assess(samples, HealthThresholds()).verdict)
+        found.append(assess(samples).verdict)
     return found
 
 
@@ -62,13 +62,13 @@ def test_a_stream_that_stops_is_never_first_called_falling_behind():
     samples = [
         LagSample(t, True, [PartitionSample(5, 5 + (t > 8), t > 8, 900, False)]) for t in range(16)
     ]
-    found = [assess(samples[: n + 1], HealthThresholds()).verdict for n in range(16)]
+    found = [assess(samples[: n + 1]).verdict for n in range(16)]
     assert found == ["ok"] * 14 + ["stalled"] * 2
 
 
 def test_an_old_backlog_is_watched_for_five_seconds_before_it_is_called_stalled():
     samples = [LagSample(t, True, [PartitionSample(5, 6, 1, 900, False)]) for t in range(6)]
-    assessments = [assess(samples[:n], HealthThresholds()) for n in (2, 5, 6)]
+    assessments = [assess(samples[:n]) for n in (2, 5, 6)]
     assert [(each.verdict, each.is_settled) for each in assessments] == [
         ("ok", False),
         ("ok", False),
@@ -88,7 +88,7 @@ def test_one_stuck_partition_shows_beside_a_busy_one():
         )
         for t in range(6)
     ]
-    assert assess(samples, HealthThresholds())[:2] == ("stalled", "no progress on partition 1")
+    assert assess(samples)[:2] == ("stalled", "no progress on partition 1")
 
 
 def test_a_restore_that_never_ends_is_stalled_after_five_minutes():

@@ -49,7 +49,7 @@ def test_events_before_a_cut_come_once_and_in_time_order_through_any_restores(se
 
 def test_a_full_inbox_lets_its_earliest_events_go():
     inbox, _ = held([range(100, 106), range(6)])
-    inbox.release(inbox.oldest_cut(0.5))
+    inbox.release(inbox.oldest_ends(0.5))
     assert [event.time for event in inbox.take_due(99)] == list(range(6))
 
 

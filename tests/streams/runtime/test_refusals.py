@@ -145,8 +145,10 @@ async def test_a_transaction_that_hangs_in_the_changelog_is_named(deployment, rd
     producer.produce(changelog.topic, b"row")
     producer.flush()
     async with Cluster(Settings(deployment.broker)) as cluster:
-        with pytest.raises(FatalError, match=r"at offset 0 .* find-hanging"):
-            await stable_end(cluster, changelog, wait_seconds=0.2)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("crosswire.streams.runtime.recovery._HANGING_SECONDS", 0.2)
+            with pytest.raises(FatalError, match=r"at offset 0 .* find-hanging"):
+                await stable_end(cluster, changelog)
         producer.abort_transaction()
         assert await stable_end(cluster, changelog) >= 1
 

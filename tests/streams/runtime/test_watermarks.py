@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from crosswire.streams.kafka.offsets import GroupOffset
+from crosswire.streams.client.worker_offsets import WorkerOffset
 from crosswire.streams.runtime import watermarks as module
 from crosswire.streams.runtime.watermarks import Watermarks
 from crosswire.streams.state.changelog import LastRecord
@@ -31,14 +31,14 @@ async def test_older_timestamps_pause_a_partition_only_while_they_are_a_backlog(
     async def end_offsets(_cluster, wanted, **_):
         return {each: 10**6 if each == fast else len(polls) + slow_backlog for each in wanted}
 
-    async def group_offsets(*_):
+    async def worker_offsets(*_):
         at = {fast: (1, NOW), slow: (len(polls), AN_HOUR_AGO)}
         return {
-            each: GroupOffset(offset, WorkerNote("worker", timestamp=timestamp).encode())
+            each: WorkerOffset(offset, WorkerNote("worker", timestamp=timestamp))
             for each, (offset, timestamp) in at.items()
         }
 
-    for replacement in (end_offsets, group_offsets):
+    for replacement in (end_offsets, worker_offsets):
         monkeypatch.setattr(module, replacement.__name__, replacement)
     monkeypatch.setattr(module, "POLL_SECONDS", 0)
     watermarks = Watermarks(state, SimpleNamespace(lookups=SimpleNamespace(partitions=partitions)))
