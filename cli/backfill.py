@@ -1,6 +1,7 @@
-"""Tells history that is loaded into a live deployment from news.
+"""Decides whether `publish` is loading old articles into a deployment that is already live.
 
-A topic knows only its own days, so one that has had no live article would take history as news.
+A news topic sees only its own articles, so one that has had no live article would take old ones for
+news. They are therefore marked as backfill.
 """
 
 import time

@@ -69,10 +69,8 @@ async def follow_alerts(
 
 async def _partitions(cluster: Cluster, topics: Collection[str]) -> list[Partition]:
     if not (partitions := await cluster.partitions(topics)):
-        warn(
-            f"there are no alert topics under the prefix {cluster.settings.prefix!r} yet"
-            + ", or no ACL lets this user see them" * bool(cluster.settings.security)
-        )
+        acls = ", or no ACL lets this user see them" if cluster.settings.security else ""
+        warn(f"there are no alert topics under the prefix {cluster.settings.prefix!r} yet{acls}")
     return partitions
 
 

@@ -29,5 +29,5 @@ class DeadLetter(msgspec.Struct, kw_only=True):
     """What a redrive sends with the value, for an event that takes its time from Kafka."""
 
     @property
-    def is_cut_short(self) -> bool:
+    def is_truncated(self) -> bool:
         return self.length > len(self.original)

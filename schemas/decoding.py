@@ -157,7 +157,7 @@ def _check_limits(raw: bytes) -> None:
 
 
 def _punctuation_outside_strings(raw: bytes) -> bytes:
-    """A regular expression takes ten times as long, and audit logs are full of large records."""
+    """Return a record's brackets and commas. A regular expression takes ten times as long."""
     unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in raw else raw
     punctuation = unescaped.translate(None, _NOT_PUNCTUATION).replace(b'""', b"")
     return b"".join(punctuation.split(b'"')[::2])

@@ -63,7 +63,7 @@ class Layout(NamedTuple):
 
 
 class FieldMap:
-    """A field is under the name that is mapped to it, else under its own, else under a usual one.
+    """Finds each field under the name mapped to it, else its own name, else a usual one.
 
     `record_type` is called only when needed, since it may have to import a detector.
     """
@@ -260,7 +260,7 @@ class FieldMap:
         return with_facts(moved, facts) if facts else moved
 
     def _could_be(self, field: str, value: Raw) -> bool:
-        """A name that only resembles an optional field's is unknown if its value does not fit."""
+        """Whether the value fits, so that a similar name may be taken for the field."""
         if field in self._required or field == self.stream.time_field:
             return True
         starts = _FIRST_BYTES.get(self.kinds[field])

@@ -30,9 +30,9 @@ _record = RecordDecoder(Members).decode
 
 
 def members_of(raw: bytes) -> Members:
-    """Read a JSON object, though it has a byte-order mark, a frame or NaN, or is encoded twice.
+    """Read a JSON object, even with a byte-order mark, a schema id or NaN, or encoded twice.
 
-    Raises Refusal, or UnavailableError if it takes a Schema Registry that is away.
+    Raises Refusal, or UnavailableError if it needs a Schema Registry that is unreachable.
     """
     if (size := _FRAME_SIZES.get(raw[:1])) and size < len(raw) <= LARGEST_RECORD:
         return _framed(raw[1:size], raw[size:])

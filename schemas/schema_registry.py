@@ -183,7 +183,7 @@ def _protobuf(schemas: dict[str, str]) -> Reader:
 
 
 def _built_in_file(name: str) -> bytes:
-    """A registry does not list the files that every Protobuf library has."""
+    """Return a file that every Protobuf library has, which a registry does not list."""
     if not re.fullmatch(r"(google/(protobuf|type)|confluent(/types?)?)/\w+\.proto", name):
         raise LookupError(name)
     module = name.removesuffix(".proto").replace("/", ".") + "_pb2"
@@ -194,7 +194,7 @@ def _built_in_file(name: str) -> bytes:
 
 
 def _zigzag(payload: io.BytesIO) -> int:
-    """The frame numbers a file's messages as Avro writes a long."""
+    """Read a message index, which Confluent's wire format encodes as Avro does a long."""
     from fastavro import schemaless_reader
 
     number: Any = schemaless_reader(payload, "long", None)

@@ -161,7 +161,7 @@ class AlertmanagerSender(WebhookSender[Alertmanager]):
         self._repeat_at = 0.0
 
     async def _begin(self, consumer: GroupConsumer) -> None:
-        """Read the partitions: what is before the group's offsets has been sent, and is held."""
+        """Rebuild what is firing from the alerts before the group's offsets, which were sent."""
         self.format = format = Alertmanager(self.selection)
         self._repeats.clear()
         too_old = self.selection.too_old

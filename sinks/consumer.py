@@ -45,7 +45,7 @@ class GroupConfig(NamedTuple):
     from_start: bool
     fingerprint: str
     """Identifies the sink. Members with different fingerprints cannot share a group."""
-    stem: str | None = None
+    base_name: str | None = None
     """For a default group, the start of its name, which those of other webhooks share."""
 
 
@@ -154,7 +154,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def fetch(self, *, wait: bool) -> dict[Partition, list[Record]]:
         """Return the records that have arrived. With `wait`, allow a moment for some to arrive."""
         try:
-            fetched = await self._consumer.getmany(timeout_ms=wait * _POLL_SECONDS * 1000)
+            fetched = await self._consumer.getmany(timeout_ms=_POLL_SECONDS * 1000 if wait else 0)
         except errors.OffsetOutOfRangeError as error:
             if await self._deleted_topics(at_once=True):
                 raise RebalanceError from None
@@ -244,9 +244,9 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed_ids = await topic_ids(cluster, self._topics)
         self.partitions = set(await cluster.partitions(self._topics))
         known = await group_offsets(cluster, config.name, self.partitions)
-        if config.stem and not known:
+        if config.base_name and not known:
             known = await inherited_offsets(
-                cluster, config.stem, self.partitions, from_start=config.from_start
+                cluster, config.base_name, self.partitions, from_start=config.from_start
             )
         new, noted_ms = self.partitions.difference(known), noted_at(known)
         self._complete_at_ms = noted_ms if noted_ms and new else began_ms
@@ -265,7 +265,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         return {partition: offset for partition, (offset, _) in known.items()}
 
     async def _seek_into_range(self, partition: Partition, offset: int) -> None:
-        """Retention has passed the offset or, if it is past the end, the log was truncated."""
+        """Seek to the start if retention has passed the offset, or the log was truncated."""
         start = (await start_offsets(self._cluster, [partition]))[partition]
         end = (await end_offsets(self._cluster, [partition]))[partition]
         if (lost := start - offset) > 0:
@@ -280,7 +280,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self.positions[partition] = offset
 
     def _assigned(self, partition: Partition) -> TopicPartition:
-        """aiokafka drops the assignment as soon as the topics change, before `on_revoke`."""
+        """Raise if it is no longer assigned. aiokafka can drop it before it calls `on_revoke`."""
         if partition not in self._consumer.assignment():
             self._is_assigned = False
             raise RebalanceError
@@ -288,8 +288,10 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 class _KeepKeysTogether(RoundRobinPartitionAssignor):  # type: ignore[misc]
-    """Gives the same partition of a detector's three alert topics to one member. That member has
-    all of a key's alerts, so no other can send one after the notice of the key's erasure.
+    """Assigns the same partition of a detector's three alert topics to one member.
+
+    That member has all of a key's alerts, so no other can send one after the notice of the key's
+    erasure.
     """
 
     @classmethod

@@ -96,7 +96,7 @@ class WebhookSender(Generic[F]):
         return self.selection.choose(partition, records)
 
     async def _send_first(self, queue: deque[Selected], consumer: GroupConsumer) -> None:
-        """Make one attempt. Each looks for erasures anew, since one may come between two."""
+        """Try once to send the first alerts, less any that have been erased since the last try."""
         head = [queue.popleft() for _ in range(min(len(queue), self.format.most_alerts))]
         if not (released := await self.selection.release(head)):
             return

@@ -23,30 +23,30 @@ _LATELY_MS = 86_400_000
 log = structlog.get_logger()
 
 
-async def default_group(cluster: Cluster, stem: str, url: URL) -> str:
-    """Return the stem and a digest of the URL, or the stem alone if the ACLs allow no more."""
+async def default_group(cluster: Cluster, base_name: str, url: URL) -> str:
+    """Return `base_name` with a digest of the URL, or without one if the ACLs require that."""
     digest = hashlib.sha256(str(url.with_user(None)).encode()).hexdigest()
     try:
-        await group_offsets(cluster, name := f"{stem}-{digest[:8]}", ())
+        await group_offsets(cluster, name := f"{base_name}-{digest[:8]}", ())
     except AuthError:
-        return stem
+        return base_name
     return name
 
 
 async def inherited_offsets(
-    cluster: Cluster, stem: str, partitions: Collection[Partition], *, from_start: bool
+    cluster: Cluster, base_name: str, partitions: Collection[Partition], *, from_start: bool
 ) -> dict[Partition, GroupOffset]:
     """Return the earliest offsets among the default groups that were the last to be in use.
 
-    With `from_start`, only the first forwarder after release 0.1 inherits, since there all had
-    the stem as their group.
+    With `from_start`, offsets are inherited only from a lone group named `base_name`, which is
+    where release 0.1 stored them.
     """
-    pattern = re.compile(re.escape(stem) + "(-[0-9a-f]{8})?")
+    pattern = re.compile(re.escape(base_name) + "(-[0-9a-f]{8})?")
     names = sorted(filter(pattern.fullmatch, await _list_groups(cluster)))
     groups = {
         name: own for name in names if (own := await group_offsets(cluster, name, partitions))
     }
-    if not groups or (from_start and list(groups) != [stem]):
+    if not groups or (from_start and list(groups) != [base_name]):
         return {}
     latest = max(noted_at(each) or 0 for each in groups.values())
     recent = [name for name, own in groups.items() if (noted_at(own) or 0) >= latest - _LATELY_MS]

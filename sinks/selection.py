@@ -179,7 +179,7 @@ class Selection:
         return notice.offset <= announced.offset and notice.timestamp <= announced.timestamp
 
     def _is_recent(self, alert: Alert, record: Record, cases_age: bool) -> bool:
-        """The end of a case goes out however old it is, unless its start was left out."""
+        """Apply `max_age`. A case's end passes however old it is, unless its start did not."""
         if self.max_age == math.inf:
             return True
         if alert["status"] == "resolved":

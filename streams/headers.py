@@ -32,7 +32,7 @@ class Origin(msgspec.Struct, frozen=True, gc=False):
 
 
 class Unordered(msgspec.Struct, frozen=True, gc=False):
-    """What the headers say of a repartitioned record that has yet to be put in order."""
+    """The headers of a repartitioned record that has yet to be put in order."""
 
     key: bytes
     origin: Origin
@@ -62,12 +62,12 @@ def cause_headers(cause: Record, partition: int, source_topic: str | None) -> He
 
 
 def timer_headers(position: int) -> Headers:
-    """An alert that the clock raised has no cause, and follows the last record processed."""
+    """Return the headers of a timer's alert, which has no cause and follows the last record."""
     return [(_JUDGED_OFFSET, b"%d" % max(0, position - 1))]
 
 
 def repartitions_header(count: int) -> tuple[str, bytes]:
-    """A repartition can give a key a new home, whose offsets are lower than those of the old."""
+    """Count the repartitions, since each can move a key to a partition with lower offsets."""
     return _REPARTITIONS, b"%d" % count
 
 
@@ -81,7 +81,7 @@ def cause_of(alert: Record) -> Position | None:
     return None if CAUSE_TOPIC in headers else position
 
 
-def judged_offset(alert: Record) -> int:
+def input_offset_of(alert: Record) -> int:
     """Return the offset at which the cause was processed. It orders a key's alerts over topics.
 
     Its high bits count the detector's repartitions, so that it never goes back.
@@ -121,7 +121,7 @@ def unordered_header(event_time: float) -> tuple[str, bytes]:
 
 
 def as_unordered(record: Record) -> Unordered | None:
-    """Read the mark of a record that is to be held. Such a record has an empty Kafka key."""
+    """Read the headers of a record that is to be reordered. Such a record has no Kafka key."""
     if record.key or not record.headers:
         return None
     headers = dict(record.headers)
@@ -134,7 +134,7 @@ def as_unordered(record: Record) -> Unordered | None:
 
 
 def in_order(headers: Headers) -> Headers:
-    """Return a held record's headers without its mark."""
+    """Return a reordered record's headers, less the one that asked for reordering."""
     return [each for each in headers if each[0] != _MOVED_UNORDERED]
 
 

@@ -103,8 +103,12 @@ def command(
         sender = WebhookSender(endpoint, SignedJson(secret), selection)
     for id in skip:
         log.warning("skipping, as asked", alert=id)
-    stem = f"{settings.prefix}-forward-{format_name}"
+    base_name = f"{settings.prefix}-forward-{format_name}"
     config = GroupConfig(
-        group or stem, session_timeout, from_start, sender.fingerprint(), None if group else stem
+        group or base_name,
+        session_timeout,
+        from_start,
+        sender.fingerprint(),
+        None if group else base_name,
     )
     run(Forwarder(cluster, sender, config, exit_at_end=exit_at_end).run(host, port))

@@ -1,1 +1,1 @@
-"""The operator commands: `status` and `dead-letters`."""
+"""What `status`, `dead-letters`, `repartition` and `reprocess` do and print."""

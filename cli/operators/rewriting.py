@@ -122,11 +122,13 @@ def _describe(plan: Plan, stream: Stream, rules_version: str) -> Iterator[str]:
     lost = "keys that lose all their state"
     if plan.lost_keys and not stream.personal:
         lost += f", such as {', '.join(map(repr, plan.lost_keys[:_KEYS_SHOWN]))}"
+    changed = "keys whose state changes" + (", or is partly lost" if plan.is_partial else "")
+    erased = [(plan.erased_keys, "keys that were forgotten, and stay as they are")]
     figures = [
         (len(plan.lost_keys), lost),
-        (plan.changed_keys, "keys whose state changes" + ", or is partly lost" * plan.is_partial),
+        (plan.changed_keys, changed),
         (plan.new_keys, "keys that are new"),
-        *[(plan.erased_keys, "keys that were forgotten, and stay as they are")] * stream.personal,
+        *(erased if stream.personal else []),
         (plan.refused, "records that are rejected, and left out"),
         (plan.resolved_cases, "open cases that are resolved"),
         (plan.opened_cases, "cases that are opened"),

@@ -90,8 +90,8 @@ class Forwarder(Collector):
             if self._exit_at_end:
                 raise FatalError(unknown)
             log.warning(f"{unknown}; waiting for its topics")
-        if stem := self._group.stem:
-            name = await default_group(cluster, stem, self._sender.endpoint.url)
+        if base_name := self._group.base_name:
+            name = await default_group(cluster, base_name, self._sender.endpoint.url)
             self._group = self._group._replace(name=name)
         consumer = GroupConsumer(cluster, self._group, selection, self._hand_over)
         async with consumer.joined():

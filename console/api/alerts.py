@@ -79,7 +79,7 @@ class AlertsHandler:
         )
 
     async def _find(self, request: web.Request) -> tuple[Found, Summary]:
-        """An alert that the caller may not read is as absent as one that never was."""
+        """Return the alert, or raise 404 both if it is absent and if the caller may not read it."""
         alert_id, query = request.match_info["id"], Parameters(request).query(self.detectors)
         for found in await self.detectors.without_erased(
             await self.model.find(alert_id, query.detectors)

@@ -21,7 +21,7 @@ from crosswire.schemas.errors import FatalError
 from crosswire.schemas.events import Event
 from crosswire.schemas.members import with_json_numbers
 from crosswire.schemas.refusal import NoEvent, Refusal
-from crosswire.streams.client.first_verdicts import Identity
+from crosswire.streams.client.earlier_alerts import Identity
 from crosswire.streams.client.publisher import Publication, Publisher
 from crosswire.streams.client.results import EventResult, ResultWaiter
 
@@ -63,7 +63,7 @@ class EventsHandler:
             events = await self.language_model.annotate_all(events, hurried=True)
         publish = partial(self._publisher.publish, events)
         try:
-            async with asyncio.timeout(_PUBLISH_SECONDS + seconds * waits):
+            async with asyncio.timeout(_PUBLISH_SECONDS + (seconds if waits else 0)):
                 if not waits:
                     await publish()
                     return json_response({"accepted": len(events)}, 202)
@@ -100,7 +100,9 @@ class EventsHandler:
             if index % _EVENTS_PER_SLICE == _EVENTS_PER_SLICE - 1:
                 await asyncio.sleep(0)
         if causes:
-            count = f"{'at least ' * (len(causes) == MOST_CAUSES)}{len(causes):,}"
+            count = (
+                f"at least {MOST_CAUSES:,}" if len(causes) == MOST_CAUSES else f"{len(causes):,}"
+            )
             message = f"nothing was sent, as {count} of {len(records):,} events cannot be read"
             raise ApiError(422, message, accepted=0, refused=causes)
         return events, ids, indexes
@@ -165,7 +167,7 @@ def _alerts_to_give(
 def _results_response(
     results: dict[int, EventResult], alerts: list[msgspec.Raw], seconds: float
 ) -> web.Response:
-    """Only a 200 has the field `alerts`, so that nothing else can be taken for "no conflict"."""
+    """Answer a wait. Only a 200 has `alerts`, so no failure can be taken for "no conflict"."""
     unprocessed = [index for index, each in results.items() if not each.is_processed]
     refused = [
         _cause(index, each.refusal.reason, each.refusal)

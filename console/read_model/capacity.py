@@ -45,7 +45,7 @@ class Capacity:
         return most, self._keep * BYTES_PER_ALERT
 
     async def _room(self, detector: str, name: IndexName) -> int:
-        """An index may use what the others leave, and an equal share in any case."""
+        """Return an index's memory: what the others leave, and at least an equal share."""
         whole = max(0, int((self._maxmemory - _REDIS_OWN_BYTES) * _SHARE_OF_MEMORY))
         checkpoints = await self._model.checkpoints(list(self._detectors))
         used = sum(

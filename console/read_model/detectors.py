@@ -95,7 +95,7 @@ class Detectors(Mapping[str, Followed]):
         return [id for name in names for id in self[name].acknowledgements.alert_ids]
 
     async def without_erased(self, alerts: Sequence[Found]) -> list[Found]:
-        """Ask Kafka, since Redis can be behind a forget that is already committed."""
+        """Drop erased alerts. This asks Kafka, since Redis can lag behind a committed erasure."""
         erasures = {each.detector: self[each.detector].erasures for each in alerts}
         for each in filter(None, erasures.values()):
             await each.catch_up()

@@ -10,7 +10,7 @@ import msgspec
 
 from crosswire.schemas.alerts import Kind, Severity, Status
 from crosswire.streams.client.erasures import DIGEST_BYTES, digest
-from crosswire.streams.headers import judged_offset
+from crosswire.streams.headers import input_offset_of
 from crosswire.streams.kafka.records import Record
 
 _FACET_BYTES = 4
@@ -71,7 +71,7 @@ class IndexEntry(NamedTuple):
     def of(cls, alert: Summary, record: Record) -> "IndexEntry":
         return cls(
             max(record.timestamp, 0),
-            judged_offset(record),
+            input_offset_of(record),
             record.offset,
             digest(alert.id),
             digest(alert.key),

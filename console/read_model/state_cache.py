@@ -76,9 +76,8 @@ class StateCache:
         for partition in await self._cluster.partitions([changelog]):
             reader = await self._read(partition, runner, wait=0)
             for key in reader.keys:
-                if (state := reader.get(key)) and (
-                    what := runner.detector.awaits(KeyedState(state))
-                ):
+                state = reader.get(key)
+                if state and (what := runner.detector.awaits(KeyedState(state))):
                     awaiting[key] = what
         return awaiting
 

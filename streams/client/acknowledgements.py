@@ -120,7 +120,7 @@ class Acknowledgements:
         await self.catch_up()
 
     def _configuration(self) -> dict[str, object]:
-        """An acknowledgement is kept as long as an alert is, so it outlasts its own alert."""
+        """The retention is the alerts', so an acknowledgement outlasts its own alert."""
         return {
             "cleanup.policy": "compact,delete",
             "retention.ms": int(self._days * DAY * 1000),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from crosswire.schemas.alerts import Alert, EncodedAlert
-from crosswire.streams.headers import judged_offset
+from crosswire.streams.headers import input_offset_of
 from crosswire.streams.kafka.records import Partition, Record
 
 _decode_alert = msgspec.json.Decoder(Alert).decode
@@ -28,7 +28,7 @@ class StoredAlert(msgspec.Struct):
 
     @property
     def input_offset(self) -> int:
-        return judged_offset(self.record)
+        return input_offset_of(self.record)
 
 
 def alerts_in(records: Iterable[Record]) -> Iterator[EncodedAlert]:

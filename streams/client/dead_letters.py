@@ -56,8 +56,10 @@ def describe(found: StoredDeadLetter, *, show_record: bool) -> dict[str, Any]:
 
 
 def shown_field(found: StoredDeadLetter, *, show_record: bool) -> str:
-    """Further down, a field's name is a person's own words, as the name of a debt is. Once they
-    are forgotten, even the name of a fact says too much.
+    """Return as much of the rejected field's path as may be shown.
+
+    The deeper parts can be a person's own words, such as the name of a debt. Once the person is
+    forgotten, even the name of a fact says too much.
     """
     parts = 1 if found.state == "forgotten" else None if show_record else 2
     return ".".join(found.dead_letter.field.split(".")[:parts])
@@ -85,11 +87,11 @@ class _Forgotten:
 
     def has(self, found: StoredDeadLetter) -> bool:
         return found.refused_at * 1000 < self._erasures.horizon or any(
-            _came_before(found, each) or not self._is_news(found, each)
+            _came_before(found, each) or not self._is_after_return(found, each)
             for each in self._erasures_of(found)
         )
 
-    def _is_news(self, found: StoredDeadLetter, erasure: StoredAlert) -> bool:
+    def _is_after_return(self, found: StoredDeadLetter, erasure: StoredAlert) -> bool:
         """Whether the record's own time shows that it is from a person who has come back."""
         time, asked_at = self._time_of(found), _seconds(erasure.alert["time"])
         if time is None or asked_at is None:
@@ -104,7 +106,7 @@ class _Forgotten:
 
 
 def _came_before(found: StoredDeadLetter, erasure: StoredAlert) -> bool:
-    """Offsets cannot be compared across partitions, so there a close call counts as before."""
+    """Compare by offset within a partition. Across partitions, a close call counts as before."""
     request = cause_of(erasure.record)
     if request and request.partition == found.dead_letter.partition:
         return found.dead_letter.offset < request.offset
@@ -121,7 +123,7 @@ def _seconds(time: str | float | None) -> float | None:
 def _state(letter: DeadLetter, receipts: Receipts) -> State:
     if receipts.has(letter):
         return "redriven"
-    return "refused_again" if receipts.came_of_a_redrive(letter) else "waiting"
+    return "refused_again" if receipts.is_redriven_copy(letter) else "waiting"
 
 
 async def _read(cluster: Cluster, fields: FieldMap) -> AsyncIterator[StoredDeadLetter]:
@@ -132,7 +134,7 @@ async def _read(cluster: Cluster, fields: FieldMap) -> AsyncIterator[StoredDeadL
                 letter = _decode_dead_letter(record.value or b"")
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 continue
-            value = await _reread(cluster, letter) if letter.is_cut_short else letter.original
+            value = await _reread(cluster, letter) if letter.is_truncated else letter.original
             yield StoredDeadLetter(fields, letter, record.timestamp / 1000, value)
 
 

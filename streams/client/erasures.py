@@ -61,10 +61,11 @@ class Erasures:
 
     @property
     def horizon(self) -> int:
-        """Records before this time are hidden, as Kafka may have deleted a later erasure."""
+        """The time before which all records are hidden, as their erasures may have expired."""
         return int(time.time() * 1000) - self._kept_ms
 
     def hides(self, alert: Placed) -> bool:
+        """Whether the alert came before its key's latest erasure, or before the horizon."""
         if alert.timestamp < self.horizon:
             return True
         erasure = self._latest.get(alert.key)
@@ -92,7 +93,7 @@ class Erasures:
                 await self._refresh_retention()
 
     def _note(self, erasure: StoredAlert) -> None:
-        """Once partitions have been added, a key's notices can be read in any order."""
+        """Keep the later notice. After partitions are added, they can be read in any order."""
         known = self.latest(erasure.key)
         if not known or known.partition == erasure.partition or known.timestamp < erasure.timestamp:
             self._latest[erasure.key] = self._latest[digest(erasure.key)] = erasure

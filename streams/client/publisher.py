@@ -70,7 +70,7 @@ class Publisher:
             self._sender = None
 
     def _next_batch(self) -> list[_Call]:
-        """A call to an untried stream goes alone, so that a forbidden topic fails no other call."""
+        """Take the next calls. One to a new stream goes alone, so that an ACL fails no other."""
         batch: list[_Call] = []
         while self._waiting:
             call = self._waiting[0]
@@ -90,7 +90,7 @@ class Publisher:
             counts = await ensure_inputs(self._cluster, new)
             for stream in new:
                 topics = self._cluster.settings.topics(stream)
-                # No task's home is among partitions that were added to the input.
+                # The input can have more partitions than there are tasks to own them.
                 count = min(counts[n] for n in (topics.input, topics.changelog) if n in counts)
                 self._partitions[stream] = [Partition(topics.input, n) for n in range(count)]
         outbox: defaultdict[Partition, list[Outgoing]] = defaultdict(list)
@@ -122,7 +122,7 @@ def _positions(
     offsets: Mapping[Partition, list[range]],
     ahead: Mapping[Partition, int],
 ) -> Iterator[Position]:
-    """`ahead` counts the records of the earlier calls in the same batch."""
+    """Yield each event's position. `ahead` counts the records of the batch's earlier calls."""
     own = {p: islice(chain(*runs), ahead.get(p, 0), None) for p, runs in offsets.items()}
     for stream, key, _ in events:
         partition = _partition_of(partitions[stream], key.encode())

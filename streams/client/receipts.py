@@ -45,7 +45,7 @@ class Receipts:
     def has(self, letter: DeadLetter) -> bool:
         return self._record_id(letter) in self._ids
 
-    def came_of_a_redrive(self, letter: DeadLetter) -> bool:
+    def is_redriven_copy(self, letter: DeadLetter) -> bool:
         is_copy = (letter.partition, letter.offset) in self._copies
         return is_copy and letter.topic == self._input_topic
 
@@ -53,8 +53,9 @@ class Receipts:
         return self._record_id(letter), msgspec.json.encode(copy), []
 
     def _record_id(self, letter: DeadLetter) -> bytes:
-        """Identify the record, which can have two dead letters. The digest tells apart records at
-        the same offset of a recreated topic.
+        """Identify the rejected record, which can have two dead letters.
+
+        The digest tells apart records at the same offset of a recreated topic.
         """
         source = "" if letter.topic == self._input_topic else f"{letter.topic}:"
         digest = xxh3_64_hexdigest(letter.original)

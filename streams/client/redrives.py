@@ -74,7 +74,7 @@ async def redrive(
 
 
 class Redriver:
-    """Resends records. Starting one fences the others, so the receipts that it reads are all."""
+    """Resends records. Starting one fences any other, so that it reads every receipt."""
 
     def __init__(
         self,
@@ -104,7 +104,7 @@ class Redriver:
             yield cls(producer, inputs, await Receipts.read(cluster, stream), Partition(topic, 0))
 
     async def send(self, batch: Sequence[StoredDeadLetter]) -> None:
-        """Send the records and their receipts in one transaction. A partition's stay in order."""
+        """Send the records and their receipts in one transaction, in order per partition."""
         targets = [self._inputs[each.dead_letter.partition % len(self._inputs)] for each in batch]
         outbox: defaultdict[Partition, list[Outgoing]] = defaultdict(list)
         for found, target in zip(batch, targets, strict=True):

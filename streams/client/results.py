@@ -27,10 +27,10 @@ from crosswire.schemas.alerts import KINDS, EncodedAlert
 from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.streams import Stream
 from crosswire.streams.client.alerts import alerts_in
-from crosswire.streams.client.first_verdicts import Identity, first_verdicts
+from crosswire.streams.client.earlier_alerts import Identity, earlier_alerts
 from crosswire.streams.client.publisher import Publication, Publisher
 from crosswire.streams.client.worker_offsets import worker_offsets
-from crosswire.streams.headers import cause_of, judged_offset, moved_from
+from crosswire.streams.headers import cause_of, input_offset_of, moved_from
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.errors import TransientError
 from crosswire.streams.kafka.offsets import end_offsets, start_offsets
@@ -129,7 +129,7 @@ class _Effects:
 @dataclass
 class _Event:
     places: list[Position]
-    """Where it was published, and where it was repartitioned to, in aborted commits too."""
+    """Its position as published, and those of its repartitioned copies, even aborted ones."""
     identity: Identity | None
     alerts: list[Record] = field(default_factory=list)
     refusal: DeadLetter | None = None
@@ -162,7 +162,7 @@ class _Wait:
         return event
 
     def add(self, effects: _Effects) -> None:
-        """Alerts can arrive before the events' positions are known, so they are kept till then."""
+        """Match a fetch to the events, or keep it until their positions are known."""
         self._unmatched.append(effects)
         if self._events:
             self._match()
@@ -189,9 +189,9 @@ class _Wait:
         """Give each event that was dropped as a duplicate the alerts of its first copy."""
         retries = {e.identity: e for e in self._events.values() if e.identity and e.needs_search}
         if retries:
-            verdicts, since = await first_verdicts(cluster, self._stream, retries)
+            earlier, since = await earlier_alerts(cluster, self._stream, retries)
             self._note_erasures(since)
-            for identity, first in verdicts.items():
+            for identity, first in earlier.items():
                 if cause_of(first[0]) not in self._events:  # or this call has them already
                     retries[identity].alerts = first
         for event in self._events.values():
@@ -210,7 +210,7 @@ class _Wait:
         if event.places[0] in self.pending or event.needs_search:
             return EventResult(blocked_at=event.blocked_at)
         shown = (
-            each for each in event.alerts if judged_offset(each) >= self._erased.get(each.key, 0)
+            each for each in event.alerts if input_offset_of(each) >= self._erased.get(each.key, 0)
         )
         alerts = sorted(alerts_in(shown), key=lambda alert: KINDS.index(alert[0]["kind"]))
         return EventResult(True, alerts, event.refusal)
@@ -231,7 +231,7 @@ class _Wait:
             types = [alert["type"] for alert, _ in alerts_in([record])]
             if types == [self._stream.erasure_type] and cause_of(record) not in self._events:
                 self._erased[record.key] = max(
-                    judged_offset(record), self._erased.get(record.key, 0)
+                    input_offset_of(record), self._erased.get(record.key, 0)
                 )
 
 
@@ -267,7 +267,7 @@ class _TopicWatcher:
         self._polling = self._polling or asyncio.create_task(self._poll())
 
     async def _poll(self) -> None:
-        """The pauses grow with the wait, because each poll adds load to a broker that is slow."""
+        """Poll while any call waits. The pauses grow, since each poll loads a slow broker more."""
         try:
             while began := [wait.began for wait in self.waits if wait.pending]:
                 age = time.monotonic() - min(began)
@@ -292,8 +292,8 @@ class _TopicWatcher:
                 if event.outputs is None:
                     event.outputs = {k: v for at in event.places for k, v in outputs[at[0]].items()}
                     partition, offset = event.places[-1]
-                    is_near_one = offset < (notes[partition].duplicates_before or 0)
-                    event.may_be_duplicate = is_near_one and bool(event.identity)
+                    may_be_duplicate = offset < (notes[partition].duplicates_before or 0)
+                    event.may_be_duplicate = may_be_duplicate and bool(event.identity)
             wait.complete(self._positions)
 
     def _outputs(

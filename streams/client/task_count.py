@@ -10,9 +10,10 @@ _final: set[tuple[str, str, int]] = set()
 
 
 async def task_count(cluster: Cluster, changelog: str, partitions: int) -> int:
-    """Return the count in the changelog's last checkpoint or, if it has none, its `partitions`.
+    """Return the count in the changelog's last checkpoint or, if it has none, `partitions`.
 
-    It can have more partitions than that, and only then can a repartition change the count.
+    A changelog has more partitions than tasks while a repartition is under way, or after one was
+    aborted. Once the two are equal, the count cannot change until partitions are added.
     """
     identity = cluster.settings.broker, changelog, partitions
     if partitions == 1 or identity in _final:

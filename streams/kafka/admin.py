@@ -114,7 +114,7 @@ async def topic_ids(cluster: Cluster, names: Collection[str]) -> dict[str, bytes
 
 
 async def describe_topics(cluster: Cluster, names: Collection[str]) -> dict[str, TopicDescription]:
-    """Return nothing on a broker that is too old to know topics' ids."""
+    """Return each topic's id and partition count, or nothing if the broker has no ids."""
     request = TopicIdsRequest([(_NO_ID, name, {}) for name in names], False, False, False, {})
     try:
         response = await cluster.request_any(request)
@@ -127,7 +127,7 @@ async def describe_topics(cluster: Cluster, names: Collection[str]) -> dict[str,
 
 
 async def _create_replicated(cluster: Cluster, wanted: NewTopics) -> None:
-    """Ask for three replicas even if fewer brokers are up, since a topic keeps its factor."""
+    """Create topics with three replicas even if a broker is down, or with as many as fit."""
     if cluster.settings.replication:
         return await _create(cluster, wanted, cluster.settings.replication)
     try:

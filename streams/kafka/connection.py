@@ -1,4 +1,4 @@
-"""One connection to one broker: aiokafka's, with what it leaves out of quotas and SASL."""
+"""One connection to one broker: aiokafka's, with support for quotas and SASL session expiry."""
 
 import asyncio
 import math
@@ -27,10 +27,10 @@ Address = tuple[str, int]
 
 
 class Connection(AIOKafkaConnection):  # type: ignore[misc]
-    """A broker closes a connection that is used after its SASL session has ended.
+    """A connection that stops being usable before its SASL session ends.
 
-    So a connection stops being usable before then, and its owner opens another. Unlike signing in
-    again on the same one, that need not wait for the requests that are in flight.
+    The broker would close it at that point, so its owner opens another. Unlike authenticating again
+    on the same connection, that need not wait for the requests that are in flight.
     """
 
     _muted_until = -math.inf
@@ -62,7 +62,7 @@ class Connection(AIOKafkaConnection):  # type: ignore[misc]
         return connection
 
     def connected(self) -> bool:
-        """aiokafka learns of a reset a moment late, and uvloop raises RuntimeError on a write."""
+        """Also check the socket: aiokafka learns of a reset late, and a write would then raise."""
         return bool(super().connected()) and not self._writer.is_closing()
 
     @property

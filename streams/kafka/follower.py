@@ -74,7 +74,7 @@ class Follower:
     async def _follow_for(
         self, seconds: float, reader: Reader, lookups: Cluster
     ) -> AsyncIterator[list[Fetched]]:
-        """Stop early if a topic is recreated. That fails a fetch, unless none was under way."""
+        """Yield fetches for so long, or until a topic turns out to have been recreated."""
         began = checked_at = time.monotonic()
         failures = self._cluster.metadata_resets
         while reader.positions and time.monotonic() < began + seconds:
@@ -116,7 +116,7 @@ class Follower:
         return not isinstance(self.source, Partition) and not found.issuperset(self.source)
 
     def _shrunk_topics(self, ends: Mapping[Partition, int]) -> set[str]:
-        """A topic that ends before our position is a new one, even on a broker with no ids."""
+        """Return the topics that end before our position, and so are new whatever their ids."""
         shrunk = {each.topic for each, at in self._positions.items() if ends.get(each, 0) < at}
         return shrunk & {each.topic for each in ends}
 

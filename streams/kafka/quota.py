@@ -15,10 +15,11 @@ log = logging.getLogger("crosswire")
 
 
 class Quota:
-    """A broker takes a write that exceeds the quota, and then ignores that connection for a while.
+    """Slows a process's writes while a broker throttles them.
 
-    The delay grows with what all connections have written. So if every task went on writing, each
-    would soon be delayed past its transaction's timeout, and would write it all again.
+    A broker takes a write that exceeds the quota, and then ignores that connection for a while. The
+    delay grows with what all connections have written. So if every task went on writing, each would
+    soon be delayed past its transaction's timeout, and would write it all again.
     """
 
     def __init__(self) -> None:

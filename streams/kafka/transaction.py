@@ -97,7 +97,7 @@ class TransactionalProducer(Producer):
     async def send_batches(
         self, builders: Mapping[Partition, BatchBuilder]
     ) -> dict[Partition, list[range]]:
-        """Raise if a partition has shrunk: a changelog would then lack the rows written before."""
+        """Send, and raise if a partition has shrunk, since a changelog would then lack rows."""
         written = await super().send_batches(builders)
         for partition, ranges in written.items():
             if ranges[0].start < self.written_to.get(partition, 0):
@@ -119,7 +119,7 @@ class TransactionalProducer(Producer):
         await self.cluster.request_coordinator(TRANSACTION, self._id, request, _code)
 
     async def _change_timeout(self, seconds: int) -> None:
-        """Only `start` sets the timeout. Its epoch shows whether another producer came between."""
+        """Restart the producer with a new timeout, and raise if another had the id meanwhile."""
         expected = self.producer_id, self.epoch + 1
         self.transaction_seconds = seconds
         await self.start()

@@ -24,11 +24,11 @@ class Inputs(NamedTuple):
     committed: Mapping[Partition, int]
     notes: Mapping[Partition, WorkerNote]
     retained: Mapping[Partition, range]
-    """Of every detector's inputs and dead letters."""
+    """The offsets that Kafka holds, in every detector's input and dead-letter partitions."""
 
     @property
     def partitions(self) -> list[Partition]:
-        """Those of its own input, of its source topic, and of the events that it forwards."""
+        """The partitions of its input, of its source topic, and of the events that it forwards."""
         topics = (self.topics.input, self.source_topic, self.topics.forwarded)
         return [each for topic in topics for each in self.of(topic)]
 
@@ -67,7 +67,7 @@ class Inputs(NamedTuple):
 
 
 async def with_stopped(cluster: Cluster, found: Mapping[str, Stream]) -> dict[str, Stream]:
-    """Add the detectors that cannot be found by their topics, as a worker cannot create any."""
+    """Add the detectors that have no topics to be found by, because creating them failed."""
     streams = dict(found)
     with suppress(AuthError):
         for name in _setup_faults(await describe_group(cluster, cluster.settings.prefix)):

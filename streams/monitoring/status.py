@@ -47,7 +47,7 @@ class WorkerStatus(msgspec.Struct, kw_only=True):
     host: str
     partitions: int
     rules_version: str | None
-    """That of its first detector. It is None until the worker has committed."""
+    """The rules version of its first detector, or None until the worker has committed."""
     rules_versions: dict[str, str] = {}
     """By detector."""
 
@@ -73,7 +73,7 @@ class Status(msgspec.Struct, kw_only=True):
     workers: list[WorkerStatus]
     warnings: list[str]
     is_well: bool
-    """The verdict is `ok`, and there is no warning but of what only costs time."""
+    """The verdict is `ok`, and every warning is only advice on speed."""
 
     def lags(self) -> list[Lag]:
         """Return the lag on each partition that a detector reads."""
@@ -89,7 +89,7 @@ class Status(msgspec.Struct, kw_only=True):
 
 
 def lag_metric(prefix: str, lags: Iterable[Lag]) -> "GaugeMetricFamily":
-    """The labels are those of kafka_exporter, so that its dashboards carry over."""
+    """Return the lag with kafka_exporter's labels, so that its dashboards carry over."""
     from prometheus_client.core import GaugeMetricFamily  # `crosswire status` need not load it
 
     metric = GaugeMetricFamily(

@@ -21,7 +21,7 @@ def find_warnings(detectors: Sequence[Inputs]) -> Iterator[str]:
 
 
 def find_advice(detectors: Sequence[Inputs]) -> Iterator[str]:
-    """Yield what only costs time."""
+    """Yield the warnings about things that cost time and lose nothing."""
     for inputs in detectors:
         if _is_much_moved(recent := _recent(inputs)) and not _is_mostly_keyless(recent):
             yield (

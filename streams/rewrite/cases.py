@@ -34,7 +34,7 @@ class Cases:
 
 
 @dataclass
-class Settlement:
+class Reconciliation:
     """What it takes for subscribers and the rebuilt state to agree on the open cases."""
 
     resolved: list[Alert] = field(default_factory=list)
@@ -43,7 +43,7 @@ class Settlement:
     """A key, the id that a case has in its rebuilt state, and the id that it is to have."""
 
     def rename_in(self, rows: StateStore) -> None:
-        """A detector may store a case's id in any row. Ids have one length, so rows stay valid."""
+        """Replace the ids wherever rows hold them. Ids are of one length, so rows stay valid."""
         for key, old, new in self.renamed:
             rows.by_key[key] = {
                 name.replace(old, new): data.replace(old.encode(), new.encode())
@@ -52,7 +52,7 @@ class Settlement:
 
 
 @dataclass
-class Settler:
+class Reconciler:
     """Compares one key at a time. `single` is the row in which `ctx.open` keeps a type's case."""
 
     detector: str
@@ -60,33 +60,35 @@ class Settler:
     single: State[Any]
     published: Cases
     rebuilt: Cases
-    settlement: Settlement = field(default_factory=Settlement)
+    reconciliation: Reconciliation = field(default_factory=Reconciliation)
 
-    def settle(self, key: str, stored: KeyedState, rows: KeyedState, was: Iterable[bytes]) -> None:
-        """`stored` and `rows` are the key's old and new state, and `was` is the old one's data."""
+    def reconcile(
+        self, key: str, stored: KeyedState, rows: KeyedState, was: Iterable[bytes]
+    ) -> None:
+        """Compare a key's old state, `stored`, with its new `rows`. `was` is the old, encoded."""
         published, rebuilt = self.published.open.get(key, {}), self.rebuilt.open.get(key, {})
         ended = {id: _decode(each) for id, each in published.items() if id not in rebuilt}
         for _, case in stored.items(self.single):  # retention may have deleted its alert
             if case.id not in published and case.id not in rebuilt:
-                ended[case.id] = self._outline(key, case)
-        by_likeness = {_likeness(each, rows, self.single): id for id, each in ended.items()}
+                ended[case.id] = self._stand_in_alert(key, case)
+        by_identity = {_identity(each, rows, self.single): id for id, each in ended.items()}
         for id in [id for id in rebuilt if id not in published]:
             alert = _decode(rebuilt[id])
-            if same := by_likeness.pop(_likeness(alert, rows, self.single), None):
+            if same := by_identity.pop(_identity(alert, rows, self.single), None):
                 del ended[same]
-                self.settlement.renamed.append((key, id, same))
+                self.reconciliation.renamed.append((key, id, same))
             elif id in self.published.resolved or not any(id.encode() in data for data in was):
                 self._open(alert)
-        self.settlement.resolved += map(self._resolution, ended.values())
+        self.reconciliation.resolved += map(self._resolution, ended.values())
 
     def _open(self, alert: Alert) -> None:
         id = alert["id"]
         while id in self.published.resolved:  # so it is a new case to subscribers
             id = _derived_id(id, "open")
         if id != alert["id"]:
-            self.settlement.renamed.append((alert["key"], alert["id"], id))
+            self.reconciliation.renamed.append((alert["key"], alert["id"], id))
             alert = _decode(msgspec.json.encode(alert).replace(alert["id"].encode(), id.encode()))
-        self.settlement.opened.append(alert)
+        self.reconciliation.opened.append(alert)
 
     def _resolution(self, opened: Alert) -> Alert:
         return {
@@ -99,7 +101,7 @@ class Settler:
             "detail": {**opened["detail"], "because": "reprocessed"},
         }
 
-    def _outline(self, key: str, case: Any) -> Alert:
+    def _stand_in_alert(self, key: str, case: Any) -> Alert:
         return {
             "id": case.id,
             "case_id": case.id,
@@ -118,8 +120,8 @@ class Settler:
         }
 
 
-def _likeness(alert: Alert, rows: KeyedState, single: State[Any]) -> tuple[str, ...]:
-    """Two cases are one if a key can have only one of their type, or if they have one cause."""
+def _identity(alert: Alert, rows: KeyedState, single: State[Any]) -> tuple[str, ...]:
+    """Return what makes two cases the same: their cause, unless a key has one of the type."""
     cause = () if rows.has(single, alert["type"]) else (alert["cause"], *alert["events"])
     return alert["kind"], alert["type"], alert["severity"], *cause
 

@@ -18,7 +18,7 @@ from crosswire.streams.kafka.producer import BatchBuilder
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition, partition_for
 from crosswire.streams.rewrite.events import Input
-from crosswire.streams.rewrite.stored import Stored
+from crosswire.streams.rewrite.stored import StoredState
 from crosswire.streams.rewrite.transaction import Rewrite
 from crosswire.streams.runtime.decoding import Refused
 from crosswire.streams.runtime.processor import Processor, apply_or_drop
@@ -53,7 +53,7 @@ class Draft:
         self._forwarded: list[tuple[float, int, Event]] = []
 
     def copy(self, task: TaskState, key: str) -> None:
-        """Take a key over as it is stored."""
+        """Copy a key's stored state unchanged."""
         self.rows.by_key[key] = task.keyed.by_key[key]
         self.rows.drop_cached(key)
         if key in task.arrivals.times:
@@ -105,8 +105,8 @@ class Draft:
             await asyncio.sleep(0)
         del self._forwarded[:most]
 
-    async def write(self, rewrite: Rewrite, stored: Stored, tasks: int) -> None:
-        """Send what differs from the stored state: each key to its owner among so many tasks."""
+    async def write(self, rewrite: Rewrite, stored: StoredState, tasks: int) -> None:
+        """Send the rows that differ from the stored ones, partitioned for `tasks` tasks."""
         changelog = _ChangelogWriter(rewrite, stored, self._processor.row_format, self.arrivals)
         by_key, unmoved = self.rows.by_key, set[str]()
         for number, task in enumerate(stored.tasks):
@@ -130,7 +130,7 @@ class Draft:
 
 class _ChangelogWriter:
     def __init__(
-        self, rewrite: Rewrite, stored: Stored, row_format: int, arrivals: dict[str, float]
+        self, rewrite: Rewrite, stored: StoredState, row_format: int, arrivals: dict[str, float]
     ) -> None:
         self._rewrite = rewrite
         self._topic = stored.tasks[0].partitions.changelog.topic
@@ -155,7 +155,9 @@ class _ChangelogWriter:
             await self._rewrite.send(batches)
 
 
-async def take_forwarded(cluster: Cluster, stored: Stored, processor: Processor) -> list[Event]:
+async def take_forwarded(
+    cluster: Cluster, stored: StoredState, processor: Processor
+) -> list[Event]:
     """Take every forwarded event that has yet to be applied, and move the cursors past them.
 
     The rows that held them stay in `stored`, and since no draft has them, they are deleted.

@@ -48,10 +48,10 @@ async def events_between(
     first: Boundary,
     last: Boundary,
 ) -> AsyncIterator[list[Input]]:
-    """Yield the events in small groups, as they were published and not the tasks' copies of them.
+    """Yield the events in small groups, from the original records and not repartitioned copies.
 
-    Partitions are merged by their records' timestamps. Records that lack their key are put in
-    order as a task would do it.
+    Partitions are merged by their records' timestamps. Records that lack their key are put in order
+    as a task would do it.
     """
     size = max(_FETCHED_BYTES // len(last.positions), _LEAST_PARTITION_BYTES)
     fetches = {}
@@ -61,7 +61,7 @@ async def events_between(
         fetches[source] = _records(
             reader, source, source.topic != partitions.home.topic, first, last
         )
-    decoder, order = GroupDecoder(lambda *_: None), _Reorder(partitions.spread)
+    decoder, order = GroupDecoder(lambda *_: None), _Reorder(partitions.multi_partition_topics)
     async for sources, records in _merged(fetches):
         events: list[Event | Refused] = []
         while rest := records[len(events) :]:
@@ -72,12 +72,12 @@ async def events_between(
 
 
 async def _records(
-    reader: Reader, source: Partition, is_foreign: bool, first: Boundary, last: Boundary
+    reader: Reader, source: Partition, is_source: bool, first: Boundary, last: Boundary
 ) -> AsyncIterator[deque[Record]]:
     position = first.positions.get(source, 0)
     earlier, later = first.skipped.get(source, ()), last.skipped.get(source, ())
     async for fetched in reader.read_to(last.positions):
-        if is_foreign:
+        if is_source:
             records = next(events_among([fetched.records]))
         else:
             records = [each for each in fetched.records if not (each.headers and moved_from(each))]
@@ -115,8 +115,8 @@ async def _merged(
 class _Reorder:
     """Holds back the records that lack their key, and those that follow one of the same key."""
 
-    def __init__(self, spread: Set[str]) -> None:
-        self._spread = spread
+    def __init__(self, multi_partition_topics: Set[str]) -> None:
+        self._multi_partition_topics = multi_partition_topics
         self._buffer = ReorderBuffer()
         self._held: dict[int, Input] = {}
         self._keys: Counter[str] = Counter()
@@ -128,7 +128,11 @@ class _Reorder:
             if self._held:
                 yield from self.release(record.timestamp - SLACK_MS - 1)
             is_keyed = record.key == event.key.encode() and event.key not in self._keys
-            if is_keyed or isinstance(event, Refused) or source.topic not in self._spread:
+            if (
+                is_keyed
+                or isinstance(event, Refused)
+                or source.topic not in self._multi_partition_topics
+            ):
                 yield each
                 continue
             number, stamp = next(self._numbers), record.timestamp

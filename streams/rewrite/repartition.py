@@ -28,7 +28,7 @@ from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, cooperatively, 
 from crosswire.streams.rewrite.events import Boundary, Input, events_between
 from crosswire.streams.rewrite.stored import (
     Changelog,
-    Stored,
+    StoredState,
     count_tasks,
     read_stored,
     task_partitions,
@@ -180,7 +180,7 @@ def _is_placed(key: bytes, partition: int, counts: Set[int]) -> bool:
 async def _process_backlog(
     cluster: Cluster,
     rewrite: Rewrite,
-    stored: Stored,
+    stored: StoredState,
     processor: Processor,
     ends: Mapping[Partition, int],
 ) -> Draft:
@@ -210,7 +210,7 @@ async def _process_backlog(
 
 
 class _Output:
-    """The backlog's alerts are numbered on from past every offset, which keeps them in order."""
+    """Collects the backlog's output. Its alerts count as later than every input offset."""
 
     def __init__(self, partitions: TaskPartitions, position: int) -> None:
         self._partitions = partitions
@@ -236,20 +236,20 @@ class _Output:
 
 
 def _new_tasks(
-    layout: Sequence[TaskPartitions], stored: Stored, ends: Mapping[Partition, int]
+    layout: Sequence[TaskPartitions], stored: StoredState, ends: Mapping[Partition, int]
 ) -> list[TaskState]:
     """Hand each partition's cursor to the task that reads it now."""
     tasks = [TaskState(partitions, time.time) for partitions in layout]
     for task in tasks:
         task.partitions.repartitions = stored.tasks[0].partitions.repartitions + 1
         task.has_normal_keys = all(old.has_normal_keys for old in stored.tasks)
-        task.begun = {topic: {} for old in stored.tasks for topic in old.begun}
+        task.other_cursors = {topic: {} for old in stored.tasks for topic in old.other_cursors}
     for old in stored.tasks:
         for source, cursor in old.cursors.items():
             moved_on = replace(cursor, position=ends.get(source, cursor.position))
             tasks[source.number % len(tasks)].begin_reading(source, moved_on)
-        for topic, cursors in old.begun.items():
+        for topic, cursors in old.other_cursors.items():
             if topic and topic not in old.partitions.groups:  # a source topic of earlier rules
                 for number, cursor in cursors.items():
-                    tasks[number % len(tasks)].begun[topic][number] = cursor
+                    tasks[number % len(tasks)].other_cursors[topic][number] = cursor
     return tasks

@@ -24,11 +24,11 @@ from crosswire.streams.kafka.admin import configurations
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower
 from crosswire.streams.kafka.offsets import start_offsets
-from crosswire.streams.rewrite.cases import Cases, Settlement, Settler
+from crosswire.streams.rewrite.cases import Cases, Reconciler, Reconciliation
 from crosswire.streams.rewrite.checkpoints import commit
 from crosswire.streams.rewrite.draft import SENT_AT_ONCE, Draft, cooperatively, take_forwarded
 from crosswire.streams.rewrite.events import Boundary, Input, events_between
-from crosswire.streams.rewrite.stored import Stored, read_stored
+from crosswire.streams.rewrite.stored import StoredState, read_stored
 from crosswire.streams.rewrite.transaction import Rewrite, pause_limit, rewriting
 from crosswire.streams.runtime.collector import RecordCollector
 from crosswire.streams.runtime.inbox import HELD_KEY
@@ -52,7 +52,7 @@ class Plan(NamedTuple):
     lost_entries: Counter[str]
     """If so, how many entries of each kind the keys lose, such as a project's rules."""
     keys: int
-    """Of the stored state, as are the next three."""
+    """How many keys the stored state has. The next three fields are about those keys."""
     lost_keys: list[str]
     changed_keys: int
     erased_keys: int
@@ -64,7 +64,7 @@ class Plan(NamedTuple):
 class Reprocessing:
     """Call `prepare`, and then `swap` if its plan is wanted. Only `swap` writes to Kafka.
 
-    `was_erased` tells a key whose stored state must stay, and `single_case` is as for `Settler`.
+    `was_erased` tells a key whose stored state must stay, and `single_case` is as for `Reconciler`.
     """
 
     def __init__(
@@ -97,9 +97,9 @@ class Reprocessing:
             self._done = Boundary(stored.firsts)
         await self._read_alerts(committed=True)
         await self._catch_up(stored, on_progress)
-        return await self._plan(stored, await self._settle(stored), count)
+        return await self._plan(stored, await self._reconcile(stored), count)
 
-    async def swap(self, max_pause: int | None) -> tuple[int, Settlement]:
+    async def swap(self, max_pause: int | None) -> tuple[int, Reconciliation]:
         """Return how many events the new state is built from, and what became of the cases."""
         cluster, processor = self._cluster, self._processor
         # The swap does less than `prepare` did, plus the events that have come since it began.
@@ -109,25 +109,27 @@ class Reprocessing:
             await self._read_alerts(committed=False)
             alerts = await self._finish_forwarded(stored)
             await self._catch_up(stored, lambda _: None)
-            settlement = await self._settle(stored)
-            settlement.rename_in(self._draft.rows)
+            reconciliation = await self._reconcile(stored)
+            reconciliation.rename_in(self._draft.rows)
             alerts += [
                 each for key, each in self._history.erasures.items() if key not in self._erased
             ]
-            await _send(rewrite, stored, [*alerts, *settlement.resolved, *settlement.opened])
+            await _send(
+                rewrite, stored, [*alerts, *reconciliation.resolved, *reconciliation.opened]
+            )
             await self._draft.write(rewrite, stored, len(stored.tasks))
             for task in stored.tasks:
                 task.has_normal_keys = processor.merges_keys
             await commit(rewrite, stored.tasks, processor)
-        return self._draft.events, settlement
+        return self._draft.events, reconciliation
 
     async def _read_alerts(self, *, committed: bool) -> None:
         async for fetched in self._alerts.catch_up(committed=committed):
             self._published.add(alerts_in(fetched.records))
 
-    async def _finish_forwarded(self, stored: Stored) -> list[Alert]:
-        """The rebuilt state has the forwarded events that still wait, so raise their alerts now."""
-        output = _Kept()
+    async def _finish_forwarded(self, stored: StoredState) -> list[Alert]:
+        """Raise the alerts of forwarded events that still wait, as the rebuild applies those."""
+        output = _AlertBuffer()
         old = Draft(self._processor, output)
         for event in await take_forwarded(self._cluster, stored, self._processor):
             owner = stored.owner(event.key)
@@ -138,7 +140,7 @@ class Reprocessing:
         self._published.add(output.alerts)
         return [alert for alert, _ in output.alerts]
 
-    async def _catch_up(self, stored: Stored, on_progress: Callable[[int], None]) -> None:
+    async def _catch_up(self, stored: StoredState, on_progress: Callable[[int], None]) -> None:
         """Bring the draft to where the tasks are."""
         draft, partitions = self._draft, stored.tasks[0].partitions
         async for inputs in events_between(
@@ -156,7 +158,7 @@ class Reprocessing:
         if self._stream.erasure_type:
             await self._keep_erased(stored)
 
-    def _fire_past_timers(self, key: str, stored: Stored) -> None:
+    def _fire_past_timers(self, key: str, stored: StoredState) -> None:
         """Fire the timers that the clock has fired already, or the worker would do so again."""
         processor, draft, owner = self._processor, self._draft, stored.owner(key)
         arrival = draft.arrivals[key] = owner.arrivals.times.get(key) or draft.arrivals[key]
@@ -170,18 +172,18 @@ class Reprocessing:
             self._history.add_alerts(processor.fire_timer(key, draft.rows), None)
         draft.rows.undo_log.clear()
 
-    async def _keep_erased(self, stored: Stored) -> None:
-        """The input may hold an erased key's events, and no longer the request that erased them."""
+    async def _keep_erased(self, stored: StoredState) -> None:
+        """Keep erased keys as stored. The input may have their events but not the erasure."""
         for task in stored.tasks:
             async for key in cooperatively(task.keyed.by_key):
                 if key != HELD_KEY and self._was_erased(_state_of(key, task.keyed)):
                     self._erased.add(key)
                     self._draft.copy(task, key)
 
-    async def _settle(self, stored: Stored) -> Settlement:
+    async def _reconcile(self, stored: StoredState) -> Reconciliation:
         published, rebuilt = self._published, self._history.cases
         name, version = self._stream.detector, self._processor.rules_version
-        settler = Settler(name, version, self._single_case, published, rebuilt)
+        reconciler = Reconciler(name, version, self._single_case, published, rebuilt)
         keys, kind = published.open.keys() | rebuilt.open.keys(), self._single_case
         for task in stored.tasks:
             async for key in cooperatively(task.keyed.by_key):
@@ -193,11 +195,11 @@ class Reprocessing:
             if key not in new.by_key:
                 rebuilt.open.pop(key, None)
             was = old.by_key.get(key, {}).values()
-            settler.settle(key, _state_of(key, old), _state_of(key, new), was)
-        return settler.settlement
+            reconciler.reconcile(key, _state_of(key, old), _state_of(key, new), was)
+        return reconciler.reconciliation
 
-    async def _is_partial(self, stored: Stored) -> bool:
-        if any(SKIPPED_LOST_EVENTS in task.begun for task in stored.tasks):
+    async def _is_partial(self, stored: StoredState) -> bool:
+        if any(SKIPPED_LOST_EVENTS in task.other_cursors for task in stored.tasks):
             return True  # a topic that was recreated starts at offset 0 again
         firsts, partitions = stored.firsts, stored.tasks[0].partitions
         starts = await start_offsets(self._cluster, firsts)
@@ -206,7 +208,9 @@ class Reprocessing:
             "compact" in each.get("cleanup.policy", "") for each in settings.values()
         )
 
-    async def _plan(self, stored: Stored, settlement: Settlement, count: CountEntries) -> Plan:
+    async def _plan(
+        self, stored: StoredState, reconciliation: Reconciliation, count: CountEntries
+    ) -> Plan:
         new, normal_key = self._draft.rows.by_key, self._processor.normal_key
         is_partial, lost_entries = await self._is_partial(stored), Counter[str]()
         keys, changed, lost = 0, 0, list[str]()
@@ -239,8 +243,8 @@ class Reprocessing:
             changed_keys=changed,
             erased_keys=len(self._erased),
             new_keys=len(new) - (keys - len(lost)),
-            resolved_cases=len(settlement.resolved),
-            opened_cases=len(settlement.opened),
+            resolved_cases=len(reconciliation.resolved),
+            opened_cases=len(reconciliation.opened),
         )
 
 
@@ -264,7 +268,7 @@ class _History:
         self.refused += not isinstance(refusal, NoEvent)
 
 
-class _Kept:
+class _AlertBuffer:
     def __init__(self) -> None:
         self.alerts: list[EncodedAlert] = []
 
@@ -275,7 +279,7 @@ class _Kept:
         raise NotImplementedError("a forwarded event has no record to reject")
 
 
-async def _send(rewrite: Rewrite, stored: Stored, alerts: Sequence[Alert]) -> None:
+async def _send(rewrite: Rewrite, stored: StoredState, alerts: Sequence[Alert]) -> None:
     """Send each alert as if a timer of its key had raised it."""
     output = RecordCollector(stored.tasks[0].partitions, time.time)
     for alert in alerts:

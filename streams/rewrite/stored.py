@@ -22,7 +22,7 @@ from crosswire.streams.runtime.task_state import TaskState
 
 
 @dataclass
-class Stored:
+class StoredState:
     """Each task's state as it would restore it."""
 
     tasks: list[TaskState] = field(default_factory=list)
@@ -98,11 +98,11 @@ def _lost() -> None:
 
 async def read_stored(
     cluster: Cluster, stream: Stream, processor: Processor, changelog: Changelog | None = None
-) -> Stored:
+) -> StoredState:
     """Read the changelog, or the rest of it. Raise for whatever would stop a task."""
     changelog = changelog or Changelog(cluster, stream, processor)
     await changelog.catch_up()
-    stored, tasks = Stored(committed_at=changelog.committed_at), len(changelog.tasks)
+    stored, tasks = StoredState(committed_at=changelog.committed_at), len(changelog.tasks)
     for state in changelog.tasks:
         partitions = state.partitions
         if (checkpoint := state.finish_loading()) and checkpoint.partitions != tasks:
@@ -122,12 +122,12 @@ async def read_stored(
         for source, cursor in state.cursors.items()
         if source.topic in state.partitions.event_topics
     }
-    stored.processed = Boundary(positions, await _on_their_way(cluster, stored.tasks))
+    stored.processed = Boundary(positions, await _in_transit(cluster, stored.tasks))
     return stored
 
 
 async def _was_merging(cluster: Cluster, state: TaskState) -> bool:
-    """Its next owner must learn this, or new records would overtake those that are still held."""
+    """Whether the task was merging. It must go on, or new records would overtake held ones."""
     topic = state.partitions.source_topic
     if not (topic and state.source_positions):
         return False
@@ -135,7 +135,7 @@ async def _was_merging(cluster: Cluster, state: TaskState) -> bool:
     return any(note.merging for _, note in found.values())
 
 
-async def _on_their_way(cluster: Cluster, tasks: list[TaskState]) -> dict[Partition, set[int]]:
+async def _in_transit(cluster: Cluster, tasks: list[TaskState]) -> dict[Partition, set[int]]:
     """Find the records that were repartitioned, and whose copies are held or still to be read."""
     origins: defaultdict[Partition, set[int]] = defaultdict(set)
     for state in tasks:

@@ -42,7 +42,7 @@ class Rewrite:
         self._beating = asyncio.Lock()
         self._beats = 0
         self._busy: Collection[Partition] = ()
-        """Being written to, which shows life as well. A partition takes one send at a time."""
+        """The partitions that a send is under way to, which get no heartbeat meanwhile."""
         self._heartbeats: asyncio.Task[None] | None = None
 
     async def lock(self, cluster: Cluster, stream: Stream) -> bool:
@@ -79,7 +79,7 @@ class Rewrite:
         await self._producer.start()
 
     async def finish_beating(self) -> None:
-        """End the heartbeats between two of them, so that none is on its way."""
+        """Stop the heartbeats, once none is in flight."""
         async with self._beating:
             self._check()
             self.stop()

@@ -1,4 +1,4 @@
-"""Tells a task when no event that Kafka had at some moment is still on its way to it."""
+"""Lets a task wait until it has processed every event that Kafka had at some moment."""
 
 import asyncio
 import time
@@ -43,7 +43,8 @@ async def wait_for_earlier_events(cluster: Cluster, state: TaskState) -> None:
 async def wait_for_held_records(cluster: Cluster, state: TaskState) -> None:
     """Return once a new record cannot overtake any that has been read from the source topic.
 
-    That is so when every home has let go of what it held, and this task has processed its share.
+    That is so when every task has emptied its reorder buffer of them, and this one has processed
+    its share.
     """
     home = state.partitions.home
     await wait_for_commits(cluster, state, state.source_positions, Backoff())

@@ -50,7 +50,7 @@ class DetectorBinding:
     task_count: int = 0
     """It is 0 until the detector's topics have been found or created."""
     fault: FatalError | None = None
-    """Why they could not be."""
+    """Why the topics could not be found or created."""
 
 
 class WorkerMetrics:
@@ -86,7 +86,7 @@ class WorkerContext:
     _last_logged: dict[str, float] = field(default_factory=dict)
 
     async def describe(self, topic: str) -> TopicDescription:
-        """Describe a topic as it was a moment ago, which is too short a time to recreate it."""
+        """Describe a topic. The answer is cached for too short a time to recreate the topic."""
         found_at, found = self._topics.get(topic, (-inf, _UNKNOWN))
         if (now := time.monotonic()) - found_at > TOPIC_ID_SECONDS:
             found = (await describe_topics(self.lookups, [topic])).get(topic, _UNKNOWN)

@@ -36,6 +36,8 @@ class _AsPublished:
 
 
 class GroupDecoder:
+    """Turns records into events. A record that is rejected or ignored becomes a `Refused`."""
+
     def __init__(self, on_refusal: Callable[[Refusal, Record], None]) -> None:
         self._on_refusal = on_refusal
         self._kept: tuple[Processor, Record, Decoded] | None = None
@@ -64,7 +66,7 @@ class GroupDecoder:
         return events
 
     def keep(self, events: Decoded, first: Record, processor: Processor) -> None:
-        """Take back the events that a time slice had no time for."""
+        """Keep the events that a time slice did not get to, for the next call of `decode`."""
         self._kept = processor, first, events
 
     def _decode_whole(self, record: Record, processor: Processor) -> Event | Refused:
@@ -78,7 +80,7 @@ class GroupDecoder:
 
 
 def events_among(groups: Iterable[list[Record]]) -> Iterator[list[Record]]:
-    """Leave out what is no event in somebody else's topic.
+    """Drop the records of a source topic that are not events.
 
     A tombstone there deletes a row of a compacted topic. And if the topic is another detector's
     input, it holds the records that were repartitioned within it twice.

@@ -58,7 +58,7 @@ class App(faust.App):
         self.task_counts: dict[str, int] = {}
         """How many tasks each input topic has."""
         self.announced: dict[str, int] = {}
-        """What that was when the worker last asked to join the group."""
+        """The task counts with which the worker last joined the group."""
         super().__init__(
             settings.prefix,
             broker="kafka://",  # only picks the driver; _GroupThread connects by our settings
@@ -209,7 +209,7 @@ class _Tables(TableManager):
 
 
 class _Daemon(WorkerThread):
-    """A broker that does not answer must not keep the process from ending."""
+    """A daemon thread, so that a broker that does not answer cannot keep the process alive."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -262,7 +262,7 @@ class _GroupThread(driver.AIOKafkaConsumerThread):
         consumer._coordinator.request_rejoin()
 
     async def _stay_in_group(self) -> None:
-        """aiokafka leaves the group if it is not polled, and halts on an error until it is."""
+        """Keep polling, or aiokafka would leave the group, or halt on an error."""
         while not self.should_stop:
             try:
                 await self._ensure_consumer().getmany(timeout_ms=5_000)

@@ -29,7 +29,7 @@ EndOffsets = dict[str, dict[int, int]]
 
 
 class Forwarded(msgspec.Struct, Generic[E], array_like=True, gc=False):
-    """An event, with the place where the record that it stems from was published."""
+    """An event, with the position of the record that forwarded it."""
 
     sequence: int
     """The order of publishing, as far as it is known. It orders events of equal times."""
@@ -80,7 +80,7 @@ class Inbox:
         self._release: _Release | None = None
         self._due: list[Event] = []
         self._later: dict[int, list[Forwarded[Any]]] = {}
-        """What the release leaves of each batch."""
+        """The events of each batch that are not due in this release."""
 
     def __bool__(self) -> bool:
         return bool(self._batches)

@@ -65,7 +65,7 @@ class PrometheusMetrics(WorkerMetrics):
 
 
 class _Histogram(Collector):
-    """Takes a commit's values at once. The library's would add a tenth to the cost of an alert."""
+    """A histogram that takes many values at once. The library's adds a tenth to an alert's cost."""
 
     def __init__(self, name: str, meaning: str) -> None:
         self._name, self._meaning = name, meaning

@@ -16,10 +16,11 @@ def transactional_id(settings: Settings, stream: Stream, task: int | str) -> str
 
 
 class TaskPartitions:
-    """Task n of N owns the keys that hash to n, and its *home* is partition n of the input.
+    """The partitions of one task.
 
-    It also reads every partition p with p % N == n, of the source topic and of an input that has
-    grown past N. What it finds there for other tasks' keys is repartitioned to their homes.
+    Task n of N owns the keys that hash to n, and its *home* is partition n of the input. It also
+    reads every partition p with p % N == n, of the source topic and of an input that has grown past
+    N. What it finds there for other tasks' keys is repartitioned to their homes.
     """
 
     def __init__(
@@ -44,8 +45,8 @@ class TaskPartitions:
         if topics.forwarded:
             self.inbox = Partition(topics.forwarded, number)
             self.groups[topics.forwarded] = settings.prefix
-        self.spread = {topic for topic in self.groups if counts.get(topic, 0) > 1}
-        """Those of them that have several partitions, and so can mix up a key's records."""
+        self.multi_partition_topics = {topic for topic in self.groups if counts.get(topic, 0) > 1}
+        """The topics read that have several partitions, and so can reorder a key's records."""
         self._by_topic = {
             topic: [Partition(topic, n) for n in range(tasks if topic in self.groups else count)]
             for topic, count in counts.items()

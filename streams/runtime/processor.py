@@ -32,7 +32,7 @@ class Processor(RowFormat, Protocol):
     ignores: Callable[[Event], bool] | None
     """Picks out the events that are to be dropped, wherever their keys belong. It never raises."""
     prepare: Callable[[Sequence[Event]], None] | None
-    """Is shown the events that are about to be processed. It changes no result and never raises."""
+    """Gets the events that are about to be processed. It changes no result and never raises."""
     outcomes: dict[str, int]
     """The number of events processed, by outcome. The runtime reads and resets these counts."""
 
@@ -42,7 +42,7 @@ class Processor(RowFormat, Protocol):
         """Decode a record whose value alone was refused."""
 
     def process(self, event: Event, state: StateStore, record: Record, /) -> Sequence[EncodedAlert]:
-        """The record's timestamp shows an event that is dated ahead, however late it is read."""
+        """Return an event's alerts. The record's timestamp tells whether it is dated ahead."""
 
     def process_forwarded(
         self, events: Sequence[Event], state: StateStore, /
@@ -69,7 +69,7 @@ def apply_or_drop(
     state: StateStore,
     on_drop: Callable[[Refusal], None] = lambda _: None,
 ) -> Sequence[EncodedAlert]:
-    """The events that forwarded these have taken effect, so one that fails can only be dropped."""
+    """Apply forwarded events. One that fails is dropped, as its sender has taken effect."""
     try:
         return processor.process_forwarded(forwarded, state)
     except Refusal as refusal:

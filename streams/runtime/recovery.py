@@ -98,7 +98,7 @@ async def restore(
 async def _normalize_keys(
     cluster: Cluster, state: TaskState, processor: Processor, on_progress: Callable[[], None]
 ) -> None:
-    """Follow a change in how keys are spelled, such as from FED to fed.
+    """Adopt the rows that were stored under another spelling of a key, such as FED for fed.
 
     The two can belong to different tasks. So each task reads the whole changelog once, before its
     first event. The old rows are ignored from then on, and never deleted, as some task may not have
@@ -183,14 +183,14 @@ async def begin_new_partitions(
 
     `start = "latest"` holds only for the partitions that a source topic has when it is first read.
     """
-    state.partitions.spread |= {each.topic for each in partitions if each.number}
+    state.partitions.multi_partition_topics |= {each.topic for each in partitions if each.number}
     new = [each for each in state.partitions.read_here(partitions) if each not in state.cursors]
     positions = await start_offsets(cluster, new)
-    if (topic := state.partitions.source_topic) and topic not in state.begun:
+    if (topic := state.partitions.source_topic) and topic not in state.other_cursors:
         if stream.start == "latest":
             skipped = [each for each in new if each.topic == topic]
             positions |= await end_offsets(cluster, skipped, committed=True)
-        state.begun[topic] = {}
+        state.other_cursors[topic] = {}
     for source, position in positions.items():
         state.begin_reading(source, Cursor(position, first=position))
     return new
@@ -222,7 +222,7 @@ async def check_positions(cluster: Cluster, state: TaskState, skip_lost_events: 
             )
         if cause:
             log.warning("skipping lost events", cause=cause)
-            state.begun[SKIPPED_LOST_EVENTS] = {}
+            state.other_cursors[SKIPPED_LOST_EVENTS] = {}
             if first < start <= position:  # only records that were held are lost
                 held[:] = [offset for offset in held if offset >= start]
             else:

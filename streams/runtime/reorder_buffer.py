@@ -20,8 +20,8 @@ from crosswire.streams.headers import Unordered, in_order
 from crosswire.streams.kafka.records import Headers, Record
 
 SLACK_MS = 1_000
-"""Batches that a producer sends at once reach their partitions in any order. So records whose
-timestamps are this close go by their events' times."""
+"""Records whose timestamps are this close are ordered by their events' times, since the batches
+that a producer sends at once reach their partitions in any order."""
 MOST_RECORDS, MOST_BYTES = 100_000, 32 << 20
 
 _Origin = tuple[int, str | None]
@@ -38,7 +38,7 @@ class Held(msgspec.Struct, order=True, gc=False):
     key: bytes
     value: bytes
     packed_headers: bytes
-    """As objects they would take four times the memory of all the rest."""
+    """Packed, since as objects they would take four times the memory of all the rest."""
 
     @property
     def headers(self) -> Headers:
@@ -156,7 +156,7 @@ class ReorderBuffer:
 
 
 def room_for(record: Record) -> int:
-    """Return as how many of MOST_RECORDS a record counts, so that large ones fit MOST_BYTES."""
+    """Return how many of MOST_RECORDS a record counts as, so that large ones fit MOST_BYTES."""
     return 1 + len(record.value or b"") * MOST_RECORDS // MOST_BYTES
 
 

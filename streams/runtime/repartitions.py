@@ -1,4 +1,4 @@
-"""What a worker does about changelog partitions that are not its tasks'."""
+"""Notices when `crosswire repartition` has given a detector more tasks."""
 
 import time
 from contextlib import suppress
@@ -17,7 +17,7 @@ _APPEND_SECONDS = 3_600
 
 
 class RepartitionWatcher:
-    """Such partitions come of a repartition that has ended, is under way, or was killed."""
+    """Watches the changelog partitions that a repartition, finished or not, has added."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster

@@ -102,7 +102,7 @@ class Reporter:
         await producer.end()
 
     def _count(self, counts: Counter[str]) -> None:
-        """Older records count for less as new ones come, and for nothing after an idle hour."""
+        """Update the recent counts. Older records weigh less, and nothing after an idle hour."""
         recent, now = self._recent, time.monotonic()
         new = RecentCounts(counts["read"], counts["late"], counts["misplaced"], counts["keyless"])
         total = new.read + new.moved

@@ -36,7 +36,7 @@ from crosswire.streams.runtime.reporting import Reporter
 from crosswire.streams.runtime.scheduler import COMMIT_INTERVAL
 from crosswire.streams.runtime.source_merge import SourceMerge
 from crosswire.streams.runtime.task_state import MOST_UNSENT_BYTES, TaskState
-from crosswire.streams.runtime.timers import keep_time
+from crosswire.streams.runtime.timers import run_timers
 from crosswire.streams.runtime.watermarks import POLL_SECONDS, Watermarks
 from crosswire.streams.topics import check_configuration
 
@@ -53,10 +53,11 @@ log = structlog.get_logger()
 
 
 class Task:
-    """`_run` commits, while other loops fetch and process, fire timers and watch the topics.
+    """Runs one detector on one partition.
 
-    So the next records are processed while the last transaction is written. After any failure the
-    task discards its in-memory state, and initializes again from the changelog.
+    `_run` commits, while other loops fetch and process, fire timers and watch the topics. So the
+    next records are processed while the last transaction is written. After any failure the task
+    discards its in-memory state, and initializes again from the changelog.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class Task:
         self._topic_ids: dict[str, bytes | None] = {}
         self._last_producer = -1, -1
         self._written_to: dict[Partition, int] = {}
-        self._restores_in_vain = 0
+        self._restores_without_progress = 0
         self._state: TaskState | None = None
         self._is_assigned = self._is_restoring = self._must_finish = False
         self._main: asyncio.Task[None] | None = None
@@ -217,7 +218,7 @@ class Task:
                 state = await restore(cluster, binding, partitions, context, self._note_restoring)
             finally:
                 self._is_restoring = False
-            self._restores_in_vain += 1
+            self._restores_without_progress += 1
             self._written_to.clear()
             self._keep(state)
         producer.written_to = self._written_to
@@ -248,7 +249,7 @@ class Task:
             self._watch_topics(state, merge),
             merge.run(self._context.lookups, self._report_all),
             watermarks.run(flush),
-            keep_time(self.binding, state, self._context, self._is_behind, flush),
+            run_timers(self.binding, state, self._context, self._is_behind, flush),
         ]
         if self.binding.processor.forwarded_type:
             work.append(release_forwarded(self.binding, state, self._context, flush))
@@ -333,8 +334,8 @@ class Task:
         self, state: TaskState, source: Partition, batches: FetchedBatches, watermarks: Watermarks
     ) -> None:
         """Pass the fetched records to the Faust agent, one time slice at a time, until a pause."""
-        is_foreign = source.topic == state.partitions.source_topic
-        queue = RecordQueue(events_among(batches.groups()) if is_foreign else batches.groups())
+        is_source = source.topic == state.partitions.source_topic
+        queue = RecordQueue(events_among(batches.groups()) if is_source else batches.groups())
         is_live = batches.position >= self._ends[source] and source != state.partitions.inbox
         while queue:
             if source in watermarks.paused:
@@ -402,13 +403,13 @@ class Task:
         return any(cursor.position < self._ends.get(each, 0) for each, cursor in cursors.items())
 
     def _note_restoring(self) -> None:
-        if self._restores_in_vain < 2:  # to restore over and over is no progress
+        if self._restores_without_progress < 2:  # to restore over and over is no progress
             self.progress_at = time.monotonic()
 
     def _note_progress(self) -> None:
         if self.fault:
             log.info("running again", task=self._id)
-        self.progress_at, self.fault, self._restores_in_vain = time.monotonic(), None, 0
+        self.progress_at, self.fault, self._restores_without_progress = time.monotonic(), None, 0
 
 
 def _follow(reader: Reader, state: TaskState, paused: Collection[Partition]) -> None:

@@ -58,18 +58,18 @@ class TaskState:
         self.arrivals = Arrivals(self.keyed)
         self.inbox = Inbox(self.keyed)
         self.has_normal_keys = False
-        """Whether it has taken in what earlier releases stored under its keys' other spellings."""
+        """Whether it has adopted the rows that were stored under its keys' other spellings."""
         self.cursors: dict[Partition, Cursor] = {}
         """How far the task has come in each partition that it reads."""
-        self.begun: OtherCursors = {}
-        """The cursors beside the home's, as a checkpoint has them. Topics read before stay in."""
+        self.other_cursors: OtherCursors = {}
+        """The cursors of all partitions but the home, including topics that it no longer reads."""
         self.duplicates_before = 0
         """No event of the home partition from this offset on has been dropped as a duplicate."""
         self.reorder_buffer = ReorderBuffer()
         self.to_hold_again: list[int] = []
         """After a restore, the offsets of the records that the last owner held."""
         self.unordered_sent = 0
-        """How much room the records that it has sent to reorder buffers take there."""
+        """The total of `room_for` over the records that it has sent to reorder buffers."""
         self.is_merging = self.is_draining = False
         """See `source_merge`."""
         self.most_unsent = MOST_UNSENT_BYTES
@@ -79,7 +79,7 @@ class TaskState:
         self._in_batch = False
         self._has_stored_held = False
         self._keys_to_check = _RECORDS_TO_TRUST
-        """Once so many Kafka keys in a row have been right, only a new key's is checked."""
+        """How many more Kafka keys must be right in a row before only new keys are checked."""
 
     @property
     def is_full(self) -> bool:
@@ -110,7 +110,7 @@ class TaskState:
     def finish_loading(self) -> Checkpoint | None:
         """End a restore, and return the checkpoint that the changelog held, if any."""
         by_key = self.keyed.by_key
-        self.begun = OTHER_CURSORS.read(by_key) or {}
+        self.other_cursors = OTHER_CURSORS.read(by_key) or {}
         self.has_normal_keys = bool(NORMAL_KEYS.read(by_key))
         self.partitions.repartitions = REPARTITIONS.read(by_key) or 0
         self.to_hold_again = held_offsets(HELD_OFFSETS.read(by_key))
@@ -121,14 +121,16 @@ class TaskState:
             self.cursors[self.partitions.home] = Cursor(checkpoint.position, checkpoint.last_record)
             self.duplicates_before = checkpoint.position
             for topic in self.partitions.groups:
-                for number, cursor in self.begun.get(self._stored_name(topic), {}).items():
+                for number, cursor in self.other_cursors.get(self._stored_name(topic), {}).items():
                     self.cursors[Partition(topic, number)] = cursor
         return checkpoint
 
     def begin_reading(self, source: Partition, cursor: Cursor) -> None:
         self.cursors[source] = cursor
         if source != self.partitions.home:
-            self.begun.setdefault(self._stored_name(source.topic), {})[source.number] = cursor
+            self.other_cursors.setdefault(self._stored_name(source.topic), {})[source.number] = (
+                cursor
+            )
 
     def change_rules(self, processor: Processor) -> None:
         """Drop what was worked out under the old rules."""
@@ -285,8 +287,8 @@ class TaskState:
     def checkpoint_rows(self) -> Changes:
         """Return the rows that end every commit. Those that hold the position come last."""
         rows = NORMAL_KEYS.as_changes(True) if self.has_normal_keys else {}
-        if self.begun:
-            rows |= OTHER_CURSORS.as_changes(self.begun)
+        if self.other_cursors:
+            rows |= OTHER_CURSORS.as_changes(self.other_cursors)
         home, tasks = self.cursors[self.partitions.home], self.partitions.task_count
         return rows | Checkpoint(home.position, tasks, home.last_record).as_changes()
 
@@ -333,7 +335,9 @@ class TaskState:
         is_keyed = record.key == key
         given = None if is_keyed or source != partitions.home else moved_key(record)
         is_merged = self.is_merging and source.topic == partitions.source_topic
-        if is_merged or (not (is_keyed or given) and source.topic in partitions.spread):
+        if is_merged or (
+            not (is_keyed or given) and source.topic in partitions.multi_partition_topics
+        ):
             self._keys_to_check = _RECORDS_TO_TRUST
             self._output.add_repartitioned(source, record, key, unordered_at=event.time)
             self.unordered_sent += room_for(record)

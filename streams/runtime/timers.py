@@ -14,7 +14,7 @@ AFTER_OUTAGE_SECONDS = 15.0
 _TICKS_PER_SCHEDULING = 40  # behind its input a task fires nothing, so deadlines can wait
 
 
-async def keep_time(
+async def run_timers(
     binding: DetectorBinding,
     state: TaskState,
     context: WorkerContext,

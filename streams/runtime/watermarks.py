@@ -39,7 +39,7 @@ class Watermarks:
         self._slowest = -inf
         """The least timestamp among the partitions that are still awaited."""
         self._sent: defaultdict[Partition, deque[tuple[int, int]]] = defaultdict(deque)
-        """For each batch that is ahead of that: its last timestamp, and its unordered records."""
+        """For each batch that is ahead of `_slowest`: its last timestamp and its `room_for`."""
         self._stuck: tuple[Partition, int, float] | None = None
         self._given_up: dict[Partition, int] = {}
 
@@ -123,7 +123,7 @@ class Watermarks:
             self._given_up[slowest] = behind[slowest][0]
 
     def _update_pauses(self) -> None:
-        """Without pauses, a fast partition's backlog would overflow the reorder buffers."""
+        """Pause the partitions whose lead would overflow the reorder buffers."""
         self._ahead.clear()
         most = min(_MOST_AHEAD, MOST_RECORDS // (2 * len(self._state.cursors)))
         for source, sent in self._sent.items():

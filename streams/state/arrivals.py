@@ -21,7 +21,7 @@ class Arrivals:
         self.active: set[str] = set()
         """The keys that have received an event since the last commit."""
         self.touched: set[str] = set()
-        """Those that keep their times: a timer has changed them, or an event that is no news."""
+        """The keys that a timer, a duplicate or a late event has changed. Their times stay."""
         self.times: dict[str, float] = {}
         self.unscheduled: set[str] = set()
         """The keys whose deadlines may be earlier than the queue has them."""

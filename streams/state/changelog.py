@@ -58,7 +58,7 @@ class Cursor(msgspec.Struct, array_like=True):
 OtherCursors = dict[str, dict[int, Cursor]]
 """A task's partitions beside its home, by topic. The detector's own input has the empty name."""
 SKIPPED_LOST_EVENTS = "#lost"
-"""A name among those, which no topic can have. It is there once --skip-lost-events has acted."""
+"""A name in OtherCursors that no topic can have. It shows that --skip-lost-events has acted."""
 
 
 class Checkpoint(NamedTuple):
@@ -137,7 +137,7 @@ def task_count_in(records: Iterable[Record]) -> int | None:
 def encode_rows(
     changes: Changes, row_format: int, arrivals: Mapping[str, float] | None = None
 ) -> Iterator[Outgoing]:
-    """`arrivals` has the time of the last event, for each key that has not had one just now."""
+    """Return changelog records. Those of the keys in `arrivals` get that time as a header."""
     version, no_headers = bytes([row_format]), list[tuple[str, bytes]]()
     values = [None if data is None else version + data for data in changes.values()]
     headers: Iterable[Headers] = repeat(no_headers)

@@ -15,7 +15,7 @@ from benchmarks.workloads import narrative
 from crosswire.agents import Engine
 from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.streams import Stream
-from crosswire.streams.headers import judged_offset
+from crosswire.streams.headers import input_offset_of
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.partitioners import PARTITIONERS
@@ -189,7 +189,7 @@ def test_an_erasure_on_a_new_home_still_follows_the_alerts_from_the_old(deployme
 
     def order_of(kind):
         message = rdkafka.read(deployment.topic(f"finance.{kind}"))[-1]
-        return judged_offset(type("Record", (), {"headers": message.headers()}))
+        return input_offset_of(type("Record", (), {"headers": message.headers()}))
 
     assert order_of("conflicts") < order_of("notices")
 

@@ -20,7 +20,7 @@ Identity = tuple[str, str]
 """An event's key and id."""
 
 
-async def first_verdicts(
+async def earlier_alerts(
     cluster: Cluster, stream: Stream, events: Collection[Identity]
 ) -> tuple[dict[Identity, list[Record]], list[Record]]:
     """Return the alerts of each event that has raised some, and all of their keys' alerts since.
@@ -29,10 +29,12 @@ async def first_verdicts(
     """
     counts = await cluster.partition_counts(cluster.settings.topics(stream).alerts.values())
     keys, now = {key.encode() for key, _ in events}, int(time.time() * 1000)
-    homes = {Partition(t, partition_for(key, n)) for t, n in counts.items() for key in keys}
-    ends = await end_offsets(cluster, homes, committed=True)
-    hour, day = [await offsets_since(cluster, homes, now - span) for span in (_HOUR_MS, _DAY_MS)]
-    starts = {p: max(day[p], min(hour[p], ends[p] - _OFFSETS_BACK)) for p in homes}
+    partitions = {Partition(t, partition_for(key, n)) for t, n in counts.items() for key in keys}
+    ends = await end_offsets(cluster, partitions, committed=True)
+    hour, day = [
+        await offsets_since(cluster, partitions, now - span) for span in (_HOUR_MS, _DAY_MS)
+    ]
+    starts = {p: max(day[p], min(hour[p], ends[p] - _OFFSETS_BACK)) for p in partitions}
     records = await _read(cluster, starts, ends, keys)
     causes: dict[Identity, tuple[Position, int]] = {}
     for record in records:
@@ -41,9 +43,9 @@ async def first_verdicts(
             causes.setdefault(identity, (cause, record.timestamp))
     if not causes:
         return {}, []
-    # A busier topic was searched less far back, and may hold the rest of a verdict or an erasure.
+    # A busier topic was searched less far back, and may have an event's other alerts or an erasure.
     oldest = min(timestamp for _, timestamp in causes.values()) - _COMMIT_MS
-    records += await _read(cluster, await offsets_since(cluster, homes, oldest), starts, keys)
+    records += await _read(cluster, await offsets_since(cluster, partitions, oldest), starts, keys)
     by_cause = defaultdict(list)
     for record in records:
         by_cause[cause_of(record)].append(record)
