@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from crosswire.cli.commands._options import NameList
+from crosswire.cli.commands._options import NameList, parsed_by
 from crosswire.schemas.alerts import KINDS, SEVERITIES, Severity
 from crosswire.schemas.durations import seconds_in
 from crosswire.sinks.alert_filter import AUDIENCES, AlertFilter
@@ -46,7 +46,7 @@ def filter_options(
         )
         @click.option(
             "--max-age",
-            type=seconds_in,
+            type=parsed_by(seconds_in),
             metavar="DURATION",
             help="Leave out alerts about events older than this, such as 2h.",
         )

@@ -11,6 +11,7 @@ import click
 from crosswire.schemas.events import fold
 
 F = TypeVar("F", bound=Callable[..., object])
+T = TypeVar("T")
 
 
 def _load(context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> None:
@@ -56,6 +57,18 @@ max_pause_option = click.option(
     help="Give up if the detector is paused for longer. The default grows with the work.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, an object a line.")
+
+
+def parsed_by(parse: Callable[[str], T]) -> Callable[[str], T]:
+    """Make an option's type of a function. Click alone would drop its ValueError's message."""
+
+    def convert(text: str) -> T:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return convert
 
 
 class NameList(click.ParamType):

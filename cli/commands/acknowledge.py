@@ -25,9 +25,10 @@ def command(
     note: str,
     undo: bool,
 ) -> None:
-    """Say that you have taken charge of an alert, so that it no longer asks for attention.
+    """Take charge of an alert.
 
-    Name alerts by their ids, or give --detector and --key. It needs Kafka, and no console.
+    It then no longer asks for attention. Name alerts by their ids, or give --detector and --key.
+    This needs Kafka, and no console.
     """
     from crosswire.cli.acknowledging import Selection, acknowledge
     from crosswire.streams.client.acknowledgements import LONGEST_NAME, LONGEST_NOTE

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from crosswire.cli.commands._broker import broker_options, run
-from crosswire.cli.commands._options import NameList, json_option
+from crosswire.cli.commands._options import NameList, json_option, parsed_by
 from crosswire.schemas.moments import time_or_age
 from crosswire.streams.client.dead_letter_filter import STATES, DeadLetterFilter
 from crosswire.streams.kafka.records import Position
@@ -30,9 +30,17 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--key", multiple=True, help="Only this topic, project, user or match.")
     @click.option("--field", multiple=True, help="Only those refused for this field.")
     @click.option("--reason", default="", help="Only those whose reason has this text.")
-    @click.option("--at", type=_position, multiple=True, metavar="PARTITION:OFFSET")
-    @click.option("--since", type=time_or_age, metavar="TIME", help="A time, or an age such as 2h.")
-    @click.option("--until", type=time_or_age, metavar="TIME")
+    @click.option(
+        "--at",
+        type=parsed_by(_position),
+        multiple=True,
+        metavar="PARTITION:OFFSET",
+        help="Only this record.",
+    )
+    @click.option(
+        "--since", type=parsed_by(time_or_age), metavar="TIME", help="A time, or an age such as 2h."
+    )
+    @click.option("--until", type=parsed_by(time_or_age), metavar="TIME", help="As for --since.")
     @functools.wraps(command)
     def with_filter(**given: Any) -> None:
         names = list(dict.fromkeys(chain(*given.pop("detector"))))

@@ -11,7 +11,7 @@ from crosswire.streams.settings import Settings
 @click.option("--once", is_flag=True, help="Exit when the examples' alerts have been shown.")
 @click.option("--port", type=click.IntRange(1, 65535), help="The console's; by default a free one.")
 def command(once: bool, port: int | None) -> None:
-    """Start a local Kafka, a worker and the console, and run example events through them."""
+    """Run the examples through a local Kafka, worker and console."""
     from crosswire.cli.demo.publishing import keep_events_flowing, publish_examples
     from crosswire.cli.demo.services import DemoServices
     from crosswire.servers.child import until_stopped

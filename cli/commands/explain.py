@@ -29,7 +29,7 @@ from crosswire.schemas.rules import unknown_name
 @rules_option
 @json_option
 def command(key: str, files: Files, only: str | None, rules: Path | None, as_json: bool) -> None:
-    """Say why each rule did or did not fire, for each event of one key.
+    """Say why each rule did or did not fire on a key's events.
 
     KEY is a topic, a project, a user, a match, or a key of your own detector.
     """

@@ -67,10 +67,10 @@ def command(
     host: str,
     session_timeout: float,
 ) -> None:
-    """Send alerts to a webhook, Slack or Alertmanager, each at least once.
+    """Send alerts to a webhook, Slack or Alertmanager.
 
-    Finance alerts are sent only if --detector names finance, and the server's only if --audience
-    names it. Filters can be repeated.
+    Each is sent at least once. Finance alerts are sent only if --detector names finance, and the
+    server's only if --audience names it. Filters can be repeated.
     """
     from crosswire.cli.services.forward import Forwarder
     from crosswire.cli.services.logs import start_logging

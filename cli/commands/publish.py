@@ -7,20 +7,17 @@ import click
 from crosswire.cli.commands._broker import broker_options, event_loop
 from crosswire.cli.commands._files import file_arguments
 from crosswire.cli.commands._language_model import ModelSettings, language_model_options
-from crosswire.cli.commands._options import rules_option
+from crosswire.cli.commands._options import parsed_by, rules_option
 from crosswire.cli.terminal.summary import Summary
 from crosswire.readers.reader import Files
 from crosswire.schemas.durations import seconds_in
 from crosswire.streams.settings import Settings
 
 
-def _seconds(_context: click.Context, _option: click.Parameter, text: str | None) -> float | None:
-    try:
-        if text is not None and seconds_in(text) <= 0:
-            raise ValueError(f"expected more than no time, got {text!r}")
-        return None if text is None else seconds_in(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+def _interval(text: str) -> float:
+    if (seconds := seconds_in(text)) <= 0:
+        raise ValueError(f"expected more than no time, got {text!r}")
+    return seconds
 
 
 @click.command("publish")
@@ -28,7 +25,7 @@ def _seconds(_context: click.Context, _option: click.Parameter, text: str | None
 @click.option(
     "--every",
     metavar="DURATION",
-    callback=_seconds,
+    type=parsed_by(_interval),
     help="Keep polling the URLs this often, such as 5m, and send the items that are new.",
 )
 @rules_option
@@ -42,7 +39,7 @@ def command(
     language_model: ModelSettings | None,
     settings: Settings,
 ) -> None:
-    """Send files of events, or the items of live feeds, to their topics.
+    """Send events from files or live feeds to their topics.
 
     It reads what `replay` reads, and a URL is an RSS, Atom or JSON feed. A bad line or a dead feed
     is reported, the rest goes through, and the exit status is 1. Missing topics are created. Give

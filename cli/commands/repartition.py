@@ -32,7 +32,7 @@ def command(
     wait: float,
     max_pause: int | None,
 ) -> None:
-    """Spread a detector over N partitions, so that more workers can share it.
+    """Give a detector N tasks, so that more workers can share it.
 
     Workers and producers may keep running. Give it the workers' rules, since it processes the
     events that are waiting. It takes effect whole or not at all, so it is safe to kill.

@@ -27,7 +27,7 @@ def command(
     dry_run: bool,
     max_pause: int | None,
 ) -> None:
-    """Rebuild a detector's state from the events that Kafka still holds, under these rules.
+    """Rebuild a detector's state from the events in Kafka.
 
     It says what would be lost, and asks. Old events raise no alerts again, but cases are opened and
     resolved to match the new state. Workers may keep running, and it is safe to kill.

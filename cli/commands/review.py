@@ -47,7 +47,7 @@ def command(
     records_dir: Path | None,
     rules: Path | None,
 ) -> None:
-    """Decide a project's open conflicts, pending critical rules and skill proposals.
+    """Decide a project's conflicts, critical rules and new skills.
 
     Each answer is published at once. The exit status is 1 if one was refused and not put right, or
     has yet to be processed.

@@ -17,7 +17,7 @@ from crosswire.streams.settings import Settings
 @rules_option
 @broker_options()
 def command(name: str | None, rules: Path | None, settings: Settings) -> None:
-    """Print JSON Schema for the events and alerts, or AsyncAPI for the topics.
+    """Print the JSON Schema of events and alerts, or AsyncAPI.
 
     NAME is a stream, `alert`, `dead-letter` or `asyncapi`. With no name, one schema holds every
     event, alert and dead letter. It needs no broker.

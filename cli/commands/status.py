@@ -19,7 +19,7 @@ from crosswire.streams.settings import Settings
 def command(
     settings: Settings, as_json: bool, watch: bool, check: bool, detector: tuple[str, ...]
 ) -> None:
-    """Show each stream's lag, throughput, dead letters and workers, with a verdict.
+    """Show each stream's lag, throughput, dead letters and health.
 
     It measures for a second, and for a few more if it sees a sign of trouble.
     """

@@ -12,7 +12,7 @@ from crosswire.streams.settings import Settings
 @click.command("tail")
 @json_option
 @click.option("--from-start", is_flag=True, help="Begin with the oldest alerts that Kafka has.")
-@click.option("--exit-at-end", is_flag=True, help="Stop at the alerts that Kafka has now.")
+@click.option("--exit-at-end", is_flag=True, help="With --from-start, stop at the newest alert.")
 @filter_options(min_severity="info", audience="players,server")
 @broker_options()
 def command(
