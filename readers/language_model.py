@@ -87,17 +87,13 @@ class LanguageModel:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    async def annotate(self, raw: bytes) -> bytes:
-        """Return a finance record with the model's facts in it. On any fault, it is unchanged."""
-        text = self._text_of(raw)
-        return await self._annotate(raw, text) if text else raw
-
     async def annotate_all(
         self, events: Sequence[Published], *, hurried: bool = False
     ) -> list[Published]:
         """Annotate the finance records among (stream, key, raw, ...) tuples, and keep their order.
 
-        If `hurried`, all of them together get only as long as one answer may take.
+        On any fault, a record is unchanged. If `hurried`, all of them together get only as long as
+        one answer may take.
         """
         annotated: list[Any] = list(events)
         waiting = [

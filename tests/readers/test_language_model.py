@@ -48,6 +48,11 @@ async def model_that(answer, **options):
         yield model, asked
 
 
+async def annotate(model):
+    [(_, _, raw)] = await model.annotate_all([(STREAMS["finance"], "u", record())])
+    return raw
+
+
 def types_after(*records):
     engine = Engine({"finance": {"unconfirmed_change": {"trusts_model": True}}})
     return [alert["type"] for each in (KNOWN, *records) for alert in engine.feed(each)]
@@ -55,7 +60,7 @@ def types_after(*records):
 
 async def test_a_fact_that_the_grammar_misses_is_published_in_the_event():
     async with model_that(answering(FOUND), name="small", key="k") as (model, asked):
-        annotated = await model.annotate(record())
+        annotated = await annotate(model)
     [(authorization, request)] = asked
     assert (authorization, request["model"]) == ("Bearer k", "small")
     assert request["messages"][-1] == {"role": "user", "content": TEXT}
@@ -89,7 +94,7 @@ def test_the_grammar_wins_where_it_reads_the_same_field():
 )
 async def test_a_fact_that_fails_a_check_is_dropped_and_counted(fault):
     async with model_that(answering(FOUND | fault, FOUND)) as (model, _):
-        assert json.loads(await model.annotate(record()))["extracted"] == [FOUND]
+        assert json.loads(await annotate(model))["extracted"] == [FOUND]
     assert model.counts["facts_dropped"] == 1
 
 
@@ -115,7 +120,7 @@ async def test_a_bad_answer_leaves_the_event_as_it_is_and_a_failing_server_is_le
         return response() if response else await asyncio.sleep(1)
 
     async with model_that(answer, seconds=5 if response else 0.2) as (model, asked):
-        assert [await model.annotate(record()) for _ in range(2)] == [record()] * 2
+        assert [await annotate(model) for _ in range(2)] == [record()] * 2
     assert (model.counts["failed"], len(asked)) == (2, times_asked)
 
 
