@@ -153,9 +153,9 @@ class ChildWords(RulesTable, frozen=True):
 
 
 class ClueWords(RulesTable, frozen=True):
-    field: str
+    field: str | Words
     value: str = "none"
-    sum: Literal["adds", "takes", "is"] | None = None
+    sum: Literal["adds", "takes", "is", "scales"] | None = None
     says: Words = msgspec.field(default_factory=list)
     grants: Words = msgspec.field(default_factory=list)
     suggests: Words = msgspec.field(default_factory=list)
@@ -164,6 +164,10 @@ class ClueWords(RulesTable, frozen=True):
     then: Words = msgspec.field(default_factory=list)
     unless: Words = msgspec.field(default_factory=list)
     of_anyone: bool = False
+
+    @property
+    def fields(self) -> Words:
+        return [self.field] if isinstance(self.field, str) else self.field
 
 
 class SentenceRules(RulesTable, frozen=True):

@@ -14,8 +14,12 @@ def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
     named = {f"amounts.{name}": name for name in rules.amounts}
     named |= {f"statuses.{name}": name for name in rules.statuses}
     named |= {"age.field": rules.age.field, "children.field": rules.children.field}
-    named |= {f"clues.{name}.field": clue.field for name, clue in rules.clues.items()}
-    for path, name in named.items():
+    of_clues = [
+        (f"clues.{name}.field", field)
+        for name, clue in rules.clues.items()
+        for field in clue.fields
+    ]
+    for path, name in [*named.items(), *of_clues]:
         setting = f"finance.sentences.{path}"
         if (own_name := fields.find_for(setting, name)[0]) != name:
             raise RulesError(f"{setting}: expected {quote(own_name)}, got {quote(name)}")
@@ -36,7 +40,8 @@ def check_sentence_rules(rules: SentenceRules, fields: Fields) -> None:
         above.append(name)
     for name, clue in rules.clues.items():
         setting = f"finance.sentences.clues.{name}"
-        fields.find(clue.field)[1].read_for(f"{setting}.value", clue.value)
+        for each in clue.fields:
+            fields.find(each)[1].read_for(f"{setting}.value", clue.value)
         _check_lists(setting, clue.says + clue.grants + clue.suggests + clue.unless, above)
         _check_lists(setting, clue.about + clue.first + clue.then, above)
     if rules.age.least > rules.age.most:

@@ -3,17 +3,17 @@
 A pattern finds the words. The clause that they stand in decides whether it has really happened.
 """
 
+from itertools import product
 from typing import Literal, NamedTuple, get_args
 
-from crosswire.agents.finance.amounts import Quantity, as_value
-from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.config import SentenceRules
 from crosswire.agents.finance.events import Value
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.figures import SUM, FigureReader, scaled
 from crosswire.agents.finance.sentences.lexicon import Lexicon, Term, tags_of
 from crosswire.agents.finance.sentences.patterns import Match, Patterns, Slots
-from crosswire.agents.finance.sentences.reading import DOUBTS, NoFact, Reading, Wording
+from crosswire.agents.finance.sentences.reading import DOUBTS, Figure, NoFact, Reading, Wording
 
 Role = Literal["says", "grants", "suggests", "about", "first", "then", "unless"]
 
@@ -23,12 +23,16 @@ _NOT_IN_A_GAP = _UNREAL | {"stop", "pause", "but", "or", "quote", "not", "i", "t
 _NOT_THE_SPEAKER = frozenset(
     {"they", "person", "partner", "child", "has", "unknown", "noun", "it", "there", "the", "my"}
 )
+_BEFORE_A_FRAGMENT = frozenset({"filler", "now", "recent"})
 _PREPOSITIONS = frozenset({"link", "on", "to", "from", "at"})
+_COMMON = _PREPOSITIONS.union(
+    {"i", "my", "it", "the", "a", "all", "be", "was", "have", "had", "got", "not", "and", "with"},
+    {"filler", "hedge", "question", "intent", "more"},
+)
 _OWNERS = frozenset({"person", "partner", "child"})
+_ANOTHER_FIGURE = _OWNERS | {"side", "outgoing"}
 _SPEAKER = frozenset({"i", "me", "my", "we", "us", "our"})
 _TIMES = ("when ", "after ", "until ", "till ")
-_SUM = "#"
-_LEAST_BLOW = 1_000
 _LONGEST_LEAD = 12
 _MOST_WORDS_BETWEEN = 50
 
@@ -57,27 +61,35 @@ class Found(NamedTuple):
 
 
 class ClueReader:
-    def __init__(self, rules: SentenceRules, fields: Fields, lexicon: Lexicon) -> None:
+    def __init__(
+        self, rules: SentenceRules, fields: Fields, lexicon: Lexicon, figures: FigureReader
+    ) -> None:
+        self._figures = figures
         stating: list[tuple[str, Clue, list[str]]] = []
         supporting: list[tuple[str, Clue, list[str]]] = []
         for name, each in rules.clues.items():
-            value = fields.find(each.field)[1].read_single(each.value) or 0
-            for role in _ROLES:
-                clue = Clue(name, role, each.field, value, each.sum, each.of_anyone)
+            for field, role in product(each.fields, _ROLES):
+                value = fields.find(field)[1].read_single(each.value) or 0
+                clue = Clue(name, role, field, value, each.sum, each.of_anyone)
                 meanings = supporting if role in ("about", "first") else stating
                 needs = each.about + each.first if role == "then" else []
                 meanings += [(pattern, clue, needs) for pattern in getattr(each, role)]
-        slots, not_in_a_gap = Slots(rules.lists), lexicon.words_in(_NOT_IN_A_GAP)
+        slots = Slots(rules.lists, lexicon.words_in(_COMMON) | {SUM})
+        not_in_a_gap = lexicon.words_in(_NOT_IN_A_GAP)
         self._stating = Patterns(stating, slots, not_in_a_gap)
         self._supporting = Patterns(supporting, slots, not_in_a_gap)
 
-    def find(self, words: list[str], sums: list[Term]) -> list[Match[Clue]]:
+    def find(self, words: list[str], figures: list[Figure]) -> list[Match[Clue]]:
         words = [*words, "."]  # every message ends a sentence
-        for term in sums:
-            words[term.start : term.end + 1] = _SUM * (term.end + 1 - term.start)
+        for figure in figures:
+            start, end = figure.term.start, figure.term.end + 1
+            words[start:end] = figure.sign * (end - start)
         matches = self._stating.find(words)
         if matches and any(match.meaning.role == "then" for match in matches):
-            matches += self._supporting.find(words)
+            supports = self._supporting.find(words)
+            backed = {support.meaning.name for support in supports}
+            matches = [m for m in matches if m.meaning.role != "then" or m.meaning.name in backed]
+            return matches and matches + supports
         return matches
 
     def read(self, found: Found, reading: Reading) -> None:
@@ -103,11 +115,25 @@ class ClueReader:
             return
         is_dated = "recent" in found.last.tags
         is_likely = clue.role == "suggests" or (clue.role == "grants" and not is_dated)
-        if not (is_likely and clue.field in reading.facts):
-            doubt = "it is not said outright" if is_likely else ""
-            wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
-            value = _moved_by_a_sum(found, reading) if clue.sum else clue.value
-            reading.state(clue.field, value, clause, wording)
+        said = reading.wordings.get(clue.field)
+        if is_likely and said:
+            return
+        doubt = "it is not said outright" if is_likely else ""
+        wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
+        is_told = said and said.is_a_setback and not (said.doubt or said.is_inferred)
+        wording.is_inferred = clue.role == "then" and not is_told
+        reading.state(clue.field, self._value(found, reading), clause, wording)
+        reading.understood.update(range(match.start, match.end - 1))
+
+    def _value(self, found: Found, reading: Reading) -> Value:
+        match, clue = found.match, found.match.meaning
+        if clue.sum is None:
+            return clue.value
+        if clue.sum == "scales":
+            return scaled(clue.field, found.terms, reading)
+        if clue.sum == "is":
+            _check_figure_is_of(clue.field, found)
+        return self._figures.moved(clue.field, clue.sum, match.start, match.end, reading)
 
 
 def _granting(found: Found, reading: Reading) -> set[str]:
@@ -125,30 +151,6 @@ def _granting(found: Found, reading: Reading) -> set[str]:
 
 def _names_the_speaker(terms: list[Term]) -> bool:
     return any(word in _SPEAKER for term in terms for word in term.text.split())
-
-
-def _moved_by_a_sum(found: Found, reading: Reading) -> Value:
-    """The sum is the one in the pattern or, failing that, the only one in the message."""
-    clue, start, end = found.match.meaning, found.match.start, found.match.end
-    sums = [term for term in reading.sums if start <= term.start < end][-1:] or reading.sums
-    if len(sums) != 1:
-        raise NoFact("it is not clear which sum is meant")
-    said = reading.wordings.get(clue.field)
-    if said and not said.doubt and (said.is_a_change or said.is_a_total):
-        raise NoFact(f"{clue.field} has just been given")
-    quantity = sums[0].quantity or Quantity(0)
-    number, known = quantity.number, total(reading.earlier(clue.field) or 0)
-    if clue.sum == "is":
-        return as_value(number, quantity.currency)
-    if number < _LEAST_BLOW or "" != quantity.currency != known.currency != "":
-        raise NoFact(f"it is not known to move {clue.field}")
-    before = 0 if isinstance(known.value, str) else known.value
-    if clue.sum == "takes" and not before:
-        raise NoFact(f"it changes {clue.field}, which is not known")
-    if clue.sum == "adds" and number <= before:
-        raise NoFact(f"the known {clue.field} may include it")
-    number = before + number if clue.sum == "adds" else max(before - number, 0)
-    return as_value(number, known.currency or quantity.currency)
 
 
 def may_state(matches: list[Match[Clue]]) -> bool:
@@ -224,7 +226,7 @@ def _check_real(found: Found, excused: set[str]) -> None:
     if match.subject == "IT":
         if found.follows_an_owner:
             raise NoFact("it may be somebody else's")
-    elif match.subject and (match.subject == "I") != _is_the_speakers(lead, tags, clause):
+    elif match.subject and (match.subject == "I") != _is_the_speakers(found, tags):
         raise NoFact("it is about someone or something else")
 
 
@@ -245,7 +247,19 @@ def _check_is_news(found: Found) -> None:
         raise NoFact("it is part of a longer phrase")
 
 
-def _is_the_speakers(lead: list[Term], tags: frozenset[str], clause: Clause) -> bool:
+def _check_figure_is_of(field: str, found: Found) -> None:
+    """Other things move between the same figures: "my CAR went from 30k to 12k"."""
+    named = {term.field for term in found.lead + found.terms if "noun" in term.tags}
+    is_elsewhere = not named and "unknown" in tags_of(found.lead) and found.match.subject != "IT"
+    if is_elsewhere or named - {field} or tags_of(found.lead + found.terms) & _ANOTHER_FIGURE:
+        raise NoFact("it is said of something else")
+
+
+def _is_the_speakers(found: Found, tags: frozenset[str]) -> bool:
+    clause, lead = found.clause, found.lead
+    is_a_fragment = clause.joint in ("stop", "pause") and tags <= _BEFORE_A_FRAGMENT
+    if is_a_fragment and not found.follows_an_owner and found.match.subject == "I":
+        return True  # "The shop shut. No job."
     if clause.other or not tags.isdisjoint(_NOT_THE_SPEAKER):
         return False
     is_relative = clause.opener is not None and clause.opener.text == "which"

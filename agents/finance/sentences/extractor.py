@@ -24,6 +24,7 @@ from crosswire.agents.finance.sentences.clues import (
     placed,
 )
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
+from crosswire.agents.finance.sentences.figures import FigureReader
 from crosswire.agents.finance.sentences.implied import may_imply, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import (
@@ -63,7 +64,7 @@ _DESCRIPTION = frozenset({"unknown", "noun", "side", "idiom"})
 _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
 _LEAST_SUM = 100
 _BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
-_START, _END, _QUANTITY = attrgetter("start"), attrgetter("end"), attrgetter("quantity")
+_START, _END = attrgetter("start"), attrgetter("end")
 _IN_AN_ANSWER = frozenset(
     {"stop", "pause", "filler", "correction", "be", "have", "all", "left", "in_total", "now"}
     | {"i", "my", "it", "the", "not", "amount", "hedge"}
@@ -107,7 +108,8 @@ class Extractor:
         self._money = MoneyReader(ledger, amounts)
         self._loose = LooseReader(rules.amounts)
         self._mentions = MentionReader(ledger)
-        self._clues = ClueReader(rules, fields, self._lexicon)
+        self._figures = FigureReader(ledger, amounts)
+        self._clues = ClueReader(rules, fields, self._lexicon, self._figures)
         self._periods = PeriodReader(ledger, amounts)
 
     def extract(self, text: str, person: Person, why: Why) -> Extracted:
@@ -115,12 +117,12 @@ class Extractor:
         spelt = self._speller.spell(bare)
         terms, marks = self._lexicon.read(spelt.words)
         tags = tags_of(terms)
-        sums = [*filter(_is_a_lump_sum, filter(_QUANTITY, terms))] if "amount" in tags else []
-        matches = self._clues.find(spelt.words, sums)
+        figures = self._figures.find(terms, person) if "amount" in tags else []
+        matches = self._clues.find(spelt.words, figures)
         notable = not tags.isdisjoint(NOTABLE)
         if not (_is_worth_reading(tags) or (why and notable) or (matches and may_state(matches))):
             return Extracted({}, notable)
-        reading = Reading(person, tags, marks, terms, sums=sums)
+        reading = Reading(person, tags, marks, terms, figures=figures)
         as_typed = terms
         if "(" in text or "[" in text:
             terms = with_brackets_moved(terms)
@@ -342,13 +344,6 @@ def _is_brief(terms: list[Term]) -> bool:
 def _is_money(term: Term) -> bool:
     quantity = term.quantity
     return bool(quantity and (quantity.currency or quantity.scaled or quantity.period))
-
-
-def _is_a_lump_sum(term: Term) -> bool:
-    quantity = term.quantity
-    if not (quantity and quantity.number) or quantity.period or "amount" not in term.tags:
-        return False
-    return bool(quantity.currency) or quantity.number >= _LEAST_SUM
 
 
 def _is_millions(place: Place) -> bool:

@@ -87,7 +87,7 @@ class Ledger:
             if (
                 candidates == [""]
                 and "money_matter" in tags
-                and ("stands_alone" in tags or not reading.sums)
+                and ("stands_alone" in tags or not reading.has_a_sum)
             ):
                 candidates = [name for name in reading.known if name in fitting]
             candidates.sort(key=lambda name: bool(name and self.per(name)))

@@ -18,6 +18,7 @@ _AROUND_A_PETTY_SUM = frozenset({"all", "share", "filler", "hedge", "a", "it", "
 _NOT_SO = frozenset({"not", "intent", "if", "question"})
 _SOMETHING_MORE = frozenset({"unknown", "reported", "person", "partner", "role"})
 _LONGEST_NEWS = 45
+_LONGEST_INFERENCE = 20
 _LONGEST_DENIAL = 14
 _OF_MONEY = frozenset({"noun", "holding"})
 _OF_A_LIVELIHOOD = frozenset({"modifier", "status"})  # as "house" and "job" are
@@ -51,6 +52,8 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
 
 def _most_words(field: str, clause: Clause, reading: Reading) -> int:
     """A denial such as "I wasn't working" is soon an aside, unless it is a plain "I have no…"."""
+    if reading.wordings[field].is_inferred:
+        return _LONGEST_INFERENCE
     is_a_denial = "not" in clause.tags and not reading.wordings[field].is_a_change
     is_plain = {"i", "have"} <= clause.tags and clause.tags.isdisjoint(("got", "was", "be"))
     return _LONGEST_DENIAL if is_a_denial and not is_plain else _LONGEST_NEWS
@@ -86,7 +89,9 @@ def _is_of_no_job(clause: Clause, found: list[Clause], reading: Reading) -> bool
     is_playful = is_laughing and bool(clause.tags & {"unknown", "person", "partner"})
     if "only_of_work" in clause.marks:
         return is_playful
-    return is_playful or _has_a_strange_setting(clause, ("from", "by", "in", "as", "as a"), 2)
+    return is_playful or _has_a_strange_setting(
+        clause, reading, ("from", "by", "in", "as", "as a"), 2
+    )
 
 
 def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -> bool:
@@ -98,16 +103,18 @@ def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -
     is_loose = "loose_money" in clause.marks and not is_own_loss
     is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
     is_suspect = (is_spent and "unknown" in clause.tags) or reading.marks & {"laughter", "trifle"}
-    if not (is_suspect or _has_a_strange_setting(clause, ("in", "playing"), 1)):
+    if not (is_suspect or _has_a_strange_setting(clause, reading, ("in", "playing"), 1)):
         return False
     marks = (term.marks for each in found for term in each.terms if "noun" not in term.tags)
     return not any(each & _GRAVE and "loose_money" not in each for each in marks)
 
 
-def _has_a_strange_setting(clause: Clause, prepositions: tuple[str, ...], reach: int) -> bool:
+def _has_a_strange_setting(
+    clause: Clause, reading: Reading, prepositions: tuple[str, ...], reach: int
+) -> bool:
     """No list holds every game and pastime. A bare name after "from" or "by" is a firm's."""
     for place, term in enumerate(clause.terms[1:-1], 1):
-        if term.text in prepositions:
+        if term.text in prepositions and term.start not in reading.understood:
             rest = clause.terms[place + 1 : place + 1 + reach]
             is_bare = not rest[0].tags & {"the", "my", "a"} and not rest[0].text.endswith("ing")
             is_a_name = term.text in ("from", "by") and is_bare
@@ -184,7 +191,7 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
     if "amount" in place.term.tags:
         is_vague = "misfortune" in place.marks and "money_matter" not in reading.marks
         return "it is not said to have come out of savings" if is_vague else ""
-    is_staked = reading.sums and "savings" not in {*reading.facts, *reading.recalled}
+    is_staked = reading.has_a_sum and "savings" not in {*reading.facts, *reading.recalled}
     if "it" in place.clause.tags and (is_staked or "winnings" in reading.marks):
         return ONLY_A_PART  # "I turned 300 into 2k and lost it all"
     is_spent = "spending" in place.marks and "misfortune" not in place.marks

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 _LONGEST_GAP = 4
 _SCREENS = 4
+_UNCOMMON = 20
 
 
 class _Slot(msgspec.Struct):
@@ -25,16 +26,19 @@ class _Slot(msgspec.Struct):
     is_optional: bool
     firsts: frozenset[str]
     keys: frozenset[str]
-    """The longest word of each phrase. A message with none of them cannot fill the slot."""
+    """The rarest word of each phrase. A message with none of them cannot fill the slot."""
+    rarity: int
+    """That of the commonest key."""
 
 
 class Slots(dict[str, _Slot]):
     """By how they are written. Each is built when it is first asked for."""
 
-    def __init__(self, lists: Mapping[str, list[str]]) -> None:
+    def __init__(self, lists: Mapping[str, list[str]], common: frozenset[str]) -> None:
+        self._common = common
         self._lists: dict[str, list[Phrase]] = {}
         for name, patterns in lists.items():
-            self._lists[f"<{name}>"] = [*expand(patterns, self._lists)]
+            self._lists[f"<{name}>"] = [*dict.fromkeys(expand(patterns, self._lists))]
 
     def parse(self, written: str) -> tuple[str, list[_Slot | None]]:
         """A pattern's subject and its slots."""
@@ -45,14 +49,19 @@ class Slots(dict[str, _Slot]):
     def __missing__(self, written: str) -> _Slot:
         options = choices(written, self._lists)
         phrases = [*filter(None, options)]
-        keys = {max(phrase, key=len) for phrase in phrases}
+        keys = {max(phrase, key=self._rarity) for phrase in phrases}
         slot = self[written] = _Slot(
             Phrases((phrase, len(phrase)) for phrase in phrases),
             len(phrases) < len(options),
             frozenset(phrase[0] for phrase in phrases),
             frozenset(() if ANY_WORD in keys else keys),
+            min(map(self._rarity, keys), default=0),
         )
         return slot
+
+    def _rarity(self, word: str) -> int:
+        """A guess. Among the common words, and among the rest, the longer are the rarer."""
+        return 0 if word == ANY_WORD else len(word) + _UNCOMMON * (word not in self._common)
 
 
 class _Pattern(msgspec.Struct, Generic[T]):
@@ -143,6 +152,6 @@ def _openers(slots: list[_Slot | None]) -> frozenset[str]:
 
 
 def _keys(slots: list[_Slot | None]) -> list[frozenset[str]]:
-    """The best screen first. Short words are common, and so make a poor one."""
-    needed = (slot.keys for slot in slots if slot and slot.keys and not slot.is_optional)
-    return sorted((keys for keys in needed if "." not in keys), key=lambda k: -min(map(len, k)))
+    """The best screen first."""
+    needed = (slot for slot in slots if slot and slot.keys and not slot.is_optional)
+    return [slot.keys for slot in sorted(needed, key=lambda s: -s.rarity) if "." not in slot.keys]

@@ -5,7 +5,7 @@ from itertools import chain
 
 import msgspec
 
-from crosswire.agents.finance.amounts import Exact
+from crosswire.agents.finance.amounts import Exact, Quantity
 from crosswire.agents.finance.changes import merge, total
 from crosswire.agents.finance.events import Value
 from crosswire.agents.finance.sentences.clauses import Clause
@@ -49,10 +49,21 @@ class Wording(msgspec.Struct, gc=False):
     """It is what is owed to one creditor, or on one thing."""
     is_a_total: bool = False
     is_a_setback: bool = False
+    is_inferred: bool = False
+    """It rests on two signs, of which neither says it outright."""
     scope: str = ""
     bound: str = ""
     quoted: list[Term] | None = None
     """The first and last of the terms that state it, where they are not those of one clause."""
+
+
+class Figure(msgspec.Struct, gc=False):
+    term: Term
+    quantity: Quantity
+    sign: str
+    """What a pattern sees in the place of each of its words."""
+    field: str = ""
+    """The field whose known amount it repeats."""
 
 
 class Place(msgspec.Struct, gc=False):
@@ -137,8 +148,9 @@ class Reading(msgspec.Struct, gc=False):
     sources: dict[str, str] = {}
     """The word that each amount was last given for."""
     first_clues: dict[str, tuple[int, Clause]] = {}
-    sums: list[Term] = []
-    """The sums of money in it, less those that are rates."""
+    figures: list[Figure] = []
+    understood: set[int] = set()
+    """The places of the words with which a clue has stated a fact."""
     unread: dict[int, Clause] = {}
     """The clauses of the amounts that gave no fact, by where each amount starts."""
     mended: set[str] = set()
@@ -151,6 +163,10 @@ class Reading(msgspec.Struct, gc=False):
     def known(self) -> Mapping[str, Value]:
         """The most recently stated first."""
         return self.person.known()
+
+    @property
+    def has_a_sum(self) -> bool:
+        return any(not figure.quantity.period for figure in self.figures)
 
     def earlier(self, field: str) -> Value | None:
         fact = self.person.facts.get(field)

@@ -83,7 +83,7 @@ def _is_outright(place: Place, reading: Reading, *, is_a_loss: bool) -> bool:
     """Whether a setback is the point of its clause, and surely the speaker's."""
     term, lead, clause = place.term, place.lead, place.clause
     if "doubtful" in term.marks:  # "the bills wiped me out", but "the hike wiped me out"
-        is_bodily = "bodily" in reading.marks and not reading.sums and "wiped" in term.text
+        is_bodily = "bodily" in reading.marks and not reading.has_a_sum and "wiped" in term.text
         return is_a_loss and "money_matter" in reading.marks - term.marks and not is_bodily
     if any(each.tags == UNKNOWN and each.text.endswith("s") for each in place.ahead()[:1]):
         return False  # "I got canned peaches"

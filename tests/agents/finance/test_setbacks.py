@@ -1,0 +1,74 @@
+"""Setbacks that are put together from a thing, what befell it, and the figures beside it."""
+
+import pytest
+
+from crosswire.agents.engine import Engine
+from tests.agents.finance.support import tell, types, values
+
+RUNNER = Engine().runner("finance")
+PROFILE = {"income": 60_000, "savings": 20_000, "debt": 5_000, "employment": "employed"}
+
+
+@pytest.fixture
+def engine():
+    engine = Engine()
+    engine.runners["finance"] = RUNNER
+    return engine
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "value"),
+    [
+        ("Rough year. 20k down to three.", "savings", 3_000),
+        ("There is 450 left of my 20k", "savings", 450),
+        ("I had 20k at Easter. Today it's 900.", "savings", 900),
+        ("The builders took 17 of our 20k", "savings", 3_000),
+        ("I wired 15k abroad and it was a con", "savings", 5_000),
+        ("I've gone from 5,000 a month to 1,000", "income", 12_000),
+        ("They cut my hours from 40 to 10", "income", 15_000),
+        ("My hours were cut by 60%", "income", 24_000),
+        ("I was demoted. About 22k a year now.", "income", 22_000),
+        ("My debts have snowballed. 19k and counting.", "debt", 19_000),
+        ("I was removed from the payroll yesterday", "employment", "unemployed"),
+        ("The depot shut. No job now.", "employment", "unemployed"),
+        ("The lender has seized the cottage", "housing_status", "in foreclosure"),
+        ("The bailiffs came, and we are sleeping in a hostel", "housing_status", "homeless"),
+        ("My catering company has gone bust", "business_status", "failed"),
+        ("I have wound up the business", "business_status", "failed"),
+        ("I have defaulted on my loans", "credit_status", "in default"),
+    ],
+)
+def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
+    assert "severity_conflict" in types(tell(PROFILE, text, engine=engine))
+    assert values(engine)[field] == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My car went from 20k to 8k",
+        "My brother went from 60k to 20k",
+        "My credit limit went from 5k to 15k",
+        "We won 3 of 20 games",
+        "I moved 15k of my 20k into bonds",
+        "My hours were cut and daycare is 900 a month",
+        "Maxed out my 401k, 23k total",
+        "My broadband company has gone under",
+        "My card is in default mode",
+        "I took the job",
+    ],
+)
+def test_the_same_words_about_something_else_are_no_emergency(engine, text):
+    assert "severity_conflict" not in types(tell(PROFILE, text, engine=engine))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My barber shop has closed down",
+        "Over a long and dreary stretch of that winter I was trailing round every office in the"
+        " county and sleeping in a hostel because of the eviction",
+    ],
+)
+def test_a_setback_that_is_only_likely_is_asked_about(engine, text):
+    assert types(tell(PROFILE, text, engine=engine)) == ["unconfirmed_change"]
