@@ -113,22 +113,13 @@ class Calendar:
             counts = rows.get(COUNTS) or {}
         return [day for each in numbers if each in counts and (day := rows.get(DAYS, str(each)))]
 
+    def earlier_days(self, topic: Topic, rows: KeyedState) -> list[Day]:
+        """The kept days before the latest, oldest first."""
+        numbers = [each for each in rows.get(COUNTS) or {} if each < topic.today.number]
+        return [day for each in numbers if (day := rows.get(DAYS, str(each)))]
+
     def _past(self, number: int, topic: Topic, counts: dict[int, int], rows: KeyedState) -> Past:
-        usual_root, points_per_root = self._baseline(number, topic, counts)
-        recent = self.recent(number, rows, counts)
-        if not recent:
-            return Past(usual_root=usual_root, points_per_root=points_per_root)
-        t1 = recent[-1]
-        given = t1.read_at is not None
-        total, alike = 0.0, 0
-        for day in recent:
-            total += day.intensity
-            alike = alike + 1 if (day.read_at is not None) == given else 0
-        t2 = recent[-2].intensity if len(recent) > 1 else 0.0
-        matches, average = len(recent), total / len(recent)
-        return Past(
-            matches, t1.intensity, t2, average, t1.score, given, alike, usual_root, points_per_root
-        )
+        return past_from(self.recent(number, rows, counts), *self._baseline(number, topic, counts))
 
     def _baseline(self, number: int, topic: Topic, counts: dict[int, int]) -> tuple[float, float]:
         """The root of the usual count on such a day, and what a step away from it is worth."""
@@ -173,6 +164,23 @@ class Calendar:
             if following - day > _LONG_WEEKEND:
                 start = following
         return start
+
+
+def past_from(recent: list[Day], usual_root: float = 0.0, points_per_root: float = 0.0) -> Past:
+    """Sum up the recent days. Only deriving an intensity takes the baseline's two figures."""
+    if not recent:
+        return Past(usual_root=usual_root, points_per_root=points_per_root)
+    t1 = recent[-1]
+    given = t1.read_at is not None
+    total, alike = 0.0, 0
+    for day in recent:
+        total += day.intensity
+        alike = alike + 1 if (day.read_at is not None) == given else 0
+    t2 = recent[-2].intensity if len(recent) > 1 else 0.0
+    matches, average = len(recent), total / len(recent)
+    return Past(
+        matches, t1.intensity, t2, average, t1.score, given, alike, usual_root, points_per_root
+    )
 
 
 @lru_cache(maxsize=1_024)

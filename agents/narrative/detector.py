@@ -1,6 +1,6 @@
 """The narrative detector: one article, from its record to its alerts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
 from math import nan
@@ -14,7 +14,14 @@ from crosswire.agents.narrative import text
 from crosswire.agents.narrative.announcer import Announcer
 from crosswire.agents.narrative.checks import check_rules
 from crosswire.agents.narrative.config import NarrativeRules
-from crosswire.agents.narrative.days import NO_PAST, Calendar, day_name, intensity_of, plain_number
+from crosswire.agents.narrative.days import (
+    NO_PAST,
+    Calendar,
+    day_name,
+    intensity_of,
+    past_from,
+    plain_number,
+)
 from crosswire.agents.narrative.events import (
     INTENSITY,
     TITLE,
@@ -32,8 +39,6 @@ from crosswire.agents.narrative.repeats import headline_of, recall, remember
 from crosswire.agents.narrative.scores import Verdict, narrative_score, two_decimals, weigh
 from crosswire.agents.narrative.state import (
     CASES,
-    COUNTS,
-    DAYS,
     STORIES_KEY,
     TOPIC,
     Day,
@@ -200,11 +205,6 @@ class NarrativeDetector(Detector[Article]):
         topic = rows.get(TOPIC)
         if topic is None:
             return self.stories(rows).of_day()
-        earlier = [
-            self._describe_earlier(day, topic, rows)
-            for number in rows.get(COUNTS) or {}
-            if number < topic.today.number and (day := rows.get(DAYS, str(number)))
-        ]
         return {
             **intensity_of(topic.today),
             "matches": topic.past.matches,
@@ -216,7 +216,7 @@ class NarrativeDetector(Detector[Article]):
                 for type, number in sorted(topic.opened.items())
                 if (case := rows.get(CASES, type))
             ],
-            "days": [*earlier, _describe_day(topic.today)],
+            "days": [*self._describe_earlier(topic, rows), _describe_day(topic.today)],
         }
 
     def last_event(self, rows: KeyedState) -> tuple[float, str] | None:
@@ -232,14 +232,19 @@ class NarrativeDetector(Detector[Article]):
             self._announce.expiry(self._sum_up(topic.today, topic.past, False), topic, ctx)
         return ctx.key == STORIES_KEY
 
-    def _describe_earlier(self, day: Day, topic: Topic, rows: KeyedState) -> dict[str, Any]:
+    def _describe_earlier(self, topic: Topic, rows: KeyedState) -> Iterator[dict[str, Any]]:
         """A day of history has never been closed, and the oldest had no days to compare with."""
         calendar = self._calendar
-        if calendar.is_kept(day.number - self.rules.days.recent, topic):
-            self._sum_up(day, calendar.past_of(day.number, topic, rows), True)
-        elif day.number < topic.first_day:
-            return _describe_day(day) | dict.fromkeys(_SCORES)
-        return _describe_day(day)
+        recent: list[Day] = []
+        for day in calendar.earlier_days(topic, rows):
+            since = day.number - self.rules.days.recent
+            while recent and recent[0].number < since:
+                del recent[0]
+            if can_compare := calendar.is_kept(since, topic):
+                self._sum_up(day, past_from(recent), True)
+            has_scores = can_compare or day.number >= topic.first_day
+            yield _describe_day(day) if has_scores else _describe_day(day) | dict.fromkeys(_SCORES)
+            recent.append(day)
 
     def _enter(self, article: Article, day: Day, past: Past) -> None:
         time = article.time
