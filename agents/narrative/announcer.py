@@ -1,12 +1,13 @@
 """From verdicts to alerts. Alerts mark changes, so most of what holds is not said again."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import cast
 
 from crosswire.agents import Context
 from crosswire.agents.narrative import wording
 from crosswire.agents.narrative.config import NarrativeRules
-from crosswire.agents.narrative.days import Calendar, day_name, intensity_of
+from crosswire.agents.narrative.days import Calendar, day_name, intensity_of, usual_titles
 from crosswire.agents.narrative.events import (
     FRESH_DAYS,
     Article,
@@ -32,6 +33,8 @@ KINDS: dict[str, Kind] = {
     "breaking_story": "escalation",
 }
 """Every type of alert but the keyword patterns, which the rules name."""
+
+_WEIGHED_AGAIN = 8  # weighing a day's story reads its titles, so it waits for an eighth more
 
 
 class Announcer:
@@ -104,7 +107,7 @@ class Announcer:
         """For the end of a day with no article, which can only be a drop."""
         if verdict.trends.persistence_drop == HOLDS:
             topic.dropped_after = topic.today.number
-            self._raise("persistence_drop", "warning", verdict, ctx)
+            self._raise("persistence_drop", "info", verdict, ctx)
 
     def expiry(self, verdict: Verdict, topic: Topic, ctx: Context) -> None:
         reason = f"No article has come for {self._rules.idle_days:g} days."
@@ -119,7 +122,9 @@ class Announcer:
     def _conflicts_and_gap(self, verdict: Verdict, topic: Topic, ctx: Context) -> None:
         trends = verdict.trends
         if trends.persistence_drop == HOLDS and not self._has_dropped(verdict, topic, ctx):
-            self._note("persistence_drop", "warning", 0, verdict, topic, ctx)
+            # The day after a busy one usually has fewer titles, so only a given fall is a warning.
+            severity: Severity = "info" if verdict.day.read_at is None else "warning"
+            self._note("persistence_drop", severity, 0, verdict, topic, ctx)
         holds = trends.escalation_low_intensity == HOLDS
         if holds or "escalation_low_intensity" in topic.opened:
             self._follow("escalation_low_intensity", holds, verdict, topic, ctx)
@@ -133,6 +138,10 @@ class Announcer:
     def _note_rise(self, type: str, verdict: Verdict, topic: Topic, ctx: Context) -> None:
         intensity, rules = verdict.day.intensity, self._rules.trends
         rank = 2 if intensity >= rules.critical_from else int(intensity >= rules.warning_from)
+        if rank and verdict.day.read_at is None:
+            if verdict.day.titles >= verdict.day.story_due and topic.raised.get(type, -1) < rank:
+                self._weigh_story(type, verdict, ctx)
+            rank = min(rank, verdict.day.story_rank)
         self._note(type, SEVERITIES[rank], rank, verdict, topic, ctx)
 
     def _note(
@@ -155,8 +164,6 @@ class Announcer:
     def _raise(self, type: str, severity: Severity, verdict: Verdict, ctx: Context) -> None:
         events, detail = self._grounds(type, verdict, ctx)
         reason = wording.reason(type, verdict, detail, self._rules)
-        if severity == "warning" and not self._is_worth_warning(type, verdict, ctx):
-            severity = "info"
         ctx.alert(type, reason, KINDS[type], severity, events, detail)
         if ctx.why:
             ctx.why(f"{type}: raised. {reason}")
@@ -187,7 +194,7 @@ class Announcer:
     def _grounds(self, type: str, verdict: Verdict, ctx: Context) -> tuple[list[str], TrendDetail]:
         """An alert's `events` (the last article of each day compared) and its `detail`."""
         recent = self._recent(verdict, ctx)
-        story, headlines, _ = self._subject(type, verdict, recent, ctx)
+        story, headlines, *_ = self._subject(type, verdict, recent, ctx)
         about = {"story": story, "headlines": headlines}
         detail = cast(TrendDetail, {**_figures(verdict, recent), **about})
         return [each.last_id for each in (*recent, verdict.day)], detail
@@ -197,14 +204,14 @@ class Announcer:
         days = recent if type == "persistence_drop" else [*recent, verdict.day]
         return self._subjects.of(days, ctx)
 
-    def _is_worth_warning(self, type: str, verdict: Verdict, ctx: Context) -> bool:
-        """A count of titles alone is not, as a busy day is most often several small stories."""
-        if verdict.day.read_at is not None:
-            return True
-        if type == "persistence_drop":  # the day after a busy one is usually quieter
-            return False
+    def _weigh_story(self, type: str, verdict: Verdict, ctx: Context) -> None:
+        """Rank the story behind a rise in titles. It has to have half of those above the usual."""
+        day, rules = verdict.day, self._rules.stories
         subject = self._subject(type, verdict, self._recent(verdict, ctx), ctx)
-        return subject.score >= self._rules.stories.warning_from
+        lacking = day.titles - usual_titles(verdict.past) - 2 * subject.share * day.titles
+        rank = bisect_right((rules.warning_from, rules.critical_from), subject.score)
+        day.story_rank = 0 if lacking > 0 else rank
+        day.story_due = day.titles + max(1, int(lacking), day.titles // _WEIGHED_AGAIN)
 
     def _recent(self, verdict: Verdict, ctx: Context) -> list[Day]:
         return self._calendar.recent(verdict.day.number, ctx.state) if verdict.past.matches else []

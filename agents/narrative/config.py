@@ -82,6 +82,7 @@ class StoryRules(RulesTable, frozen=True):
     critical_from: StoryScore
     small_day: Annotated[int, Meta(ge=1)]
     again_from: Annotated[float, Meta(ge=1)]
+    turn_from: Annotated[int, Meta(ge=2)]
     quiet_days: Annotated[int, Meta(ge=0, le=3_660)]
     kept_headlines: Annotated[int, Meta(ge=0)]
     ignored: list[str] = field(default_factory=list)
@@ -89,6 +90,7 @@ class StoryRules(RulesTable, frozen=True):
     everyday: list[str] = field(default_factory=list)
     broad: list[str] = field(default_factory=list)
     parts_of_names: list[str] = field(default_factory=list)
+    routine: list[str] = field(default_factory=list)
     counted_as: dict[str, str] = field(default_factory=dict)
 
 
@@ -108,6 +110,7 @@ class TopicRules(RulesTable, frozen=True):
     otherwise: TopicName
     try_first: list[str] = field(default_factory=list)
     keywords: dict[TopicName, list[str]] = field(default_factory=dict)
+    unless: dict[str, list[str]] = field(default_factory=dict)
 
 
 class ConceptRules(RulesTable, frozen=True):

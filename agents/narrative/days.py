@@ -183,6 +183,10 @@ def past_from(recent: list[Day], usual_root: float = 0.0, points_per_root: float
     )
 
 
+def usual_titles(past: Past) -> float:
+    return past.usual_root**2 - _ANSCOMBE
+
+
 @lru_cache(maxsize=1_024)
 def day_name(number: int) -> str:
     return date.fromordinal(number).isoformat()

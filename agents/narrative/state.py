@@ -35,6 +35,10 @@ class Day(msgspec.Struct, array_like=True, gc=False):
     """The `Seen` row of the lead article."""
     has_timer: bool = False
     is_closed: bool = False
+    story_rank: int = 0
+    """The severity of the story behind a rise in its titles, as an index into SEVERITIES."""
+    story_due: int = 0
+    """The count of titles at which that is next worked out."""
 
 
 class Past(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -109,6 +113,8 @@ class Breaking(msgspec.Struct, array_like=True, gc=False):
     raised_on: int = 0
     rising: list[bytes] = []
     """The words that were found to be part of it on its last day."""
+    turned_on: int = 0
+    """The last day on which a new turn in it was raised."""
 
 
 TOPIC = State(Topic, "topic")

@@ -12,6 +12,7 @@ _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
 _is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
 """Whether a title is not in Title Case."""
+_is_amount = re.compile(r"%|[-.,]\d| (?:percent|pct|[mb]illion|[mb]ln)").match
 _LINKS = {"of", "the", "&", "and", "de"}
 _JOINTS = {" ", "-", "."}
 _APOSTROPHES = {"'", "’"}
@@ -119,7 +120,8 @@ def _neighbour(parts: list[str], index: int, step: int) -> int:
 def _can_join(parts: list[str], at: int, proper: bool, vocabulary: Vocabulary) -> bool:
     token = parts[at]
     if token.isdigit():
-        return proper and len(token) == 3  # "Boeing 737", and neither an amount nor a year
+        # "Boeing 737" or "Title 42", and neither an amount, a score nor a year
+        return proper and len(token) in (2, 3) and not _is_amount("".join(parts[at + 1 : at + 3]))
     if token.islower() == proper:
         return False
     # "One" is part of "Capital One", unless it has its capital only from its place or the style.

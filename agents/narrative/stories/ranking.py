@@ -21,6 +21,7 @@ from crosswire.agents.narrative.stories.names import (
     name_around,
     shows_name,
 )
+from crosswire.agents.narrative.stories.routine import is_routine
 from crosswire.agents.narrative.stories.words import Vocabulary, Words, is_copy
 
 MOST_HEADLINES_SHOWN = 5
@@ -35,10 +36,12 @@ _COPIES_COMPARED = 12
 _MOST_TITLES = 5  # a link with more is a live blog, or the front page that a feed gives every item
 _OFTEN = 1 / 3
 _MOST_FOR_COPIES = 1.5
+_ROUTINE_WEIGHT = 0.5
 _WORDS_PER_STORY = 8
 _WORDS_KEPT = 200  # for so many of a day's headlines, as a large day's would take much memory
 _MOST_RELATED = 3
-_RELATED_HEADLINES, _RELATED_TIMES_USUAL = 3, 3
+_RELATED_HEADLINES = 3
+_FAR_ABOVE = 3
 
 Usual = Callable[[bytes], float]
 """How many headlines a word would have on an ordinary day."""
@@ -172,6 +175,8 @@ class Story:
         self.others: list[Term] = []
         self.numbers = set(lead.numbers)
         self.score = lead.score
+        self.turn: Term | None = None
+        """What is new in a running story. It comes first in `related` and `headlines`."""
         self._day = day
         self._phrases: dict[bytes, str] = {}
 
@@ -199,7 +204,13 @@ class Story:
     def weight(self) -> float:
         """Of two stories that are as surprising, the one that is written up more matters more."""
         rewritten = self._day.count(self.lead.word) / len(self.lead.numbers)
-        return self.score * len(self.numbers) * min(rewritten, _MOST_FOR_COPIES)
+        weight = self.score * len(self.numbers) * min(rewritten, _MOST_FOR_COPIES)
+        return weight * _ROUTINE_WEIGHT if self.is_routine else weight
+
+    @cached_property
+    def is_routine(self) -> bool:
+        day = self._day
+        return is_routine(day.titles(day.having[self.lead.word][::-1]), day.vocabulary)
 
     def name(self) -> str:
         return self._phrase(self._namesake)
@@ -228,7 +239,7 @@ class Story:
     def related(self, name: str) -> list[str]:
         """The story's other names and phrases."""
         found = [name]
-        for term in self.terms():
+        for term in filter(None, [self.turn, *self.terms()]):
             if len(found) <= _MOST_RELATED and term.word not in text.fold(" ".join(found)):
                 phrase = self._phrase(term)
                 new, known = phrase.casefold(), map(str.casefold, found)
@@ -245,9 +256,10 @@ class Story:
         """The few that have its name, and the most words in common with the rest."""
         name, beside = self._namesake.word, self.companions
 
-        def typicality(number: int) -> tuple[bool, int]:
+        def typicality(number: int) -> tuple[bool, bool, int]:
             words = self._day.words(number)
-            return name in words, sum([beside[word] for word in beside.keys() & words])
+            has_turn = self.turn is not None and self.turn.word in words
+            return has_turn, name in words, sum([beside[word] for word in beside.keys() & words])
 
         best = sorted(self.lead.numbers, key=typicality, reverse=True)
         return [self._day.headlines[number] for number in best[:MOST_HEADLINES_SHOWN]]
@@ -274,6 +286,10 @@ class Story:
 
 def surprise(count: int, usual: float) -> float:
     return count * log(count / _allowed(usual))
+
+
+def is_far_above(count: int, usual: float) -> bool:
+    return count > _FAR_ABOVE * (usual + _UNSEEN)
 
 
 def needed_for(score: float, usual: float) -> int:
@@ -340,7 +356,8 @@ def rank(
     for term in strongest(words, day, usual, rules, most):
         if not any(story.absorb(term) for story in stories):
             stories.append(Story(term, day))
-    stories.sort(key=Story.weight, reverse=True)
+    if len(stories) > 1:
+        stories.sort(key=Story.weight, reverse=True)
     return islice(filter(Story.has_name, stories), most)
 
 
@@ -363,5 +380,4 @@ def _mostly_show_name(word: bytes, titles: Iterable[str]) -> bool:
 
 
 def _stands_out(term: Term) -> bool:
-    count = len(term.numbers)
-    return count >= _RELATED_HEADLINES and count > _RELATED_TIMES_USUAL * (term.usual + _UNSEEN)
+    return len(term.numbers) >= _RELATED_HEADLINES and is_far_above(len(term.numbers), term.usual)

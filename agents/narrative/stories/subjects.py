@@ -24,6 +24,9 @@ class Subject(NamedTuple):
     """None for a day that an earlier release stored, which has no headlines."""
     headlines: list[HeadlineDetail]
     score: float = 0.0
+    """That of a story which stands out, and is not routine."""
+    share: float = 0.0
+    """How much of the day's headlines it has."""
 
 
 class Subjects:
@@ -52,7 +55,10 @@ class Subjects:
             times, share = self._vocabulary.counter(before), len(headlines) / (len(before) or 1)
             for story in rank(recurring, index, lambda word: times(word) * share, rules, 1):
                 if story.score >= rules.info_from and len(story.numbers) >= rules.least_headlines:
-                    return Subject(story.name(), shown(story.headlines), story.score)
+                    score, part = 0 if story.is_routine else story.score, len(story.numbers)
+                    return Subject(
+                        story.name(), shown(story.headlines), score, part / len(headlines)
+                    )
             # On a story's second day nothing is new, but most headlines still share its name.
             least = max(rules.least_headlines, len(headlines) / 2)
             for term in strongest(index.recurring(least), index, lambda _: 0, rules, 1):

@@ -19,6 +19,7 @@ from crosswire.agents.narrative.stories.ranking import (
     Story,
     Term,
     can_name,
+    is_far_above,
     needed_for,
     story_around,
     strongest,
@@ -32,7 +33,7 @@ from crosswire.schemas.alerts import SEVERITIES
 _MOST_FOLLOWED, _MOST_WORDS = 500, 20
 _ALWAYS_WEIGHED = 32
 _LINKED = 0.3
-_NEW_TURN = 0.2  # the least share of a running story's headlines for a word that raises it anew
+_NEW_TURN = 0.2  # the least share of a running story's headlines for a new word to be a turn in it
 _MOST_TIMES_WIDER = 20  # or each small word could cost a reading of a whole large story
 _day_of = attrgetter("day")
 
@@ -168,17 +169,24 @@ class StoryTracker:
         if known is None or self._is_news(known, term, level):
             if not level and self._is_chance(term, beside):
                 return
-            lead = self._lead_of(term, beside)
-            story = story_around(lead, self._today, self._usual, self._rules)
+            story = self._story_of(term, beside)
+            lead = story.lead
             if not (level or lead is not term or self._is_one_story(story)) or not story.has_name():
                 return
             name, level = story.name(), _level_of(lead.score, self._levels)
+            if level and story.is_routine:
+                level = 0
             known = _highest(each for each in running if each is known or each.name == name)
             if known is None:
                 running.append(known := Breaking(name, [lead.word], -1, self.latest))
             if self._is_news(known, term, level):
                 known.name, known.level, known.raised_on = name, level, self.latest
                 self._announce(story, level, ctx)
+        elif turn := self._turn_in(known, term, beside):
+            story = self._story_of(term, beside, turn)
+            if story.has_name() and not story.is_routine:
+                known.turned_on = self.latest
+                self._announce(story, 0, ctx)
         elif ctx.why:
             ctx.why(f"breaking_story: {known.name} has been raised already at this severity")
         self._note(term, known)
@@ -207,46 +215,70 @@ class StoryTracker:
         count, peak = self._today.count(term.word), self._baseline.recent_peak(term.word)
         return (
             story.raised_on < self.latest
+            and (level > 0 or story.turned_on < self.latest)
             and count >= self._rules.again_from * peak + 1
-            and count >= _NEW_TURN * max(map(self._today.count, story.words))
+            and count >= SAME_STORY * max(map(self._today.count, story.words))
         )
+
+    def _turn_in(self, story: Breaking, term: Term, beside: Counter[bytes]) -> bytes | None:
+        """A word that the last days lacked, in a large story that has not been raised today."""
+        count, baseline = len(term.numbers), self._baseline
+        if count < self._rules.turn_from or self.latest in (story.raised_on, story.turned_on):
+            return None
+        least, everyday = max(2, _NEW_TURN * count), self._vocabulary.everyday
+        turns = [
+            (word not in everyday, n, word)
+            for word, n in beside.items()
+            if n >= least
+            and can_name(word)
+            and not baseline.recent_peak(word)
+            and is_far_above(n, self._usual(word))
+        ]
+        return max(turns)[-1] if turns else None
 
     def _belongs(self, term: Term, story: Breaking) -> bool:
         own, words = set(story.words), self._today.words
         shared = sum([not own.isdisjoint(words(number)) for number in term.numbers])
         return shared >= SAME_STORY * len(term.numbers)
 
-    def _lead_of(self, term: Term, beside: Counter[bytes]) -> Term:
-        """The word itself or, as in the lists, a stronger one that has half of its headlines."""
+    def _story_of(self, term: Term, beside: Counter[bytes], turn: bytes | None = None) -> Story:
+        """Led by the word or, as in the lists, by a stronger one that has half of its headlines."""
         today, half = self._today, SAME_STORY * len(term.numbers)
         count = today.count(term.word)
         most = count * _MOST_TIMES_WIDER
         wider = [w for w, n in beside.items() if n >= half and count < today.count(w) <= most]
         terms = strongest(wider, today, self._usual, self._rules, 1, above=term.score)
-        return terms[0] if terms else term
+        story = story_around(terms[0] if terms else term, today, self._usual, self._rules)
+        if turn:
+            story.turn = weigh(turn, today, self._usual(turn), self._rules)
+        return story
+
+    def _stands_alone(self, term: Term) -> bool:
+        """Whether a word is a story with no second word. A common one needs twice the headlines."""
+        is_enough = term.is_name or len(term.numbers) >= 2 * self._rules.least_headlines
+        return is_enough and term.score >= self._alone_from
 
     def _is_chance(self, term: Term, beside: Counter[bytes]) -> bool:
         """What `_is_one_story` would refuse, as far as that is plain before a story is built."""
-        if term.is_name and term.score >= self._alone_from:
+        if self._stands_alone(term):
             return False
         least = max(2, (_LINKED if term.is_name else SAME_STORY) * len(term.numbers))
         return not any(n >= least and word != term.word for word, n in beside.items())
 
     def _is_one_story(self, story: Story) -> bool:
-        """A few headlines can share one word by chance, but seldom two.
-
-        A name needs a second word or a clear score, and a lone common word needs both.
-        """
+        """A few headlines can share one word by chance, but seldom two."""
         lead, vocabulary = story.lead, self._vocabulary
-        is_clear = lead.score >= self._alone_from
-        if (is_clear and lead.is_name) or not story.companions:
-            return is_clear and lead.is_name
+        if self._stands_alone(lead):
+            return True
+        if not story.companions:
+            return False
         name = story.name()
         own = vocabulary.words(name) | vocabulary.parts_of_names
         shared = max([n for word, n in story.companions.items() if word not in own], default=0)
         if lead.is_name:
             return shared >= _LINKED * len(lead.numbers)
         is_linked = shared >= SAME_STORY * len(lead.numbers)
+        is_clear = lead.score >= self._alone_from
         return " " in name or (is_linked and (is_clear or not name.islower()))
 
     def _announce(self, story: Story, level: int, ctx: Context) -> None:

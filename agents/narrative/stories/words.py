@@ -7,6 +7,7 @@ from itertools import chain, filterfalse
 from crosswire.agents.narrative import text
 from crosswire.agents.narrative.config import StoryRules
 from crosswire.agents.narrative.grammar import Grammar
+from crosswire.agents.narrative.search import Lexicon
 
 Words = frozenset[bytes]
 
@@ -31,6 +32,9 @@ class Vocabulary:
         self.ignored = listed("ignored") | inflected("ignored_verbs") | letters
         self.everyday = inflected("everyday")
         self.broad, self.parts_of_names = listed("broad"), listed("parts_of_names")
+        routine = (grammar.name_spellings(phrase.decode()) for phrase in listed("routine"))
+        self.routine_in = Lexicon((each, 1 << n) for n, each in enumerate(routine)).flags_in
+        """A bit for each of the signs of routine coverage in some words."""
         self._is_ignored = self.ignored.__contains__
         self._counted_as = {text.fold(a): text.fold(b) for a, b in rules.counted_as.items()}
         self._variants = frozenset(self._counted_as)
@@ -42,9 +46,7 @@ class Vocabulary:
         """A title's words, less the ignored ones and a credit such as " - Example Wire"."""
         folded = text.fold(title)
         if _DASH in folded or _BAR in folded:
-            cut = max(folded.rfind(b" - "), folded.rfind(b" | "))
-            if cut > 0 and len(folded) - cut < min(cut, _LONGEST_CREDIT):
-                folded = folded[:cut]
+            folded = without_credit(folded)
         words = frozenset(filterfalse(self._is_ignored, folded.translate(_NO_MARKS).split()))
         if words.isdisjoint(self._variants):
             return words
@@ -58,6 +60,11 @@ class Vocabulary:
     def forms(self, word: bytes) -> list[bytes]:
         """The word, and then those that are counted as it."""
         return self._forms.get(word) or [word]
+
+
+def without_credit(folded: bytes) -> bytes:
+    cut = max(folded.rfind(b" - "), folded.rfind(b" | "))
+    return folded[:cut] if cut > 0 and len(folded) - cut < min(cut, _LONGEST_CREDIT) else folded
 
 
 def is_copy(words: Words, others: Iterable[Words]) -> bool:

@@ -98,13 +98,45 @@ def test_a_new_turn_in_a_running_story_is_raised_once_under_the_name_of_that_sto
     sent = ordinary(*range(29)) + about("Zephyr", 28, 20) + ordinary(29) + about("Zephyr", 29, 12)
     alerts = breaking(sent + about("Zephyr is in insolvency", 29, 8, start=12))
     [detail] = [each["detail"] for each in alerts if each["detail"]["day"] == on(29)]
-    assert (detail["story"], detail["related"], detail["count"]) == ("Zephyr", ["insolvency"], 16)
+    assert (detail["story"], detail["related"], detail["count"]) == ("Zephyr", ["insolvency"], 15)
 
 
 def test_a_small_turn_in_a_large_running_story_raises_nothing():
     sent = ordinary(*range(29)) + about("Zephyr", 28, 40) + ordinary(29) + about("Zephyr", 29, 35)
     alerts = breaking(sent + about("Zephyr is in insolvency", 29, 5, start=35))
     assert {each["detail"]["day"] for each in alerts} == {on(28)}
+
+
+def test_a_word_that_is_new_to_a_large_running_story_is_one_info_that_shows_it():
+    sent = ordinary(*range(29)) + about("Zephyr", 28, 20) + ordinary(29) + about("Zephyr", 29, 6)
+    sent += about("Zephyr is in liquidation", 29, 2, 6) + about("Zephyr is in Quillby", 29, 3, 8)
+    [alert] = [each for each in breaking(sent) if each["detail"]["day"] == on(29)]
+    assert alert["severity"] == "info"
+    assert alert["reason"].startswith("Zephyr (with liquidation) is in 8 headlines")
+    assert "liquidation" in alert["detail"]["headlines"][0]["title"]
+
+
+@pytest.mark.parametrize(
+    ("title", "gravest"),
+    [
+        ("FA Cup: a{n} b{n} v Zephyr c{n} d{n} e{n}", "info"),
+        ("Zephyr lead 2-1 in a{n} b{n} semi-final c{n} d{n}", "info"),
+        ("a{n} b{n} c{n} Zephyr Ballot Results", "info"),
+        ("Zephyr v Quill a{n} b{n} c{n}", "critical"),
+        ("a{n} b{n} quits the Super League c{n}", "critical"),
+        ("Zephyr a{n} b{n} c{n} d{n} e{n} - The Example Wire", "critical"),
+    ],
+)
+def test_a_match_or_pages_from_a_template_are_only_info(title, gravest):
+    sent = [article(7, title=title.format(n=n)) for n in range(20)]
+    severities = [alert["severity"] for alert in breaking(ordinary(*range(8)) + sent)]
+    assert (severities[-1], severities.count(gravest)) == (gravest, 1)
+
+
+def test_a_match_ranks_below_a_story_that_is_nearly_as_large():
+    engine = new_engine()
+    run(ordinary(*range(8)) + about("FA Cup 2-1", 7, 7) + about("Zephyr", 7, 6, start=7), engine)
+    assert [story["story"] for story in listed(engine, 7)][:2] == ["Zephyr", "FA Cup"]
 
 
 def test_a_story_with_many_names_in_it_keeps_the_one_that_it_broke_under():
@@ -146,6 +178,8 @@ def test_a_story_is_not_measured_against_its_own_first_days():
         ("Société Zénith fined", "Société Zénith"),
         ("Zephyr's CEO quits", "Zephyr's"),
         ("Zephyr 900 grounded", "Zephyr 900"),
+        ("Clause 42 expires", "Clause 42"),
+        ("Zephyr 42% dearer", "Zephyr"),
         ("the lorry blockade", "lorry blockade"),
         ("O'Quill quits", "O'Quill"),
         ("the week's blockade", "blockade"),
@@ -217,6 +251,7 @@ def test_in_title_case_a_word_that_earlier_days_wrote_in_lower_case_is_no_name()
     [
         (["Concerns"] * 6, []),
         (["New Quillby"] * 3, ["New Quillby"]),
+        (["First Quill"] * 3, ["First Quill"]),
         (["World Quill"] * 3, ["World Quill"]),
         (["Zephyr Fights", "Zephyr Fights", "Zephyr"], ["Zephyr"]),
     ],
@@ -232,6 +267,13 @@ def test_a_capital_after_a_label_makes_no_name_of_an_everyday_word():
         each["title"] += " side"
     stories = [each["detail"]["story"] for each in breaking(ordinary(*range(5)) + sent)]
     assert "Struggling" not in stories
+
+
+def test_a_common_word_with_no_second_word_is_a_story_from_six_headlines():
+    earlier = [each for day in range(9) for each in ordinary(day) + about("blockade", day, 1)]
+    assert breaking(earlier + about("blockade", 8, 4, start=1)) == []
+    [alert] = breaking(earlier + about("blockade", 8, 5, start=1))
+    assert (alert["severity"], alert["detail"]["count"]) == ("info", 6)
 
 
 def test_a_name_keeps_a_first_word_that_is_otherwise_ignored():

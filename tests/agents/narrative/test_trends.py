@@ -217,6 +217,23 @@ def test_a_trend_names_its_story_and_is_a_warning_only_with_one():
         assert [each["url"][0] for each in alert["detail"]["headlines"]] == ["u"] * 5
 
 
+def severities(sent):
+    return [alert["severity"] for alert in only("sharp_spike", run(titles(*STEADY) + sent))]
+
+
+def distinct(start, count):
+    return [article(21, title=f"{start} a{n} b{n} c{n}") for n in range(count)]
+
+
+def test_a_derived_rise_is_no_graver_than_the_story_behind_it():
+    unrelated, story = distinct("It is", 60), distinct("Why Zephyr", 40)
+    assert severities(unrelated) == ["info"]
+    assert severities(unrelated + story[:8]) == ["info"]
+    assert severities(story) == ["warning", "critical"]
+    assert severities(unrelated[:17] + story) == ["info", "warning", "critical"]
+    assert severities(distinct("FA Cup: Zephyr v", 40)) == ["info"]
+
+
 def poisson(rate, draw):
     count, time = 0, draw.expovariate(rate)
     while time < 1:
