@@ -130,23 +130,35 @@ class Topics:
             raise RulesError(*(unknown_name(setting, n, rules.keywords, "topic") for n in unknown))
         self._grammar = grammar
         self._otherwise = rules.otherwise
-        self._names = list(dict.fromkeys([*rules.try_first, *rules.keywords]))
+        names = dict.fromkeys([*rules.try_first, *rules.keywords])
+        self._unless = {
+            phrase: grammar.phrases(terms, f"narrative.topics.unless.{keyword}")
+            for keyword, terms in rules.unless.items()
+            for phrase in grammar.phrases([keyword], "narrative.topics.unless")
+        }
         self._keywords = [
-            grammar.phrases(rules.keywords[name], f"narrative.topics.keywords.{name}")
-            for name in self._names
+            (name, phrase)
+            for name in names
+            for phrase in grammar.phrases(rules.keywords[name], f"narrative.topics.keywords.{name}")
         ]
+        """Each has a flag, and another, as many places higher, for what rules it out."""
 
     def assign(self, title: str, rationale: str) -> str:
         flags = self._lexicon.flags_in(text.words(_joined(text.fold(title), rationale)))
-        return self._names[(flags & -flags).bit_length() - 1] if flags else self._otherwise
+        if not flags:
+            return self._otherwise
+        flags &= ~(flags >> len(self._keywords))
+        first = (flags & -flags).bit_length() - 1
+        return self._keywords[first][0] if first < len(self._keywords) else self._otherwise
 
     @cached_property
     def _lexicon(self) -> Lexicon:
-        return Lexicon(
-            (self._grammar.spellings(phrase), 1 << index)
-            for index, phrases in enumerate(self._keywords)
-            for phrase in phrases
-        )
+        grammar, width, entries = self._grammar, len(self._keywords), []
+        for place, (_, keyword) in enumerate(self._keywords):
+            entries.append((grammar.spellings(keyword), 1 << place))
+            for phrase in self._unless.get(keyword, ()):
+                entries.append((grammar.name_spellings(phrase), 1 << width + place))
+        return Lexicon(entries)
 
 
 def _joined(title: bytes, rationale: str) -> bytes:

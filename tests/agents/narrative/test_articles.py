@@ -66,6 +66,11 @@ def test_other_spellings_of_the_same_article_are_duplicates():
         ("Crude tariffs loom", "", "oil"),
         ("A quiet day", "New tariffs take effect", "trade"),
         ("Turmoil at the bakery", "", "other"),
+        ("Euro slips before the vote", "", "currencies"),
+        ("Euro 2024: hosts name their keeper", "", "other"),
+        ("Euro 2024 tourists lift the dollar", "", "currencies"),
+        ("Quill pays 40 million euros in takeover", "", "deals"),
+        ("Price war dents Quill's profit", "", "earnings"),
     ],
 )
 def test_an_article_with_no_topic_gets_the_first_that_fits(title, rationale, topic):
