@@ -56,6 +56,7 @@ def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
         "My broadband company has gone under",
         "My card is in default mode",
         "I took the job",
+        "My brothers roofing business has folded",
     ],
 )
 def test_the_same_words_about_something_else_are_no_emergency(engine, text):
