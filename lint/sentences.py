@@ -15,15 +15,20 @@ _BREAK = re.compile(
 _DASH_GOES_ON = re.compile(r" ?(?:—| --?|–) ?(?=not |(?i:except|unless) )")
 _VERB = re.compile(r" (?:is|are) ")
 _SECTION_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? (?=[A-Z])")
-_TOPIC = re.compile(r"`[^`]+`(?= (?:is|are) )")
-_ON_IT = re.compile(r"(\b(?:never|always|do not|don't) [\w-]+ )(?:it|them)\b", re.IGNORECASE)
+_TOPIC = re.compile(r"`[^`]+`|[\w./-]+\.\w{2,5}(?=:| is )")
+_ON_IT = re.compile(
+    r"""\b(?:never|always|do\ not|don't)\ (?:manually\ )?[\w-]+
+    (?P<object> \ (?:it|them|this\ file|these\ files)\b
+    | (?=(?:\ by\ hand|\ manually|\ directly)?(?:[.;]|$)) )  # "never edit by hand" has none""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _LONGEST_LABEL = 4
 
 
 def sentences(text: str, headings: Headings) -> Iterator[str]:
     """A dash ends a sentence too, unless it only follows a label: "Dates — use Luxon"."""
     text = _SECTION_NUMBER.sub("", unicodedata.normalize("NFKC", text))
-    start, label, topic = 0, "", ""
+    start, label = 0, ""
     ends = [found for found in _BREAK.finditer(text) if found.lastgroup]
     for end in [*ends, None]:
         piece = text[start : end.start() if end else None]
@@ -34,15 +39,17 @@ def sentences(text: str, headings: Headings) -> Iterator[str]:
         if end and end.lastgroup == "dash" and is_label and not headings.starts_a_rule(piece):
             label = f"{piece}: "
         elif sentence := headings.without_label(label + piece):
-            yield _with_topic(_DASH_GOES_ON.sub(", ", sentence), topic)
-            label, topic = "", sentence
+            yield _with_topic(_DASH_GOES_ON.sub(", ", sentence), text)
+            label = ""
         start = end.end() if end else start
 
 
-def _with_topic(sentence: str, before: str) -> str:
+def _with_topic(sentence: str, rule: str) -> str:
     """In "`dist/` is generated. Never edit it", the name that "it" stands for."""
-    order, topic = _ON_IT.search(sentence), _TOPIC.match(sentence) or _TOPIC.match(before)
-    return sentence.replace(order[0], order[1] + topic[0], 1) if order and topic else sentence
+    if (topic := _TOPIC.match(rule)) and (order := _ON_IT.search(sentence)):
+        start, end = order.span("object")
+        return f"{sentence[:start]} {topic[0]}{sentence[end:]}"
+    return sentence
 
 
 def _is_open(start: str, headings: Headings) -> bool:

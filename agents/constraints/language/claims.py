@@ -36,7 +36,7 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
             subjects = _share(subjects, reading)
             if means := [each.words for each in subjects if each.standing == "means"]:
                 tasks = [subject for subject in subjects if subject.standing == "stated"]
-                done = [replace(task, standing="task") for task in tasks if _matters(task)]
+                done = [replace(task, standing="task") for task in tasks if task.positive]
                 implied += _clauses(done, statement, means)
                 subjects = [subject for subject in subjects if subject.standing != "stated"]
                 places = _task_places(tasks, places)
@@ -198,11 +198,6 @@ def _shared_modifiers(before: Words, words: Words) -> Words:
     if len(words) == 1 and not words[0].distinct and not words[0].code:
         return [word for word in before[:-1] if not word.name]
     return [word for word in before[:-1] if "excess" in word.traits]
-
-
-def _matters(task: Subject) -> bool:
-    """Whether what is done with a tool is worth a clause too: "mock the API with MSW"."""
-    return task.positive and (bool(task.act) or any(word.distinct for word in task.words))
 
 
 # Contexts

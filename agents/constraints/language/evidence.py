@@ -147,7 +147,7 @@ class Judge(NamedTuple):
         return {
             "no other sentence speaks of it": 10 * (not others),
             "another does": -10 * bool(others),
-            "several do": -20 * (others >= _SEVERAL and not leaves_no_case),
+            "several do": -10 * (others >= _SEVERAL and not leaves_no_case),
         }
 
 
@@ -173,7 +173,7 @@ def _are_bare(one: Sentence, other: Sentence) -> bool:
 
 
 def _has_a_command(rule: Parsed) -> bool:
-    return any(word.tool for choice in rule.choices for word in choice.clause.core)
+    return any(word.tools for choice in rule.choices for word in choice.clause.core)
 
 
 def _says_both(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> bool:
@@ -195,17 +195,17 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     for sentence, clause in (banning, ban.clause), (wishing, wish.clause):
         yield doubts(clause, (sentence.parsed.clauses or [clause])[0])
     wanted, banned = wish.clause.statement, ban.clause.statement
-    is_forbidden = banned.ordered or banned.insistent or ban.clause.source.standing == "implied"
     is_general = banning.is_general and not banned.incidental
     is_listed = any(word.code or word.known for word in ban.words)
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
+    says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
     yield {
-        "each passes over what the other wants": 30 * _are_swapped(banning, ban, wishing),
+        "each passes over what the other wants": 50 * _are_swapped(banning, ban, wishing),
         "a name is banned everywhere": 20
         * (is_general and wishing.mood == "order" and bans_the_name(ban, wish)),
-        "the wish is brief": 20 * (wishing.length <= _BRIEF),
-        "the ban is a setting": -30 * (banning.mood == "setting" or not is_forbidden),
-        "the wish is a setting": -30 * (not (is_commanded or echoes(ban, wish))),
+        "the wish is brief": 10 * (wishing.length <= _BRIEF),
+        "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
+        "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
         "a title forbids common words": -20 * (banning.position.is_signed and not is_listed),
         "the wish has a lead-in": -20 * (wishing.position.is_led_in or wishing.position.is_signed),
         "the wish is a later sentence": -20 * wishing.position.is_later,
@@ -237,7 +237,7 @@ def _rivalries(
             and _sets_it(existing)
             and _sets_it(new)
         )
-    if existing.mood == new.mood == "order":
+    if is_ordered:
         yield from _guesses(one, other, jobs)
 
 

@@ -8,9 +8,12 @@ from collections.abc import Callable
 from itertools import groupby, takewhile
 from typing import get_args
 
+from msgspec.structs import replace
+
 from crosswire.agents.constraints.language.config import Role
 from crosswire.agents.constraints.language.markers import MarkerReader
 from crosswire.agents.constraints.language.statements import (
+    ACTS,
     BANS,
     USES,
     Reading,
@@ -19,11 +22,15 @@ from crosswire.agents.constraints.language.statements import (
     Subject,
     Words,
     is_unlisted_verb,
+    may_be_a_noun,
 )
 from crosswire.agents.constraints.language.words import Word
 
 _EDGE = Word("", role="stop")
 """The marker at each end of a rule."""
+_MUST = Word("", role="must")
+_SUBORDINATING = ("when", "because", "to", "unless")
+_ASIDE = ("remark", "exception")
 _LONGEST_LABEL = 5
 _DASHES = ("-", "--", "–", "—")
 
@@ -40,7 +47,10 @@ def read_statements(words: Words) -> Reading:
         if reader.depth:
             reader.in_brackets(marker, piece)
         elif piece or word is not _EDGE or marker.role != "stop":
-            _METHODS[marker.role](reader, marker, piece)
+            if not reader.statement.insistent and (at := _after_holder(piece)):
+                reader.with_holder(marker, piece[:at], piece[at:])
+            else:
+                _METHODS[marker.role](reader, marker, piece)
         marker, piece = word, []
     reader.close()
     return reader.reading
@@ -52,6 +62,22 @@ class _Reader(MarkerReader):
     depth = 0
     aside: Words
     """How deep in brackets the piece is, and what they have held so far."""
+
+    def with_holder(self, marker: Word, holder: Words, rest: Words) -> None:
+        """Read "tests use X" as "tests must use X", unless it is part of another order."""
+        read = _METHODS[marker.role]
+        is_subordinate = marker.role in _SUBORDINATING and marker.key != "of"
+        is_open = not self.statement.ordered or (self.verb and may_be_a_noun(self.verb))
+        if is_subordinate or self.slot in _ASIDE or not (is_open or marker.role == "stop"):
+            read(self, marker, holder + rest)
+            return
+        following, self.next = self.next, _MUST
+        read(self, marker, holder)
+        self.next = following
+        if self.statement.subjects and self.positive and self._can_start_order():
+            self._order([replace(rest[0], verb="use", known=False), *rest[1:]])
+        else:
+            self._extend(rest)
 
     def on_stop(self, marker: Word, words: Words) -> None:
         if marker.key in _DASHES:
@@ -66,6 +92,9 @@ class _Reader(MarkerReader):
         if marker.role == "colon" and self.denied and self.last and _is_a_name(words):
             self.on_such_as(marker, words)  # "never use these: `eval`, `exec`"
             return
+        if marker.role == "colon" and self._is_done_with(words):
+            self._means(words)  # "run all tests: `make check`"
+            return
         if (
             marker.role == "colon"
             and statement.ordered
@@ -76,9 +105,6 @@ class _Reader(MarkerReader):
             return
         if marker.role == "colon" and statement.narrowed and not statement.subjects:
             self.on_comma(marker, words)  # "if it fails: retry"
-            return
-        if marker.role == "colon" and self._is_done_with(words):
-            self._means(words)  # "run all tests: `make check`"
             return
         label = [word for subject in statement.subjects for word in subject.words]
         noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
@@ -96,8 +122,8 @@ class _Reader(MarkerReader):
 
     def _is_done_with(self, words: Words) -> bool:
         is_command = len(words) == 1 and words[0].code and " " in words[0].text
-        is_run = self.verb is not None and self.verb.key == "run" and self.positive
-        return is_command and is_run and bool(self.last)
+        is_done = self.verb is not None and self.verb.verb in ACTS and self.positive
+        return is_command and is_done and self.slot == "subject"
 
     def on_open(self, marker: Word, words: Words) -> None:
         self.depth = 1
@@ -236,6 +262,15 @@ class _Reader(MarkerReader):
             self.last = None
         else:
             self.on_stop(marker, words)
+
+
+def _after_holder(words: Words) -> int:
+    """Where the verb is in "edge functions use Deno"."""
+    if len(words) > 1 and (not words[0].verb or may_be_a_noun(words[0])):
+        for at, word in enumerate(words):
+            if at and "holding" in word.traits and not word.name and words[at - 1].term:
+                return at
+    return 0
 
 
 def _is_heading(statement: Statement, verb: Word | None) -> bool:

@@ -109,8 +109,7 @@ class Jobs:
     def _in_subject(self, clause: Clause) -> list[Choice]:
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
-        for at, written in enumerate(said):
-            word = written.tool or written
+        for at, word in [(at, w) for at, each in enumerate(said) for w in each.tools or (each,)]:
             if "excess" in word.traits:
                 break  # "use minimal JavaScript" does not choose it
             if word.term not in self.options:

@@ -14,6 +14,8 @@ from crosswire.agents.constraints.language.statements import (
 )
 from crosswire.agents.constraints.language.words import Word
 
+_IN = Word("in", "in", role="in")
+_PLACES = ("in", "inside", "within", "on", "at")
 _BEFORE_NOUNS = ("no", "need", "need for", "require")
 
 
@@ -101,18 +103,20 @@ class MarkerReader(StatementWriter):
     def _rules_out_a_place(self, words: Words) -> bool:
         """Read the end of "put X in A, not in B" as "never put X in B", if that is what follows."""
         before, verb = self.statement, self.verb
-        is_contrast = before.placed and self.positive and self.last is None and not self.holders
-        if not (is_contrast and self.next.role == "in" and before.subjects):
+        if not (self.slot == "context" and self.positive and self.last is None):
             return False
-        if not all("stressing" in word.traits for word in words):
+        is_marked = self.next.key in _PLACES and all("stressing" in w.traits for w in words)
+        is_bare = before.placed and _is_a_path(words) and _is_a_path(before.contexts[-1])
+        placed = [each for each in before.subjects if each.positive and each.standing == "stated"]
+        if not ((is_marked or is_bare) and (placed := placed or self.holders)):
             return False
         self.finish()
         self.verb, self.positive, self.statement.ordered = verb, False, True
         self.statement.subjects = [
-            replace(each, words=[*each.words], positive=False)
-            for each in before.subjects
-            if each.positive and each.standing == "stated"
+            replace(each, words=[*each.words], positive=False) for each in placed
         ]
+        if is_bare:
+            self.on_in(_IN, words)
         return True
 
     def on_not(self, marker: Word, words: Words) -> None:
@@ -196,7 +200,7 @@ class MarkerReader(StatementWriter):
             self.on_in_favor_of(marker, words)
         elif self.standing == "passed_over" and self.last is None:
             self._subject(words)
-        elif self._acts_on_something():
+        elif self._acts_on_something() or (self.positive and self.last and _is_a_command(words)):
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
             # "Use X with Y" mentions Y in passing, unless Y is a tool too.
@@ -262,7 +266,7 @@ class MarkerReader(StatementWriter):
 
     def on_when(self, marker: Word, words: Words) -> None:
         if marker.key == "of" and self._keeps_out():
-            self.on_in(replace(marker, key="in", role="in"), words)
+            self.on_in(_IN, words)
             return
         if marker.key == "of" and self._keeps_free():
             self._subject(words)
@@ -316,7 +320,9 @@ class MarkerReader(StatementWriter):
 
     def on_because(self, marker: Word, words: Words) -> None:
         if marker.key == "so" and (
-            words[0].key in ("use", "avoid") if words else self.next.role in ("never", "always")
+            words[0].key in ("use", "avoid", "skip")
+            if words
+            else self.next.role in ("never", "always")
         ):
             self.finish()  # "X is slow, so don't use it"
             self._order(words)
@@ -380,3 +386,11 @@ class MarkerReader(StatementWriter):
         for subject in statement.subjects:
             subject.positive = False
         self.on_unless(marker, words)
+
+
+def _is_a_command(words: Words) -> bool:
+    return len(words) == 1 and words[0].code and " " in words[0].text
+
+
+def _is_a_path(words: Words) -> bool:
+    return len(words) == 1 and "/" in words[0].text

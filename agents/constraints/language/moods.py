@@ -103,6 +103,8 @@ def _obliges(words: Words) -> bool:
             and any(w.verb or w.role == "be" for w in following)
         ):
             return True
+        if word.key in ("don't", "do not") and any("holding" in w.traits for w in following):
+            return True  # "handlers don't use globals"
         if word.key == "you" and [each.key for each in clause[at + 1 : at + 3]] == ["can", "use"]:
             return True
         if word.key == "can" and any(_is_a_permission(each) for each in clause[at + 1 :]):
@@ -157,7 +159,7 @@ def _has_verb(clause: Words) -> bool:
             return True
         if word.role in ("to", "and", "comma"):
             return False
-        following = clause[at + 1 : at + 2]
+        following = [w for w in clause[at + 1 : at + 2] if "stressing" not in w.traits]
         is_third_person = word.verb and word.text.endswith("s") and word.text.lower() != word.key
         is_noun = word.verb == "also_noun" and not (at and any(not w.role for w in following))
         is_noun |= not following  # "no direct API calls"

@@ -116,10 +116,15 @@ def _is_named(word: Word) -> bool:
     return word.code or (word.distinct and "vague" not in word.traits)
 
 
+def is_switched_off(wish: Clause) -> bool:
+    """True of "make sure that X is disabled"."""
+    return any(word.verb == "avoid" and word.key.endswith("ed") for word in wish.words[1:])
+
+
 def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     """Whether the wish is for the banned act or thing, and does not merely have its words."""
-    if any(word.verb == "avoid" for word in wish.words[1:]):
-        return False  # "make sure that X is disabled"
+    if is_switched_off(wish):
+        return False
     if act := deed(ban):
         return _does_the_act(wish, ban, act, banned)
     head = next(word for word in reversed(ban.words) if word.term in banned)
@@ -169,7 +174,7 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     if not is_named:
         return is_head and bool(ban.contexts) and not ban.statement.labelled
     return "vague" not in head.traits and (
-        is_head or any(word.tool or (head.name and word.name) for word in same)
+        is_head or any(word.tools or (head.name and word.name) for word in same)
     )
 
 

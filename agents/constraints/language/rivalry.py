@@ -11,7 +11,7 @@ from crosswire.agents.constraints.language.relations import (
     nested,
     overlap,
 )
-from crosswire.agents.constraints.language.words import NO_TERMS, dice
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms, dice
 
 
 def rivalry(first: Choice, second: Choice) -> str:
@@ -95,10 +95,17 @@ def rival_amounts(first: Amount, second: Amount) -> Finding:
 def rival_homes(first: Clause, second: Clause) -> Finding:
     """The relation of two clauses that each say where one thing goes, or why they have none."""
     words = f"{first.context} and {second.context} are both named as the place for {second.subject}"
-    ones, others = NO_TERMS.union(*first.contexts), NO_TERMS.union(*second.contexts)
+    ones, others = _place_names(first), _place_names(second)
     if any(one in other or other in one for one in ones for other in others):
         return f"{words}, and may be one place"
     return Relation("rival", 1.0, 1.0, words)
+
+
+def _place_names(home: Clause) -> Terms:
+    """Without the folders above a path, which two different places can share."""
+    words = [word for place in home.context_words for word in place if word.term]
+    names = [word for word in words if "packaging" not in word.traits] or words
+    return NO_TERMS.union(*[{word.term} if word.code else word.implies for word in names])
 
 
 def unlisted_tools(first: Clause, second: Clause, jobs: Jobs) -> Finding:

@@ -9,11 +9,11 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.opposites import touches
 from crosswire.agents.constraints.language.plain import (
     are_plain_opposites,
     deed,
     essence,
+    is_switched_off,
     makes_room,
     only_undoes,
 )
@@ -141,7 +141,7 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     is_for_all = one.statement.sweeping and one.absolute
     if is_for_all and not (other.statement.sweeping or (one.core and one.contexts)):
         return False  # "don't fetch all columns"
-    return not any(word.verb == "avoid" for word in other.words[1:])  # "ensure X is disabled"
+    return not is_switched_off(other)
 
 
 def echoes(ban: Side, wish: Side) -> bool:
@@ -153,7 +153,7 @@ def _points_back(clause: Clause) -> bool:
     """Whether it needs the text around it, as "never use `make` for these" does."""
     is_means = clause.source.standing == "means" and clause.positive
     parts = [clause.words, *([] if is_means else clause.statement.contexts)]
-    pointers = [part[-1] for part in parts if part]
+    pointers = [part[-1] for part in parts if part and not any(w.term for w in part[:-1])]
     subjects = [clause.source] if clause.positive else clause.statement.subjects
     pointers += [word for each in subjects for word in each.words[:1] if word.key != "this"]
     return any("pointing" in word.traits for word in pointers)
@@ -234,7 +234,7 @@ def bans_the_name(ban: Side, wish: Side) -> bool:
     if len(ban.words) != 1 or (wish.act and "inspecting" in wish.act.traits):
         return False
     name = ban.words[0]
-    codes = [word for word in wish.clause.core if word.code and (name.code or word.tool)]
+    codes = [word for word in wish.clause.core if word.code and (name.code or word.tools)]
     return any(name.term in word.implies for word in codes)
 
 
@@ -254,7 +254,7 @@ def _leaves_a_way(ban: Side, wish: Side) -> bool:
 
 def _says_directly(clause: Clause) -> bool:
     parts = clause.words, *clause.context_words
-    return any(word.key in ("directly", "direct") for part in parts for word in part)
+    return any(word.key in ("directly", "direct", "straight") for part in parts for word in part)
 
 
 def agreements(ban: Side, wish: Side) -> Points:
@@ -278,13 +278,16 @@ def agreements(ban: Side, wish: Side) -> Points:
 def mismatches(ban: Side, wish: Side) -> Points:
     """The signs that the two are about different things, or for different cases."""
     one, other = ban.clause, wish.clause
-    objects = senses(other.words).union(*[word.implies for word in other.words])
+    objects = senses([*other.words, *filter(None, [wish.act])])
+    objects = objects.union(*[word.implies for word in other.words])
     is_object = ban.thing & wish.said <= objects
     is_means = not is_object and other.statement.marker in (*BY_WAY_OF, "on")
     is_means &= one.statement.exception is None  # that may be just the use that it allows
     is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
     extra = [word for word in wish.words if not is_means and _adds_to(word, ban, wish)]
     bans, wishes = _unmet(ban, wish), _unmet(wish, ban)
+    if one.source.standing == "lacking" and not is_object:
+        wishes |= wish.thing - ban.around  # both put something there, and it may not be the same
     cases = [word for words in other.context_words for word in words]
     has_own_label = other.statement.labelled and not senses(cases) <= ban.around
     is_mentioned = not (is_object or is_means) or other.source.standing == "mentioned"
@@ -296,11 +299,9 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
         "only inspected": -30 * bool(is_inspected),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
-        "the detector does not see it": -10 * (not touches(one, other)),
-        "the ban's case is not met": -10 * bool(bans),
         "different cases": -30 * bool(bans and wishes),
         "the wish's case names code": -10 * any(w.code and w.sense in wishes for w in cases),
-        "a case for the second best": -40 * is_second_best,
+        "a case for the second best": -30 * is_second_best,
         "wanted only in some cases": -30 * other.statement.only,
         "wanted under a label": -20 * has_own_label,
         "one of several": -10 * other.statement.either,

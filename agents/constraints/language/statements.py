@@ -35,6 +35,7 @@ BY_WAY_OF = ("in", "inside", "as", "from", "with", "by", "into", "via")
 """What follows one of these is made use of, and is no condition or job."""
 PRONOUNS = ("you", "we", "they", "it")
 _UNMISTAKABLE = ("use", "prefer", "avoid", "run")
+_SWITCHED_OFF = ("out", "off", "disabled")
 _WITHIN_A_NOUN = ("of", "to", "on", "from", "by")
 
 USES = ("use", "make")
@@ -143,11 +144,20 @@ class StatementWriter:
         statement = self.statement
         if self.holders:
             self._place_holders()
+        elif not statement.subjects and (statement.universal or not self.positive):
+            self._take_label()
         if statement.subjects:
             self.reading.statements.append(statement)
         else:
             for words in (*statement.contexts, statement.exception or []):
                 self.reading.remarks += words
+
+    def _take_label(self) -> None:
+        """The label is the subject in "trailing commas: never"."""
+        if self.reading.label and not self.reading.statements:
+            self.statement.ordered = True
+            self._subject(self.reading.label)
+            self.reading.label = []
 
     def _place_holders(self) -> None:
         """X is the context in "X must use Y", and the subject in "X must be avoided"."""
@@ -171,16 +181,15 @@ class StatementWriter:
         if self.slot == "context" and not self.statement.subjects:
             self.statement.opening = len(self.statement.contexts)
         self.slot = "subject"
-        if not self.verb and words and not words[0].verb:
-            words = self._after_holder(words)
         if len(words) > 1 and not self.verb and not words[0].verb:
             if words[0].adverb and (expect_verb or words[1].verb):
                 words = [*words[1:], words[0]]  # "never manually edit X"
             elif is_unlisted_verb(words):
                 words = [replace(words[0], verb="plain"), *words[1:]]
-        if len(words) > 2 and words[0].key in ("leave", "turn"):
-            at = next((at for at, word in enumerate(words) if word.key in ("out", "off")), 0)
-            if at > 1 and (words[at].key == "off" or words[at] is words[-1]):
+        if len(words) > 2 and words[0].key in ("leave", "turn", "keep"):
+            at = next((at for at, word in enumerate(words) if word.key in _SWITCHED_OFF), 0)
+            is_kept_out = (words[0].key, words[at].key) == ("keep", "out")  # …of a place
+            if at > 1 and (words[at].key == "off" or words[at] is words[-1]) and not is_kept_out:
                 words = [replace(words[0], verb="avoid"), *words[1:at]]
         at = 0
         for word in words:
@@ -203,18 +212,6 @@ class StatementWriter:
             self._subject([_ANY])  # not a filler in "never use any"
         else:
             self._subject(words[at:])
-
-    def _after_holder(self, words: Words) -> Words:
-        """What follows "edge functions" in "edge functions use Deno"."""
-        for at, word in enumerate(words[:-1]):
-            if (
-                word.key in ("use", "require", "belong")
-                and self.positive
-                and any(each.term for each in words[:at])
-            ):
-                self.holders.append(Subject(words[:at], None, True, "stated"))
-                return words[at:]
-        return words
 
     def _take_verb(self, word: Word, verb: str, *, first: bool) -> bool:
         statement = self.statement
@@ -312,7 +309,7 @@ class StatementWriter:
         if self.last is None:
             self.finish()
             return True
-        bare = not statement.ordered or (self.verb is not None and _may_be_a_noun(self.verb))
+        bare = not statement.ordered or (self.verb is not None and may_be_a_noun(self.verb))
         is_condition = statement.narrowed and statement.marker not in _WITHIN_A_NOUN
         if bare and not self.holders and not is_condition and self.slot != "remark":
             self.holders, statement.subjects = statement.subjects, []
@@ -347,7 +344,7 @@ def _only_stresses(words: Words) -> bool:
     return bool(words) and all("stressing" in word.traits for word in words)
 
 
-def _may_be_a_noun(verb: Word) -> bool:
+def may_be_a_noun(verb: Word) -> bool:
     return verb.verb == "also_noun" or (verb.verb == "plain" and verb.text.endswith("s"))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from crosswire.agents.constraints.language.code import programs, used_by
 from crosswire.agents.constraints.language.config import LanguageRules, Role, Trait, Verb
 from crosswire.agents.constraints.language.stems import QUOTES, TOKEN, parts, singular, stem
 from crosswire.schemas.rules import RulesError
@@ -21,11 +22,6 @@ _MOST_REMEMBERED = 50_000
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
 _EMPHASIS = re.compile(r"_([^\W_]+)_")
 _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
-_COMMAND = re.compile(r"([a-z]+)(?= [a-z.])")
-_RUNNER = re.compile(r"(?:[a-z]+ (?:run|exec|dlx|-m)|[a-z]+x) ([a-z]+)(?: |$)")
-_CALL = re.compile(r"[\w.:@]{3,}(?=[(<].+[)>]$)")
-_SETTING = re.compile(r"[\w-]{4,}(?=: |=)")
-_FLAG = re.compile(r"--?[a-z]{2}")
 _VERB_PREFIX = re.compile(r"(?:re|hand|auto|force|over|double)-(?!\w+(?:ed|ing|s)$)")
 _DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
 _SWITCH = re.compile(r"(.+[:=] ?)(true|false)")
@@ -59,8 +55,8 @@ class Word(msgspec.Struct, frozen=True, gc=False):
     adverb: bool = False
     distinct: bool = False
     """It is listed, and is not just an ordinary word here, as "requests" often is."""
-    tool: "Word | None" = None
-    """The listed tool that it is a command line for: `npm install`."""
+    tools: "tuple[Word, ...]" = ()
+    """The listed tools that it is a command line for: uv and pytest, in `uv run pytest`."""
     opposites: tuple[str, ...] = ()
     """The terms that mean the contrary."""
     phrases: dict[str | None, Any] | None = None
@@ -147,6 +143,8 @@ class Vocabulary(dict[str, Word]):
     def _word(self, token: str) -> Word:
         if token[0] == "`" and token[-1] == "s":
             return self._word(token[: token.rindex("`") + 1])  # `struct`s
+        if token[:2] in ("`'", '`"') and token[1] == token[-2] and len(token) > 4:
+            return self._word(f"`{token[2:-2]}`")  # `'use client'`
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
@@ -169,24 +167,23 @@ class Vocabulary(dict[str, Word]):
         term = "" if "filler" in traits else self._aliases.get(key) or self._aliases.get(root, root)
         known, name = term in self._known, code or bare != bare.lower()
         number = term[:1].isdigit() and bool(_NUMBER.fullmatch(term))
-        implies, tool = self._implied(term), None
+        implies = self._implied(term)
+        tools = self._tools(bare) if token[0] == "`" and " " in bare and not known else ()
         if token[0] == "`":
-            if not known and (tool := self._tool(bare)):
-                implies |= tool.implies
-            if within := _within(lower):
-                implies = implies.union([self._term(self._compound_key(each)) for each in within])
+            used = [self._term(self._compound_key(each.lower())) for each in used_by(bare)]
+            implies = implies.union(used, *[tool.implies for tool in tools])
         verb = None if code or key.endswith("ation") else self._verbs.get(root)
         if "-" in lower and not (verb or code):
             verb = self._prefixed_verb(lower)
         exact = number or (code and not known) or "ordering" in traits
-        adverb = not (known or name) and key.endswith("ly")
+        adverb = not (known or name or verb) and key.endswith("ly")
         distinct = known and (name or "ordinary" not in traits)
         opposites = self._antonyms.get(term) or self._negated(lower)
         sense, phrases = self._acts.get(term, term), self._phrases.get(key)
         # By position, which is much faster.
         return Word(
             token, key, term, implies, None, verb, sense, traits, known, code, name, number, exact,
-            adverb, distinct, tool, opposites, phrases,
+            adverb, distinct, tools, opposites, phrases,
         )  # fmt: skip
 
     def _prefixed_verb(self, name: str) -> Verb | None:
@@ -194,11 +191,9 @@ class Vocabulary(dict[str, Word]):
         prefix = _VERB_PREFIX.match(name)
         return "plain" if prefix and stem(name[prefix.end() :]) in self._verbs else None
 
-    def _tool(self, code: str) -> Word | None:
-        command = _RUNNER.match(code)
-        if not (command and self[command[1]].distinct):
-            command = _COMMAND.match(code)
-        return word if command and (word := self[command[1]]).distinct else None
+    def _tools(self, command: str) -> tuple[Word, ...]:
+        words = [self[f"`{name}`"] for name in programs(command)]
+        return tuple([word for word in words if word.known])
 
     def _negated(self, name: str) -> tuple[str, ...]:
         """What "non-blocking", "unversioned" or `strict: false` denies."""
@@ -266,18 +261,6 @@ class Vocabulary(dict[str, Word]):
         term = self._term(first)
         self._aliases.update(dict.fromkeys(others, term))
         return term
-
-
-def _within(code: str) -> list[str]:
-    """What else a piece of code uses: a command's flags and start, a function, a setting."""
-    if call := _CALL.match(code):
-        return [call[0]]
-    if setting := _SETTING.match(code):
-        return [setting[0]]
-    words = code.split()
-    flags = [word.partition("=")[0] for word in words if _FLAG.match(word)]
-    starts = [" ".join(words[:end]) for end in range(2, len(words)) if words[end].startswith("-")]
-    return flags + starts
 
 
 def _is_code(token: str) -> bool:
