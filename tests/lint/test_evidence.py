@@ -199,6 +199,8 @@ def test_rules_under_unrelated_headings_are_errors_however_close():
         "- Never run `zorp db drop`\n- Run `zorp db seed` first",
         "- Never use `index`\n- Use `index.ts` for exports",
         "- If specs use Mocha, leave them\n- Write specs with Jest",
+        "- Probes must only exist in `ops/`\n- Seeds must only exist in `db/`",
+        "- After editing, always run `zorp fmt` to tidy up\n- Run `zorp fmt` before a release",
         "- Send small files by mail\n- Send large files by courier",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
     ],

@@ -186,7 +186,10 @@ def _says_both(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> b
 def _are_swapped(banning: Sentence, ban: Side, wishing: Sentence) -> bool:
     """True of "A over B" and "B over A"."""
     passed_over = [each for each in wishing.bans if each.clause.source.standing == "passed_over"]
-    return any(a.target & b.target - ban.target for a in banning.wishes for b in passed_over)
+    return any(
+        wanted.thing & other.thing - ban.target and not other.keys.isdisjoint(wanted.said)
+        for wanted, other in product(banning.wishes, passed_over)
+    )
 
 
 def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iterator[Points]:

@@ -134,7 +134,9 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         return False  # "for creating and deleting branches"
     if one.source.standing == "contrary":
         turn_alike = one.statement.turns == other.statement.turns
-        is_alike = turn_alike and not (_unmet(ban, wish) and _unmet(wish, ban))
+        unmet = _unmet(ban, wish), _unmet(wish, ban)
+        is_timed = "after" in one.statement.turns  # "before committing" and "after editing" agree
+        is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
         return ban.target.union(one.keys) <= wish.said and is_alike and not other.statement.only
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
