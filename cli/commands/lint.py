@@ -22,7 +22,7 @@ from crosswire.cli.commands._options import rules_option
 @click.option("--base", metavar="REF", help="Report only conflicts that are new since this commit.")
 @rules_option
 def command(paths: tuple[Path, ...], format_: str, base: str | None, rules: Path | None) -> None:
-    """Find rules that contradict each other in AGENTS.md and its like.
+    """Find contradictions in AGENTS.md and other rule files.
 
     A folder (by default, this one) is searched for the rule files of coding agents. A file is read
     as Markdown, whatever it is called. The exit status is 1 if rules conflict, and 2 if they could
