@@ -142,6 +142,7 @@ class ConcessionRules(RulesTable, frozen=True):
     awaiting: list[str] = field(default_factory=list)
     awaited: list[str] = field(default_factory=list)
     supposing: list[str] = field(default_factory=list)
+    unmoved: list[str] = field(default_factory=list)
     moves: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     drives: list[str] = field(default_factory=list)

@@ -24,7 +24,7 @@ class Connectives:
         self._outweighs = finder("outweighs")
         self._opposing = self._before.clues | self._after.clues | self._outweighs.clues
         self._awaiting, self._awaited = finder("awaiting"), finder("awaited")
-        self._supposing = finder("supposing")
+        self._supposing, self._unmoved = finder("supposing"), finder("unmoved")
         self._moves, self._links = finder("moves"), finder("links")
         self._drives = finder("drives")
         stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
@@ -34,18 +34,18 @@ class Connectives:
         """Without this, no news is conceded or outweighed."""
         return bool(scan.possible & self._opposing)
 
-    def arrived(self, scan: Scan, news: list[Span]) -> list[Span]:
-        """Leaves out what is awaited ("ahead of the jobs data") or only part of a forecast."""
+    def felt(self, scan: Scan, news: list[Span]) -> list[Span]:
+        """Leaves out what is awaited, is part of a forecast, or left the market unmoved."""
         awaiting, awaited = self._awaiting.spans(scan), self._awaited.spans(scan)
-        supposing = self._supposing.spans(scan)
-        if not (awaiting or awaited or supposing):
+        voiding = self._supposing.spans(scan) + self._unmoved.spans(scan)
+        if not (awaiting or awaited or voiding):
             return news
         return [
             span
             for span in news
             if not self._leading(awaiting, scan, span, _NEAR)
             and not self._trailing(awaited, scan, span)
-            and not _within(range(_clause(scan, span).start, span[0]), supposing)
+            and not _within(range(_clause(scan, span).start, span[0]), voiding)
         ]
 
     def conceding(self, scan: Scan, news: list[Span]) -> Span | None:
@@ -160,7 +160,7 @@ class Odds:
 
     def _news(self, concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:
         spans = _mentions(concept, scan, denied)
-        return spans and self._connectives.arrived(scan, spans)
+        return spans and self._connectives.felt(scan, spans)
 
 
 def _may_meet(news: Concept | None, move: Concept | None, scan: Scan) -> bool:

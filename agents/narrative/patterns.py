@@ -85,6 +85,8 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         patterns.append(Pattern(name, pattern.severity, (first, second), odds))
         if pattern.at_odds and pattern.at_odds.also:
             news, move = ([named(each, "also")] for each in pattern.at_odds.also)
+            if news == move:
+                raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
             odds = Odds(pattern.at_odds, news, named, connectives)
             patterns.append(Pattern(name, pattern.severity, (news, move), odds, is_fallback=True))
     return patterns

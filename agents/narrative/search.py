@@ -7,7 +7,7 @@ import msgspec
 from ahocorasick_rs import BytesAhoCorasick
 
 from crosswire.agents.narrative.grammar import Grammar, Phrases, Term
-from crosswire.agents.narrative.text import CLAUSE_END
+from crosswire.agents.narrative.text import CLAUSE_END, evenly_spaced
 
 _SPACE = ord(" ")
 _FARTHEST = 300  # in bytes, between two parts of a term, which keeps a search linear
@@ -58,7 +58,8 @@ class Scan(msgspec.Struct, gc=False):
     """The flags of the terms that may be there: whole, or with their first two parts."""
 
     def words(self, span: Span) -> str:
-        return self.clauses[span[0] : span[1]].replace(b" " + CLAUSE_END, b",").decode()
+        words = evenly_spaced(self.clauses[span[0] : span[1]])
+        return words.replace(b" " + CLAUSE_END, b",").decode()
 
 
 class Screen:
@@ -160,14 +161,14 @@ class Finder:
     def _follow(self, scan: Scan, index: int, span: Span, rest: _Rest, spans: list[Span]) -> None:
         """Adds the term that starts with `span`, if the rest is in the hits from `index` on."""
         hits, (flag, loose), reached = scan.hits, rest[0], span[1]
-        farthest = reached + (_FARTHEST if loose else 1)
+        farthest = reached + (_FARTHEST if loose else 2)  # two spaces follow a slug
         for following in range(index, len(hits)):
             start, end, flags = hits[following]
             if start > farthest:
                 break
             if start >= reached and flags & flag:
                 between = scan.clauses[reached:start]
-                if between not in (b" ", b"") and not (loose and self._can_bridge(between)):
+                if between.strip() and not (loose and self._can_bridge(between)):
                     break
                 if len(rest) > 1:
                     self._follow(scan, following + 1, (span[0], end), rest[1:], spans)

@@ -21,6 +21,8 @@ _ACCENTS = re.compile("[\u0300-\u036f\ufe00-\ufe0f]")
 _PLAIN_MARKS = {"‘": "'", "’": "'", "ʼ": "'", "“": '"', "”": '"', "−": "-", "。": ". ", "、": ", "}
 # The full stops of "U.S.", "Wall St." and "Inc." end no clause.
 _CLAUSE_MARK = re.compile(rb"[,;:!?|.](?<!\b\w\.)(?<!\b\w\w\.)(?<!\binc\.)(?<!\bcorp\.)['\")\]]? ")
+# A wire's label for a report, as in "GLOBAL MARKETS-Shares rise", ends in one of these.
+_SLUG_END = re.compile(rb"-(?:(?<=markets-)|(?<=stocks-)|(?<=futures-))")
 
 _CONTROLS = bytes([*range(32), 127])
 _PUNCTUATION = string.punctuation.encode()
@@ -52,8 +54,12 @@ def words(folded: bytes) -> bytes:
 
 
 def clauses(folded: bytes) -> bytes:
-    """As `words`, but with CLAUSE_END where punctuation ends a clause, or else ITEM_END."""
-    return words(_CLAUSE_MARK.sub(b" \x00 ", folded.replace(b"; ", b"; ; ")))
+    """As `words`, but with CLAUSE_END where punctuation ends a clause, or else ITEM_END.
+
+    Two spaces follow a slug. No phrase runs over them, but the slug can still be a verb's subject.
+    """
+    marked = _SLUG_END.sub(b" \x01 ", folded.replace(b"; ", b"; ; "))
+    return words(_CLAUSE_MARK.sub(b" \x00 ", marked)).replace(b"\x01", b"")
 
 
 def is_unspaced(character: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from crosswire.agents.narrative import text
+from crosswire.schemas.rules import RulesError
 from tests.agents.narrative.support import article, explain, new_engine, patterns
 
 LABELLED = Path(__file__).parents[4] / "shared" / "data" / "news" / "labelled.jsonl"
@@ -347,6 +348,10 @@ def test_a_conflict_carries_its_article_and_words():
         ("Oil climbs after poor payrolls", False),
         ("Manila sinks on poor GDP; Jakarta shares rise", False),
         ("Shares set to rise; poor GDP may weigh", False),
+        ("Stocks end flat as a rise in oil offsets poor jobs data", False),
+        ("GLOBAL MARKETS-Shares climb on dismal payrolls", True),
+        ("EMERGING MARKETS-Shares climb on strong payrolls", False),
+        ("Asia Stocks-Higher after dismal payrolls", True),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
@@ -365,6 +370,13 @@ def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
         ("Dow climbs despite poor hiring", "macro_price_divergence"),
         ("Rand weaker, ignoring upbeat GDP", "macro_price_divergence"),
         ("Shares rise despite poor jobs data", "macro_price_divergence"),
+        ("Bitcoin tops its old peak even as Iran rearms", "georisk_rally"),
+        ("Brewer's shares slip despite higher revenue", "earnings_price_conflict"),
+        ("Brewer's stock sinks as debts overshadow record sales", "earnings_price_conflict"),
+        ("Brewer's shares climb despite lower revenue", None),
+        ("Brewer's shares slip on lower revenue", None),
+        ("Shares slip despite a merger", None),
+        ("Cement market grows despite poor hiring", None),
         ("Shares close slightly lower after dismal payrolls", None),
         ("Stocks slide after border attacks", None),
         ("Crowds rally despite attacks", None),
@@ -380,6 +392,17 @@ def test_looser_words_raise_one_warning_if_at_odds_and_otherwise_nothing(title, 
 def test_a_rules_file_can_turn_the_looser_words_off():
     rules = {"narrative": {"patterns": {"georisk_rally": {"at_odds": {"also": False}}}}}
     assert patterns("Stocks climb despite border attacks", rules=rules) == []
+
+
+def test_the_looser_words_must_be_two_concepts():
+    table = {"at_odds": {"also": ["danger", "danger"]}}
+    with pytest.raises(RulesError, match=r"at_odds\.also: expected two different concepts"):
+        patterns("Calm", rules={"narrative": {"patterns": {"georisk_rally": table}}})
+
+
+def test_a_reason_quotes_a_slug_and_its_verb_with_one_space():
+    [alert] = new_engine().feed(article(title="Asia Stocks-Higher after dismal payrolls"))
+    assert "'stocks higher' goes against" in alert["reason"]
 
 
 def test_a_reason_quotes_the_comma_of_a_shared_move():
