@@ -25,8 +25,8 @@ def test_its_python_prints_what_its_comment_says():
     assert output_of(sys.executable, "-c", code) == code.rpartition("# ")[2]
 
 
-def test_its_rule_raises_the_alert_that_it_shows(monkeypatch):
+def test_its_rule_raises_the_alerts_that_it_shows(monkeypatch):
     monkeypatch.chdir(REPOSITORY)
-    command, alert = block("console").splitlines()
+    command, *alerts = block("console").splitlines()
     assert block("toml") in (REPOSITORY / "examples/own/cards.toml").read_text()
-    assert alert in output_of(*CROSSWIRE, *command.split()[2:])
+    assert output_of(*CROSSWIRE, *command.split()[2:]).splitlines() == alerts
