@@ -18,7 +18,7 @@ from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.protocol.commit import OffsetCommitRequest
 
 from crosswire.schemas.errors import FatalError
-from crosswire.sinks.groups import inherited_offsets, noted_at
+from crosswire.sinks.groups import encode_note, inherited_offsets, noted_at, valid_offsets
 from crosswire.sinks.selection import Selection
 from crosswire.streams.kafka.admin import TOPIC_ID_SECONDS, topic_ids
 from crosswire.streams.kafka.cluster import Cluster
@@ -63,6 +63,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     Each offset's metadata holds the last time at which the group had an offset for every partition.
     A partition that has no offset at the next start is read from that time on. A topic created in
     the meantime therefore loses nothing, and a wider filter does not bring a flood of old records.
+    The metadata also holds the topic's id, so that no offset counts for a topic that was recreated.
     """
 
     def __init__(
@@ -88,8 +89,6 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         self._complete_at_ms = self._noted_ms = 0
         self._topic_ids: dict[str, bytes] = {}
         """Those of the topics that existed at the last assignment."""
-        self._committed_ids: dict[str, bytes] = {}
-        """The id that each topic had when the group's offsets in it were committed."""
         self._topic_ids_seen_at = 0.0
         self._consumer = _aiokafka_consumer(cluster, config)
 
@@ -135,19 +134,12 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def seek_to_committed(self) -> None:
         """Move to the group's offsets. A partition that has none gets one committed at once."""
         assigned = [Partition(*each) for each in self._consumer.assignment()]
-        # Kafka drops a deleted topic's offsets, but not at once, and a late commit can restore one.
-        recreated = await self._recreated_topics({each.topic for each in assigned})
-        for own in (self._initial_offsets, self._failed_commits):
-            for each in [each for each in own if each.topic in recreated]:
-                del own[each]
-        trusted = [each for each in assigned if each.topic not in recreated]
-        offsets = self._initial_offsets | await self._group_offsets(trusted)
+        await self._refresh_topic_ids({each.topic for each in assigned})
+        offsets = self._initial_offsets | await self._group_offsets(assigned)
         offsets |= await start_offsets(self._cluster, [p for p in assigned if p not in offsets])
         self.positions = {p: max(offsets[p], self._failed_commits.get(p, 0)) for p in assigned}
         self._committed, self._failed_commits = {}, {}
         await self.commit(self.positions)
-        for topic in self._topic_ids.keys() & self._consumer.subscription():
-            self._committed_ids[topic] = self._topic_ids[topic]
         for partition, offset in self.positions.items():
             self._seek(partition, offset)
 
@@ -203,23 +195,31 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def _commit(self, offsets: dict[Partition, int]) -> None:
         self._noted_ms = self._complete_at_ms
+        noted = {
+            TopicPartition(*p): (at, encode_note(self._noted_ms, self._topic_ids.get(p.topic)))
+            for p, at in offsets.items()
+        }
         try:
-            await self._consumer.commit(
-                {TopicPartition(*p): (at, str(self._noted_ms)) for p, at in offsets.items()}
-            )
+            await self._consumer.commit(noted)
         except (errors.CommitFailedError, errors.IllegalStateError):
             self._failed_commits = offsets  # so that nothing repeats if the partitions come back
             self._is_assigned = False
             raise RebalanceError from None
         self._committed |= offsets
 
-    async def _recreated_topics(self, assigned: set[str]) -> set[str]:
-        """Look up the topics' ids. Wait while an assigned one is missing, until a rebalance."""
-        while True:
-            ids = self._topic_ids = await topic_ids(self._cluster, assigned.union(self._topics))
-            if assigned & self._committed_ids.keys() <= ids.keys():
-                return {each for each, id in ids.items() if self._committed_ids.get(each, id) != id}
+    async def _refresh_topic_ids(self, assigned: set[str]) -> None:
+        """Look up the topics' ids, and forget what is held in memory for any that was deleted."""
+        known = self._topic_ids
+        while True:  # an assigned topic that is missing comes back, or there is a rebalance
+            ids = await topic_ids(self._cluster, assigned.union(self._topics))
+            if assigned & known.keys() <= ids.keys():
+                break
             await asyncio.sleep(_POLL_SECONDS)
+        deleted = {topic for topic, id in known.items() if ids.get(topic) != id}
+        for own in (self._initial_offsets, self._failed_commits):
+            for each in [each for each in own if each.topic in deleted]:
+                del own[each]
+        self._topic_ids = ids
 
     async def _deleted_topics(self, *, at_once: bool) -> Collection[str]:
         """Return the topics that are gone or recreated, in which our offsets would skip alerts."""
@@ -241,7 +241,7 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
         """Decide where today's partitions start if they have no offset. Later ones start at 0."""
         cluster, config, began_ms = self._cluster, self._config, int(time.time() * 1000)
         self._topics = await self._selection.topics()
-        self._committed_ids = await topic_ids(cluster, self._topics)
+        self._topic_ids = await topic_ids(cluster, self._topics)
         self.partitions = set(await cluster.partitions(self._topics))
         known = await group_offsets(cluster, config.name, self.partitions)
         if config.base_name and not known:
@@ -256,13 +256,13 @@ class GroupConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
             starts = await offsets_since(cluster, new, noted_ms)
         else:
             starts = await end_offsets(cluster, new, committed=True)
-        self._initial_offsets = starts | {each: offset for each, (offset, _) in known.items()}
+        self._initial_offsets = starts | valid_offsets(known, self._topic_ids)
 
     async def _group_offsets(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         known = await group_offsets(self._cluster, self._config.name, partitions)
         for partition in known:
             self._initial_offsets.pop(partition, None)  # it would be wrong for a recreated topic
-        return {partition: offset for partition, (offset, _) in known.items()}
+        return valid_offsets(known, self._topic_ids)
 
     async def _seek_into_range(self, partition: Partition, offset: int) -> None:
         """Seek to the start if retention has passed the offset, or the log was truncated."""

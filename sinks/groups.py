@@ -19,6 +19,7 @@ from crosswire.streams.kafka.offsets import GroupOffset, group_offsets
 from crosswire.streams.kafka.records import Partition
 
 _LATELY_MS = 86_400_000
+_NOTE_WITH_ID = re.compile(r"\d+ ([0-9a-f]{32})")
 
 log = structlog.get_logger()
 
@@ -55,9 +56,29 @@ async def inherited_offsets(
     return dict(sorted(offsets, reverse=True))  # which keeps each partition's least
 
 
+def encode_note(time_ms: int, topic_id: bytes | None) -> str:
+    """Return an offset's metadata. Its topic's id is left out if the broker has no ids."""
+    return f"{time_ms} {topic_id.hex()}" if topic_id else str(time_ms)
+
+
 def noted_at(offsets: Mapping[Partition, GroupOffset]) -> int | None:
     """Return the latest time in these offsets' metadata, in epoch milliseconds."""
-    return max((int(note) for _, note in offsets.values() if note.isdecimal()), default=None)
+    times = (note.partition(" ")[0] for _, note in offsets.values())
+    return max((int(time) for time in times if time.isdecimal()), default=None)
+
+
+def valid_offsets(
+    offsets: Mapping[Partition, GroupOffset], topic_ids: Mapping[str, bytes]
+) -> dict[Partition, int]:
+    """Return the offsets, with 0 for each that was committed for an earlier topic of that name.
+
+    Kafka drops a deleted topic's offsets, but not at once, and a late commit can restore one.
+    """
+    valid = {}
+    for partition, (offset, note) in offsets.items():
+        noted, id = _NOTE_WITH_ID.fullmatch(note), topic_ids.get(partition.topic)
+        valid[partition] = 0 if noted and id and noted[1] != id.hex() else offset
+    return valid
 
 
 async def _list_groups(cluster: Cluster) -> set[str]:

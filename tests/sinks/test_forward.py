@@ -7,6 +7,7 @@ import signal
 import struct
 import sys
 import time
+from contextlib import AsyncExitStack
 from itertools import pairwise
 
 import pytest
@@ -16,8 +17,10 @@ from standardwebhooks import Webhook
 from crosswire.servers.ports import free_port
 from crosswire.sinks.alert_filter import AlertFilter
 from crosswire.sinks.consumer import GroupConfig, GroupConsumer
+from crosswire.sinks.groups import noted_at, valid_offsets
 from crosswire.sinks.selection import Selection
 from crosswire.streams.kafka.cluster import Cluster
+from crosswire.streams.kafka.offsets import GroupOffset
 from crosswire.streams.kafka.records import Partition
 from crosswire.streams.settings import Settings
 from tests.cli.operators.support import blocks, documented, get, wait_for_ok
@@ -336,24 +339,41 @@ async def test_a_topic_that_was_gone_between_two_listings_is_read_again(deployme
             discovery.cancel()
 
 
+@pytest.mark.parametrize("is_killed", [False, True])
 async def test_an_offset_that_was_committed_too_late_for_a_deleted_topic_skips_nothing(
-    deployment, rdkafka, emit
+    deployment, rdkafka, emit, is_killed
 ):
     emit("a", "b")
     partition = Partition(deployment.topic("hunts.conflicts"), 0)
     config = GroupConfig(deployment.prefix, 10, True, "f")
     async with Cluster(Settings(deployment.broker, deployment.prefix)) as cluster:
-        selection = Selection(cluster, AlertFilter())
-        consumer = GroupConsumer(cluster, config, selection, lambda: asyncio.sleep(0))
-        async with consumer.joined(), asyncio.timeout(30):
+
+        async def join(stack):
+            selection = Selection(cluster, AlertFilter())
+            consumer = GroupConsumer(cluster, config, selection, lambda: asyncio.sleep(0))
+            await stack.enter_async_context(consumer.joined())
             await consumer.wait_for_assignment()
+            return consumer
+
+        async with AsyncExitStack() as stack, asyncio.timeout(30):
+            consumer = await join(stack)
             await consumer.seek_to_committed()
             rdkafka.delete_topic(partition.topic)
             emit("c", "d", "e")
             await consumer._commit({partition: 2})  # as when aiokafka retries a commit
+            if is_killed:
+                await stack.aclose()
+                consumer = await join(stack)
             await consumer.seek_to_committed()
             assert consumer.positions == {partition: 0}
 
             await consumer.commit({partition: 1})
             await consumer.seek_to_committed()
             assert consumer.positions == {partition: 1}, "the new topic's offsets count"
+
+
+@pytest.mark.parametrize(("note", "time_ms"), [("17", 17), ("", None), ("set by hand", None)])
+def test_an_offset_that_names_no_topic_id_counts(note, time_ms):
+    offsets = {Partition("t", 0): GroupOffset(5, note)}
+    assert valid_offsets(offsets, {"t": bytes(range(16))}) == {Partition("t", 0): 5}
+    assert noted_at(offsets) == time_ms
