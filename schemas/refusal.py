@@ -27,6 +27,10 @@ class Refusal(ValueError):
     def missing(cls, field: str, expected: str) -> Self:
         return cls(field, expected, "nothing")
 
+    def withheld(self) -> "Refusal":
+        """Return it without the value, or a path's deeper parts, which can be a person's words."""
+        return Refusal(".".join(self.field.split(".")[:2]), self.expected, "(withheld)")
+
     def __str__(self) -> str:
         return f"{self.field}: expected {self.expected}, got {self.got}"
 

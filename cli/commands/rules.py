@@ -145,8 +145,8 @@ def diff(
     summary = Summary()
     before, after = (Rulebook.load(None if name == "default" else name) for name in (old, new))
     files.rulebook = after
-    origins = _topics(settings, files.options, after) if from_topics else files
-    comparison = Comparison(before, after, origins, as_given=files.as_given)
+    origins, personal = _topics(settings, files.options, after) if from_topics else (files, set())
+    comparison = Comparison(before, after, origins, as_given=files.as_given, personal=personal)
     if as_json:
         for difference in comparison.differences():
             write_json_line(difference_json(difference))
@@ -157,7 +157,9 @@ def diff(
     click.get_current_context().exit(1 if comparison.refused else 0)
 
 
-def _topics(settings: Settings, options: FileOptions, rulebook: Rulebook) -> Origins:
+def _topics(
+    settings: Settings, options: FileOptions, rulebook: Rulebook
+) -> tuple[Origins, set[str]]:
     from crosswire.cli.rules.topic_history import read_topics
 
     if options != FileOptions(detector=options.detector, as_given=options.as_given):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -43,7 +43,16 @@ class Comparison:
     For a timer's alert, its time stands in for the record.
     """
 
-    def __init__(self, old: Rulebook, new: Rulebook, origins: Origins, *, as_given: bool) -> None:
+    def __init__(
+        self,
+        old: Rulebook,
+        new: Rulebook,
+        origins: Origins,
+        *,
+        as_given: bool,
+        personal: Collection[str],
+    ) -> None:
+        """`personal` names the origins whose refused records must not be quoted."""
         # Standard input can be read only once. Numbers tell apart events that share a line.
         self._lines: list[tuple[str, int]] = []
         held = [(name, list(self._numbered(name, records))) for name, records in origins]
@@ -54,7 +63,8 @@ class Comparison:
             name, line = self._lines[number]
             which = "old" if number in old_refusals else "new"
             is_both = number in old_refusals and number in new_refusals
-            warn(f"{name}:{line}: {'' if is_both else f'under the {which} rules, '}{refusal}")
+            shown = refusal.withheld() if name in personal else refusal
+            warn(f"{name}:{line}: {'' if is_both else f'under the {which} rules, '}{shown}")
         self.read, self.refused = len(self._lines), len(refusals)
 
     def totals(self) -> dict[str, int]:

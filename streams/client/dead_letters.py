@@ -23,7 +23,6 @@ from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.reader import Reader
 from crosswire.streams.kafka.records import Partition
 
-_WITHHELD = "(withheld)"
 _CLOCK_SLACK_SECONDS = 60
 _decode_dead_letter = msgspec.json.Decoder(DeadLetter).decode
 
@@ -51,7 +50,7 @@ def describe(found: StoredDeadLetter, *, show_record: bool) -> dict[str, Any]:
         field = shown_field(found, show_record=False)
         shown |= dict.fromkeys(("key", "got", "original", "preview"))
         shown["headers"] = {}  # an event's id can name its person
-        shown |= {"field": field, "reason": str(Refusal(field, letter.expected, _WITHHELD))}
+        shown |= {"field": field, "reason": str(Refusal(field, letter.expected, "").withheld())}
     return shown
 
 

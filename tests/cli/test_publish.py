@@ -16,8 +16,10 @@ from crosswire.agents.registry import STREAMS
 from crosswire.servers.ports import LOOPBACK, free_port
 from crosswire.streams.headers import Origin, moved_headers
 from crosswire.streams.kafka.records import partition_for
+from tests.cli.operators.support import person
 from tests.readers.support import EXAMPLES, NEWS, crosswire, json_lines, parsed, write
 from tests.readers.test_live_feeds import rss
+from tests.sinks.support import FORGOTTEN, alert
 from tests.support.deployment import CROSSWIRE
 from tests.support.waiting import wait_until
 
@@ -108,6 +110,33 @@ def test_diff_from_topics_matches_diff_from_files_and_writes_nothing(
     assert result.stderr.startswith("3 read, 0 refused")
     assert result.stdout == crosswire(*diff, "-", stdin=json_lines(NEWS)).stdout != ""
     assert footprint() == ([topic], 5)
+
+
+def test_diff_from_topics_shows_no_forgotten_person_and_quotes_no_finance_record(
+    on_broker, deployment, rdkafka, tmp_path
+):
+    def incomes(user):
+        said = zip((1, 2, 3), (5_000, 3_000, "plenty"), strict=True)
+        return [person(user, time=f"2026-02-0{day}", facts={"income": n}) for day, n in said]
+
+    topic, notices = deployment.topic("user-states"), deployment.topic("finance.notices")
+    rdkafka.create_topic(topic)
+    rdkafka.create_topic(notices)
+    rdkafka.produce(topic, [*incomes("ada"), *incomes("bob"), ("bob", '{"user": "bob", lots')])
+    rdkafka.produce(topic, incomes("cy"), timestamp=int(time.time() - 7.5 * 86_400) * 1000)
+    rules = write(tmp_path, "finance.transitions.large_fall.down_at_least = 45")
+
+    def shown():
+        result = on_broker("rules", "diff", "default", rules, "--from-topics", "--json")
+        assert not [word for word in ("plenty", "lots", "bob") if word in result.stderr]
+        return [each["alert"]["key"] for each in parsed(result.stdout)], result.stderr
+
+    assert shown()[0] == ["ada", "bob"]
+    rdkafka.produce(notices, [("bob", json.dumps(alert("n", key="bob", **FORGOTTEN)))])
+    keys, errors = shown()
+    assert keys == ["ada"]
+    assert "left out 6 finance records" in errors
+    assert errors.count("facts.income: expected") == 1
 
 
 def test_diff_from_topics_that_do_not_exist_says_so(on_broker):
