@@ -128,7 +128,7 @@ class Unusual(Rule):
         if isinstance(value, int) or float(f"{value:.7g}") == value:
             shown = value  # as the event has it, unless that is long
         elif abs(shown - value) > 0.5:
-            shown = round(value)  # 2990 would pass for the value itself
+            shown = round(value, 0)  # 2990 would pass for the value itself
         said = f"{self._subject} is {as_words(shown)}"
         if found.figure != FIGURES[0]:
             name = _IN_WORDS.get(found.figure, found.figure)

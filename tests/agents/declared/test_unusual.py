@@ -46,6 +46,7 @@ def test_a_jump_is_raised_once_and_says_what_was_expected():
         ((0, 27.7), 760 / 9, "84.4, and has usually stayed between 0 and 27.7"),
         ((1_100, 2_200), 3_954.2, "3954.2, and has usually stayed between 1100 and 2200"),
         ((1_100, 2_200), 3_954.199951, "3954, and has usually stayed between 1100 and 2200"),
+        ((1e20, 1e20), 3.9541991e20, "3.9541991e+20, and has usually stayed at 1e+20"),
         ((0.3, 0.1 + 0.2), 0.5, "0.5, and has usually stayed at 0.3"),
     ],
 )
