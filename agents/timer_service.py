@@ -21,7 +21,8 @@ from crosswire.streams.state.keyed_state import StateStore
 LONGEST_GRACE = 60.0
 CLOCK_TOLERANCE = 60.0
 """How far an event's time may be ahead of its arrival before its clock counts as wrong."""
-_STAMP_PRECISION = 0.001
+_TIME_PRECISION = 1.0
+"""An event's time is often cut to whole seconds, and its record's timestamp is not."""
 
 
 class NextTimer(msgspec.Struct, gc=False):
@@ -151,10 +152,10 @@ class TimerService:
     def _has_old_stamp(self, time: float, stamp: float, latest: float) -> bool:
         """Whether a record seems to have inherited its timestamp, as in a stream processor.
 
-        Then the clock bears the event's time out, or the stamp is that of the key's latest event.
+        Then the clock bears the event's time out, or the stamp is not past the key's latest event.
         """
         now = self._detector.times.at_most_now(inf)
-        return abs(now - time) <= CLOCK_TOLERANCE or abs(stamp - latest) < _STAMP_PRECISION
+        return abs(now - time) <= CLOCK_TOLERANCE or stamp < latest + _TIME_PRECISION
 
     def _find_next(self, store: StateStore) -> NextTimer:
         """Work out the key's next timer from its rows, and keep that in memory."""

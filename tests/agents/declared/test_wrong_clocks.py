@@ -191,6 +191,8 @@ def test_a_late_event_is_late_though_its_record_is_stamped_with_its_time(delay):
     [
         (CHANGE | {"within": "1h"}, [(0, 0, 1), (0, 2 * 86_400, 2)], []),
         (DEADLINE, [(0, 0, 1), (0, 10_800, 2)], [(600, "open"), (10_800, "resolved")]),
+        (DEADLINE, [(0.5, -0.5, 1), (0.5, 10_799.5, 2)], [(600, "open"), (10_800, "resolved")]),
+        (DEADLINE, [(0, 5, 1), (0, 10_800, 2)], [(605, "open"), (10_800, "resolved")]),
         (CHANGE | {"within": "1m"}, [(0, 600, 1), (200_000, 600, 1), (200_010, 600, 2)], [200_610]),
     ],
 )
