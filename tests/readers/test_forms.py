@@ -129,11 +129,18 @@ def test_a_table_in_another_code_page_is_read_as_it_was_written(tmp_path, encodi
 
 
 @pytest.mark.parametrize(
-    "cells",
-    ["Søndergaard|Øyvind", "Saldaña|Solís", "Þór", "£5|a – b|“it’s”"],
+    ("cells", "plain_rows"),
+    [
+        ("Noël", 40),
+        ("Citroën|€500|café", 40),
+        ("Søndergaard|Øyvind", 0),
+        ("Saldaña|Solís", 0),
+        ("Þór", 0),
+        ("£5|a – b|“it’s”", 0),
+    ],
 )
-def test_a_few_western_characters_are_enough_for_windows_1252(tmp_path, cells):
-    titles = cells.split("|")
+def test_a_few_western_characters_are_enough_for_windows_1252(tmp_path, cells, plain_rows):
+    titles = [*cells.split("|"), *(f"Mark Novak {n}" for n in range(plain_rows))]
     content = "title,time\r\n" + "".join(f"{title},2026-03-02 09:30\r\n" for title in titles)
     assert titles_in(tmp_path, content.encode("cp1252")) == titles
 
