@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
 from operator import itemgetter, sub
 
 from crosswire.agents.engine import Engine
@@ -12,16 +13,16 @@ from crosswire.cli.terminal.progress import with_progress
 from crosswire.cli.terminal.text import warn
 from crosswire.readers.reader import Files
 from crosswire.readers.rewriting import FileRecord
-from crosswire.readers.source import Unreadable
+from crosswire.readers.source import Line, Unreadable
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.events import Event
 from crosswire.schemas.refusal import NoEvent, Refusal
 from crosswire.schemas.times import DAY, HOUR, TimeReader, format_time
 
-Origins = Iterable[tuple[str, Iterable[tuple[int, FileRecord | Refusal]]]]
+Origins = Iterable[tuple[str, Iterable[tuple[Line, FileRecord | Refusal]]]]
 """For each file or partition, its name and its records, numbered by line or offset."""
 
-DecodedEvent = tuple[float, str, Event, bytes, str, int]
+DecodedEvent = tuple[float, str, Event, bytes, str, Line]
 """The event's time, its detector, the event, its raw record, and its origin's name and line."""
 
 _SHOWN_OF_A_KIND = 10
@@ -42,7 +43,7 @@ class RefusalReport:
         self._counts: Counter[tuple[str, str] | None] = Counter()
         self._shows_all = not sys.stderr.isatty()
 
-    def __call__(self, name: str, line: int, refusal: Refusal) -> None:
+    def __call__(self, name: str, line: Line, refusal: Refusal) -> None:
         kind: tuple[str, str] | None = refusal.field, refusal.expected
         if kind not in self._counts and len(self._counts) >= _MOST_KINDS:
             kind = None
@@ -86,23 +87,31 @@ class StreamTime:
 
 
 def _misdated(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
-    """Find the events that are over an hour after all others, amid lines that are in time order.
+    """Find the events that are over an hour after all others, amid lines that are in time order."""
+    peaks = [each for _, run in groupby(entries, itemgetter(4)) for each in _peaks(list(run))]
+    if not peaks:
+        return []
+    ids = set(map(id, peaks))
+    end = max(each[0] for each in entries if id(each) not in ids)
+    return [each for each in peaks if each[0] > end + HOUR]
+
+
+def _peaks(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
+    """Find the lines of one file that alone break its order, by being later than the next.
 
     The lines that follow, among them one of the same key, show when such an event arrived.
     """
     times = list(map(itemgetter(0), entries))
     falls = [at for at, fall in enumerate(map(sub, times, times[1:])) if fall > CLOCK_TOLERANCE]
-    peaks = {
-        at
-        for at in falls
-        if 0 < at < len(times) - _LINES_TO_TELL and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
-    }
-    if not peaks or len(falls) > _MOST_DISORDER * len(times):
+    if not falls or len(falls) > _MOST_DISORDER * len(times):
         return []
-    end = max(time for at, time in enumerate(times) if at not in peaks)
     last = {each[2].key: at for at, each in enumerate(entries)}
-    far_ahead = sorted(at for at in peaks if times[at] > end + HOUR)
-    return [entries[at] for at in far_ahead if last[entries[at][2].key] > at]
+    return [
+        entries[at]
+        for at in falls
+        if 0 < at < min(len(times) - _LINES_TO_TELL, last[entries[at][2].key])
+        and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
+    ]
 
 
 class History:
@@ -117,7 +126,7 @@ class History:
         origins: Origins,
         *,
         as_given: bool,
-        on_refusal: Callable[[str, int, Refusal], object] | None = None,
+        on_refusal: Callable[[str, Line, Refusal], object] | None = None,
     ) -> None:
         self.engine = engine
         self.read = self.refused = self.ignored = 0
@@ -176,7 +185,7 @@ class History:
         self.times[entry[1]] = StreamTime(entry[0])
         return True
 
-    def refuse(self, name: str, line: int, refusal: Refusal) -> None:
+    def refuse(self, name: str, line: Line, refusal: Refusal) -> None:
         if isinstance(refusal, NoEvent):
             self.ignored += 1
         else:

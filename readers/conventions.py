@@ -9,6 +9,7 @@ from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import TypeVar
 
+from crosswire.readers.source import Line
 from crosswire.schemas.dates import read_written
 from crosswire.schemas.refusal import NoEvent, Refusal, quote
 
@@ -88,10 +89,10 @@ class _Unsettled(Exception):
 
 
 def converted(
-    rows: Iterable[tuple[int, Row | Refusal]],
+    rows: Iterable[tuple[Line, Row | Refusal]],
     convert: Callable[[Row], Result],
     conventions: Sequence[Convention],
-) -> Iterator[tuple[int, Result | Refusal]]:
+) -> Iterator[tuple[Line, Result | Refusal]]:
     """Convert the rows in order. An ambiguous row waits until a later one settles the style."""
     rest = iter(rows)
     for line, row in rest:
@@ -107,11 +108,11 @@ def converted(
 
 
 def _look_ahead(
-    rows: Iterator[tuple[int, Row | Refusal]],
+    rows: Iterator[tuple[Line, Row | Refusal]],
     convert: Callable[[Row], object],
     wanted: Convention,
     conventions: Sequence[Convention],
-) -> Iterator[tuple[int, Row | Refusal]]:
+) -> Iterator[tuple[Line, Row | Refusal]]:
     """Read on until `wanted` is settled, then give the same rows. They wait on disk if many."""
     with SpooledTemporaryFile(max_size=1 << 20) as held:
         for convention in conventions:

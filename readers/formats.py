@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Iterable
 
 from crosswire.readers import json_values
-from crosswire.readers.source import Source, Unreadable
+from crosswire.readers.source import Line, Source, Unreadable
 from crosswire.readers.tables import Lack, Row, Table
 from crosswire.schemas.members import Members
 from crosswire.schemas.refusal import Refusal
 
 Entry = bytes | Row | dict[str, str]
 """A JSON value, a table's row or a feed's item."""
-Entries = Iterable[tuple[int, Entry | Refusal]]
+Entries = Iterable[tuple[Line, Entry | Refusal]]
 """Each with the line on which it starts."""
 
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Raw
 
-from crosswire.readers.source import LARGEST_DOCUMENT, Source, Unreadable, too_large
+from crosswire.readers.source import LARGEST_DOCUMENT, Line, Source, Unreadable, too_large
 from crosswire.schemas.decoding import LARGEST_RECORD
 from crosswire.schemas.members import Members, items_in, object_in, with_json_numbers
 from crosswire.schemas.refusal import Refusal
@@ -29,14 +29,14 @@ _FAILURE = re.compile(  # how a response says that its request failed
     re.IGNORECASE | re.VERBOSE,
 )
 
-Values = Iterable[tuple[int, bytes | Refusal]]
+Values = Iterable[tuple[Line, bytes | Refusal]]
 
 
 def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Values:
     """Replace each API response, which is no event itself, with the items of its list."""
     for line, value in values:
         if type(value) is not bytes or (
-            line > 1 and not (_BRACKET in value and has_list_of_objects(value))
+            line != 1 and not (_BRACKET in value and has_list_of_objects(value))
         ):
             yield line, value
             continue
@@ -53,9 +53,12 @@ def with_lists_opened(values: Values, is_event: Callable[[Members], bool]) -> Va
         elif items is None:
             yield line, value
         start = 0
-        for item in map(bytes, items or ()):
-            line += document.count(b"\n", start, start := document.find(item, start))
-            yield line, item
+        for number, item in enumerate(map(bytes, items or ()), 1):
+            skipped = document.count(b"\n", start, start := document.find(item, start))
+            if skipped and isinstance(line, int):
+                yield (line := line + skipped), item
+            else:
+                yield f"{line}: item {number}", item
 
 
 def _list_in(members: Members, depth: int = 2) -> list[Raw] | None:
@@ -68,7 +71,7 @@ def _list_in(members: Members, depth: int = 2) -> list[Raw] | None:
     return None if names else next((items for items in below if items is not None), None)
 
 
-def json_lines(source: Source) -> Iterator[tuple[int, bytes | Refusal]]:
+def json_lines(source: Source) -> Iterator[tuple[Line, bytes | Refusal]]:
     for number, line in enumerate(source.lines(), 1):
         if not isinstance(line, bytes) or (line := line.strip(_AROUND_A_LINE)):
             yield number, line
@@ -86,18 +89,23 @@ class JsonDocuments:
         self._start = 0
         self._line = 1
 
-    def __iter__(self) -> Iterator[tuple[int, bytes | Refusal]]:
-        in_array = False
+    def __iter__(self) -> Iterator[tuple[Line, bytes | Refusal]]:
+        in_array, number, last_line = False, 0, 0
         try:
             while first := self._next_value():
+                is_mid_line, last_line = self._line == last_line, self._line
                 if first == (b"]" if in_array else b"["):
-                    in_array = not in_array
+                    in_array, number = not in_array, 0
                     self._take(self._start + 1)
-                elif first in b"[{":
-                    yield from self._bracketed(LARGEST_RECORD if in_array else LARGEST_DOCUMENT)
+                    continue
+                number += 1
+                line = f"{self._line}: item {number}" if in_array and is_mid_line else self._line
+                if first in b"[{":
+                    for value in self._bracketed(LARGEST_RECORD if in_array else LARGEST_DOCUMENT):
+                        yield line, value
                 else:
                     found = _OTHER_VALUE.match(self._data, self._start)
-                    yield self._line, self._take(found.end() if found else self._start + 1)
+                    yield line, self._take(found.end() if found else self._start + 1)
             if in_array:
                 yield self._line, Refusal("file", "the ] that ends its array", "the file's end")
         except Unreadable as fault:
@@ -111,7 +119,7 @@ class JsonDocuments:
             if self._start < len(self._data) or not self._read_more():
                 return self._data[self._start : self._start + 1]
 
-    def _bracketed(self, largest: int) -> Iterator[tuple[int, bytes | Refusal]]:
+    def _bracketed(self, largest: int) -> Iterator[bytes | Refusal]:
         line, depth, scanned, refused = self._line, 0, 0, False
         while True:
             found = _TO_BRACKETS.match(self._data, self._start + scanned)
@@ -124,7 +132,7 @@ class JsonDocuments:
                 continue
             if len(self._data) - self._start > largest:
                 if not refused:
-                    yield line, too_large(largest)
+                    yield too_large(largest)
                 refused, scanned = True, 0
                 self._forget(found.end())
             if not self._read_more():
@@ -132,7 +140,7 @@ class JsonDocuments:
                 raise Unreadable("file", "whole JSON values", got)
         value = self._take(found.end())
         if not refused:
-            yield line, value
+            yield value
 
     def _forget(self, scanned_to: int) -> None:
         """Drop what is held, but for the signs of being inside a string and after a backslash."""

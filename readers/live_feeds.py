@@ -17,7 +17,7 @@ from crosswire.readers.feeds import FEED_TITLE, Item
 from crosswire.readers.formats import entries_of
 from crosswire.readers.layouts import Layouts
 from crosswire.readers.rewriting import FileRecord, Rewriter
-from crosswire.readers.source import Source, Unreadable
+from crosswire.readers.source import Line, Source, Unreadable
 from crosswire.schemas.events import LONGEST_NAME
 from crosswire.schemas.members import EMPTY, NULL, object_in
 from crosswire.schemas.refusal import Refusal
@@ -56,7 +56,7 @@ class Poll(NamedTuple):
 
     feed: Feed
     fault: str | None = None
-    records: Sequence[tuple[int, FileRecord | Refusal]] = ()
+    records: Sequence[tuple[Line, FileRecord | Refusal]] = ()
     """Those that the feed has not given before."""
     digests: Sequence[str] = ()
     conditions: dict[str, str] | None = None
@@ -152,7 +152,7 @@ class Poller:
         conditions = {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}
         return Poll(feed, None, new, digests, conditions)
 
-    def _records(self, source: Source) -> list[tuple[int, FileRecord | Refusal]]:
+    def _records(self, source: Source) -> list[tuple[Line, FileRecord | Refusal]]:
         layouts = self._layouts
         entries = (
             (line, self._with_defaults(entry) if isinstance(entry, dict) else entry)

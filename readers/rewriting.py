@@ -16,6 +16,7 @@ from crosswire.readers.cells import Cells
 from crosswire.readers.conventions import Dates, converted
 from crosswire.readers.formats import Entries, Entry
 from crosswire.readers.layouts import Layouts
+from crosswire.readers.source import Line
 from crosswire.readers.tables import Row
 from crosswire.schemas.envelopes import may_be_envelope
 from crosswire.schemas.field_map import FieldMap, with_facts
@@ -36,7 +37,7 @@ from crosswire.schemas.refusal import Refusal
 
 FileRecord = tuple[str, bytes]
 """A record's detector and its JSON."""
-Records = Iterator[tuple[int, FileRecord | Refusal]]
+Records = Iterator[tuple[Line, FileRecord | Refusal]]
 """Each with the line on which it starts."""
 _Column = tuple[int, str, str, Callable[[str, str], object] | None]
 """Its place, its name, its field, and what reads its cells, unless they are plain text."""

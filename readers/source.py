@@ -23,6 +23,9 @@ MOST_EXPANSION = 500
 LARGEST_DOCUMENT = 32_000_000
 """Of what has to be held whole: a feed, a workbook or an API's response."""
 
+Line = int | str
+"""The line on which a record starts, or such as "1: item 7" for one of several on a line."""
+
 # What Excel saves on Windows, less Big5, for which chardet takes many a table of European names.
 _ENCODINGS = (
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "gb18030", "cp949"),

@@ -1,6 +1,5 @@
 """`crosswire rules`."""
 
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -18,7 +17,7 @@ from crosswire.cli.terminal.alerts import write_json_line
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import say, warn
 from crosswire.readers.layouts import FileOptions
-from crosswire.readers.reader import Files, plain_records
+from crosswire.readers.reader import Files
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.rules import RulesError
 from crosswire.streams.settings import Settings
@@ -35,7 +34,11 @@ def command() -> None:
 
 @command.command()
 @click.argument(
-    "name", metavar="FILE", type=click.Path(exists=True, dir_okay=False, allow_dash=True)
+    "names",
+    metavar="FILE…",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, allow_dash=True),
 )
 @click.option(
     "--output",
@@ -45,14 +48,11 @@ def command() -> None:
     help="A new file to write to.",
 )
 @click.option("--key", metavar="FIELD", help="The field that holds an event's key, if you know it.")
-def new(name: str, output: TextIO, key: str | None) -> None:
-    """Draft a rules file, with a test, from a file of sample events."""
-    from crosswire.cli.rules.draft import SAMPLE_RECORDS, Sample, draft
+def new(names: tuple[str, ...], output: TextIO, key: str | None) -> None:
+    """Draft a rules file, with a test, from files of sample events."""
+    from crosswire.cli.rules.draft import Sample, draft, sample_records
 
-    read = list(islice(plain_records(name), SAMPLE_RECORDS))
-    if not (records := [each for each in read if isinstance(each, dict)]):
-        raise FatalError(f"{name}: {read[0] if read else 'expected some events, got none'}")
-    text = draft(Sample(records, key), Path(name).name)
+    text = draft(Sample(sample_records(names), key), Path(names[0]).name)
     try:
         output.write(text)
     except click.FileError as error:

@@ -12,6 +12,7 @@ from crosswire.agents.engine import Engine
 from crosswire.agents.rulebook import Rulebook
 from crosswire.cli.history import History, Origins
 from crosswire.cli.terminal.text import warn
+from crosswire.readers.source import Line
 from crosswire.schemas.alerts import Alert
 from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.text import alert_line
@@ -54,7 +55,7 @@ class Comparison:
     ) -> None:
         """`personal` names the origins whose refused records must not be quoted."""
         # Standard input can be read only once. Numbers tell apart events that share a line.
-        self._lines: list[tuple[str, int]] = []
+        self._lines: list[tuple[str, Line]] = []
         held = [(name, list(self._numbered(name, records))) for name, records in origins]
         self._old, old_refusals = _run(old, held, as_given)
         self._new, new_refusals = _run(new, held, as_given)
@@ -86,11 +87,11 @@ class Comparison:
             self._lines.append((name, line))
 
 
-def _run(rules: Rulebook, origins: Origins, as_given: bool) -> tuple[_Raised, dict[int, Refusal]]:
+def _run(rules: Rulebook, origins: Origins, as_given: bool) -> tuple[_Raised, dict[Any, Refusal]]:
     raised: _Raised = defaultdict(list)
-    refusals: dict[int, Refusal] = {}
+    refusals: dict[Any, Refusal] = {}
 
-    def refuse(_name: str, number: int, refusal: Refusal) -> None:
+    def refuse(_name: str, number: Line, refusal: Refusal) -> None:
         refusals[number] = refusal
 
     def is_for_these_rules(record: Any) -> bool:

@@ -17,17 +17,20 @@ from crosswire.agents.declared.habits import LEARNING_POINTS
 from crosswire.agents.declared.values import FIELD_NAME, normalize
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import RESERVED_NAMES
+from crosswire.cli.terminal.text import warn
 from crosswire.readers.cells import NO_VALUE
 from crosswire.readers.conventions import Dates
+from crosswire.readers.reader import plain_records
 from crosswire.schemas.dates import is_clock_alone
 from crosswire.schemas.durations import seconds_in
+from crosswire.schemas.errors import FatalError
 from crosswire.schemas.names import bare, usual_names
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.rules import RulesError, unknown_name
 from crosswire.schemas.text import printable
 from crosswire.schemas.times import TimeReader
 
-SAMPLE_RECORDS = 10_000
+_SAMPLE_RECORDS, _LEAST_OF_A_FILE = 10_000, 1_000
 
 _ID_NAMES = {
     "id",
@@ -58,6 +61,24 @@ _SELDOM = 0.02
 _CLOSELY = 0.9
 _FLICKERING = 0.2
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
+
+
+def sample_records(names: Sequence[str]) -> list[dict[str, Any]]:
+    """Take the first records of each file, since each may hold another key."""
+    share = max(_SAMPLE_RECORDS // len(names), _LEAST_OF_A_FILE)
+    records, faults = list[dict[str, Any]](), []
+    for name in names:
+        read = list(islice(plain_records(name), share))
+        if not (found := [each for each in read if isinstance(each, dict)]):
+            faults.append(f"{name}: {read[0] if read else 'expected some events, got none'}")
+        records += found
+        if len(records) >= _SAMPLE_RECORDS:
+            break
+    if not records:
+        raise FatalError(faults[0])
+    for fault in faults:
+        warn(fault)
+    return records
 
 
 class Sample:

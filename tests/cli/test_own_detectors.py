@@ -274,6 +274,17 @@ def test_new_drafts_no_unusual_for_keys_that_end_before_it_could_learn(folder):
     assert list(drafted(folder, "time,order,price", rows)["rules"]) == ["busy"]
 
 
+def test_new_samples_each_of_its_files(folder):
+    for site in ("north", "south"):
+        rows = (f"{1_772_452_800 + n},{site},{n % 7}.5" for n in range(10_000))
+        (folder / f"{site}.csv").write_text("\n".join(["time,place,level", *rows]))
+    draft = tomllib.loads(crosswire("rules", "new", "north.csv", "south.csv").stdout)
+    assert draft["detectors"]["north"]["key"] == "place"
+    (folder / "empty.csv").write_text("")
+    result = crosswire("rules", "new", "north.csv", "empty.csv")
+    assert (result.exit_code, "empty.csv: expected some events" in result.stderr) == (0, True)
+
+
 def test_new_keeps_a_samples_text_as_text_and_overwrites_no_file(folder):
     odd = {'a"\n': 1, "k] #": "\x1b\x7f\n'''", "time": "2026-03-02", "v": 1.5}
     (folder / "Hunts.jsonl").write_text(f"{json.dumps(odd)}\n" * 2)
@@ -310,7 +321,7 @@ def replayed_beats(tmp_path, beats, *options):
     rules, events = tmp_path / "beats.toml", tmp_path / "beats.jsonl"
     rules.write_text('[detectors.beats]\nkey = "k"\nrules.r = { type = "silence", after = "10m" }')
     events.write_text("\n".join(json.dumps({"k": key, "time": at}) for key, at in beats))
-    return crosswire("replay", "--rules", rules, events, *options)
+    return crosswire("replay", "--rules", rules, *options, events)
 
 
 @pytest.mark.parametrize(("ago", "ahead"), [(1_800, 3_000), (400 * 86_400, 365 * 86_400)])
@@ -343,6 +354,13 @@ def test_a_true_silence_is_found_wherever_the_lines_order_says_nothing_against_i
     for lines in (beats, beats[::-1], sorted(beats), with_a_late_line, *shuffled):
         result = replayed_beats(tmp_path, lines)
         assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
+
+
+def test_the_lines_of_one_file_say_nothing_against_the_last_of_another(tmp_path):
+    first = tmp_path / "first.csv"
+    first.write_text(f"k,time\na,{BEATS[0][1] + 1}\na,{BEATS[0][1] + 9_000}")
+    result = replayed_beats(tmp_path, BEATS, first)
+    assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
 
 
 def test_every_bad_line_is_reported_to_a_pipe(tmp_path):

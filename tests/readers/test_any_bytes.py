@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 from contextlib import suppress
 from datetime import UTC
 from zoneinfo import ZoneInfo
@@ -64,7 +65,8 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, seed):
         history = History(ENGINE, files, as_given=True, on_refusal=lambda *at: refusals.append(at))
         taken += len(list(history))
     assert taken > 200 and len(refusals) > 200
-    assert all(line >= 1 and has_a_cause(refusal) for _, line, refusal in refusals)
+    assert all(has_a_cause(refusal) for *_, refusal in refusals)
+    assert all(re.fullmatch(r"[1-9]\d*(: item [1-9]\d*)*", str(line)) for _, line, _ in refusals)
 
 
 VALUES = st.recursive(

@@ -119,6 +119,22 @@ def test_a_response_with_nothing_new_is_no_fault(read, status):
     assert read(f'{{{status}, "data": []}}') == []
 
 
+@pytest.mark.parametrize(
+    ("form", "places"),
+    [
+        ("[%s, %s, %s]", ["1: item 1", "1: item 2", "1: item 3"]),
+        ('{"data": [%s, %s, %s]}', ["1: item 1", "1: item 2", "1: item 3"]),
+        ("[\n%s,\n%s, %s\n]", [2, 3, "3: item 3"]),
+        ('{"data": [\n%s,\n%s, %s\n]}', [2, 3, "3: item 3"]),
+        ("[%s, %s]\n[%s]", ["1: item 1", "1: item 2", "2: item 1"]),
+        ('[{"data": [%s, %s]}, %s]', ["1: item 1: item 1", "1: item 1: item 2", "1: item 2"]),
+    ],
+)
+def test_an_item_that_does_not_begin_a_line_is_named_by_its_number(read, form, places):
+    event = '{"topic": "fed", "time": "2026-03-02", "title": "a"}'
+    assert [place for place, _ in read(form % (event, '{"a": 1}', event))] == places
+
+
 def test_one_table_can_mix_streams(read):
     content = "topic,user,time,title,income\nfed,,2026-03-02,a,\n,u,2026-03-02,,5\n"
     assert read(content) == [
@@ -138,9 +154,10 @@ def test_set_fills_in_and_does_not_replace(read):
 
 
 def peak_and_count(path):
+    files = Files([str(path)])  # which loads the rules
     tracemalloc.start()
     try:
-        count = sum(1 for _, records in Files([str(path)]) for _ in records)
+        count = sum(1 for _, records in files for _ in records)
         return tracemalloc.get_traced_memory()[1], count
     finally:
         tracemalloc.stop()
