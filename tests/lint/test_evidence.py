@@ -9,6 +9,7 @@ from crosswire.lint.conflicts import conflicts, orders_in
 from crosswire.lint.headings import Headings
 from crosswire.lint.rule_files import read_rules
 from crosswire.lint.sources import Source
+from crosswire.schemas.refusal import Refusal
 from tests.agents.constraints.support import engine
 
 
@@ -119,6 +120,29 @@ def kinds(markdown):
         ("`icons.js` is generated. Never edit by hand.", "Edit `icons.js` to add an icon"),
         ("keys.json: never commit this file", "Commit keys.json"),
         ("Always reply in German", "Always respond in French"),
+        ("Add new pages to `pages.ts`", "Never edit `pages.ts`"),
+        ("Add to `NEWS.md`", "Never touch `NEWS.md`"),
+        ("Never use `any` in TypeScript", "Use `any` for stubs"),
+        ("Vitest is the preferred test framework", "Use Jest for tests"),
+        ("pnpm is our package manager", "Never use pnpm"),
+        ("Use named parameters", "Prefer positional parameters"),
+        ("Max 10% of cash per order", "A single order may be up to 30% of cash"),
+        ("Serve the docs on port 4000", "Serve the docs on port 4100"),
+        ("Formatter: Prettier", "Formatting: oxfmt"),
+        ("This project uses yarn", "This project uses npm"),
+        ("Use ktlint for formatting", "Use ktfmt for formatting"),
+        ("Write tests with XCTest", "Use Swift Testing for tests"),
+        ("Build with `./mvnw package`", "Build with `./gradlew build`"),
+        ("Use tabs", "Use spaces"),
+        ("Use `interface` for object types", "Use `type` for object types"),
+        ("Docstrings: NumPy-style", "Use Google-style docstrings"),
+        ("Squash commits", "Preserve the full commit history"),
+        ("Always ask before deleting buckets", "Delete buckets without asking"),
+        ("Never quietly drop records", "Quietly drop records"),
+        ("Never use npm", "Run `cd web && npm test`"),
+        ("Run the checks: `./check.sh`", "Never run `./check.sh`"),
+        ("For dates use Luxon", "Never use Luxon"),
+        ("Probes must be in the `ops/live` folder", "Probes must be in the `ops/checks` folder"),
     ],
 )
 def test_these_are_errors_in_either_order(one, other):
@@ -203,6 +227,21 @@ def test_rules_under_unrelated_headings_are_errors_however_close():
         "- After editing, always run `zorp fmt` to tidy up\n- Run `zorp fmt` before a release",
         "- Send small files by mail\n- Send large files by courier",
         "## If you use Windows\n- Use pnpm\n## If you use Linux\n- Use npm",
+        "- Run `java -jar zorp.jar`\n- Use Kotlin",
+        "- Run `python -m zorp`\n- Run `go test ./...`",
+        "- Run `ruff check`\n- Use Black for formatting",
+        "- Run `pip install uv`\n- Use uv",
+        "- Never push to main\n- Push to your own branch",
+        "- Never edit buckets without asking\n- Always ask before editing buckets",
+        "- Never deploy without a backup\n- Always make a backup before deploying",
+        "- Never merge without review\n- Always review before merging",
+        "- Write tests for new features\n- Don't write tests for generated code",
+        "- Add `.env` to `.gitignore`\n- Never edit `.env`",
+        "- Never use `print` in Python\n- Use `print` in Lua",
+        "- Database: PostgreSQL\n- Test database: SQLite",
+        "- Use mocks\n- Use stubs",
+        "- Unit tests: Jest\n- Browser tests: Vitest",
+        "- Using uv\n- Using Poetry",
     ],
 )
 def test_these_are_not_reported(markdown):
@@ -248,3 +287,8 @@ def test_an_outright_ban_on_a_tool_is_an_error_however_often_the_tool_is_named()
 )
 def test_a_ban_on_one_way_or_place_leaves_the_others(one, other):
     assert "direct" not in kinds(listed(one, other))
+
+
+def test_a_sentence_that_semicolons_make_too_long_is_refused():
+    with pytest.raises(Refusal, match="2,000 characters"):
+        kinds("- When it fails, retry; " + "wait; " * 20_000)

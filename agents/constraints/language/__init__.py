@@ -7,6 +7,7 @@ tools is in the rules file.
 """
 
 from collections.abc import Iterable
+from itertools import chain
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.compare import compare
@@ -71,6 +72,10 @@ class Language:
         around = around.difference(
             *[ban.thing for ban in bans if ban.clause.source.standing == "passed_over"]
         )
+        places = [place for wish in parsed.wishes for place in wish.context_words]
+        languages = self._parser.jobs.languages
+        if around.isdisjoint(languages) and not any(word.name for word in chain(*places)):
+            around |= languages  # a wish that names no language is for whichever a ban names
         wishes = [side(wish, around) for wish in parsed.wishes]
         length = len(
             NO_TERMS.union(

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 from crosswire.agents.constraints.language.clauses import Clause, make_clause
 from crosswire.agents.constraints.language.statements import (
     ACTS,
+    EDIT,
     Reading,
     Statement,
     Subject,
     Words,
+    adds_to_a_file,
     is_reason,
 )
-from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
+from crosswire.agents.constraints.language.words import NO_TERMS, TERM, Terms, Word
 
 MOST_CLAUSES = 24
 """Of clauses, contexts and choices, no more than this are compared, which bounds the cost."""
@@ -91,6 +93,9 @@ def _implications(
             ordered=statement.ordered, imperative=statement.imperative, hedged=statement.hedged
         )
         implied += _clauses([Subject([named], None, True, "mentioned")], order, [])
+        is_whole = all(word.role for word in places[0][1:2])
+        if statement.marker in ("to", "in") and is_whole and adds_to_a_file(wanted[0].verb, named):
+            implied += _clauses([Subject([named], EDIT, True, "task")], order, [])
     if statement.turns == ("without",) and len(places) == 1 and len(subjects) == 1:
         implied += _what_goes_without(subjects[0], statement)
     elif statement.marker in ("in", "as") and len(places) == len(subjects) == 1:
@@ -208,8 +213,7 @@ def _places(statement: Statement, reading: Reading) -> list[Words]:
     places: list[Words] = []
     reason = False
     for words in statement.contexts:
-        meant = [word for word in words if word.term]
-        if not meant:
+        if not (meant := [*filter(TERM, words)]):
             continue
         # A reason that comes first takes the rest with it: "for speed and a small bundle".
         reason = (reason and not places) or is_reason(meant)
@@ -249,5 +253,7 @@ def _context(words: Words) -> Terms:
     terms = NO_TERMS
     for word in words:
         if word.term and "packaging" not in word.traits:
-            terms = terms | word.implies if terms else word.implies
+            # Two paths or commands are two contexts, however many folders or words they share.
+            own = frozenset([word.term]) if word.code and not word.known else word.implies
+            terms = terms | own if terms else own
     return terms or NO_TERMS.union(*[word.implies for word in words])

@@ -12,7 +12,7 @@ from crosswire.agents.constraints.language.statements import (
     Words,
 )
 from crosswire.agents.constraints.language.stems import QUOTES
-from crosswire.agents.constraints.language.words import Terms, Word, spell
+from crosswire.agents.constraints.language.words import TERM, Terms, Word, spell
 
 _LONGEST_MEANS = 3
 
@@ -59,9 +59,12 @@ class Clause(msgspec.Struct, gc=False):
         if self.known_reach is None:
             if self.contrary_of:
                 return self.contrary_of.reach
-            words = [self.verb, *self.core] if self.verb else self.core
-            kinds = [word.implies for word in words if word.known or word.name]
-            self.known_reach = self.terms.union(*self.contexts, *kinds)
+            parts = [*self.contexts]
+            for words in [self.verb, *self.core] if self.verb else self.core, *self.context_words:
+                for word in words:
+                    if word.known or word.name:
+                        parts.append(word.implies)
+            self.known_reach = self.terms.union(*parts)
         return self.known_reach
 
     @property
@@ -106,11 +109,7 @@ def make_clause(
 ) -> Clause | None:
     """None if the subject has nothing in it."""
     words = subject.words
-    core = words
-    for word in words:
-        if not word.term:
-            core = [word for word in words if word.term]
-            break
+    core = [*filter(TERM, words)]
     count = len(core)
     if count > 1 and (core[-1].traits or core[-1].code or core[0].traits):
         core = _trimmed(core, subject)

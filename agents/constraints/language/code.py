@@ -4,7 +4,7 @@ import re
 from itertools import accumulate
 
 _RUNNER = re.compile(r"(?:[A-Z_]+=\S+ )*(?:(?:[a-z0-9]+ (?:run|exec|dlx|-m)|[a-z]+x) )?")
-_PROGRAM = re.compile(r"[a-z][a-z0-9-]+(?= [-a-z.<]|$)")
+_PROGRAM = re.compile(r"(?:\./)?[a-z][a-z0-9-]+(?= [-a-z.<]|$)")
 _CALL = re.compile(r"[$\w.:@]{3,}(?=[(<].*[)>]$)")
 _TAG = re.compile(r"<[\w.]+(?= )")
 _SETTING = re.compile(r"[\w-]{4,}(?=: |=)")
@@ -16,11 +16,14 @@ _LONGEST_COMMAND = 4
 
 def programs(command: str) -> list[str]:
     """uv and pytest, from `uv run pytest -x`."""
-    found = map(_PROGRAM.match, dict.fromkeys([command, _without_runner(command)]))
+    steps = command.split(" && ")
+    found = map(_PROGRAM.match, dict.fromkeys([*steps, *map(_without_runner, steps)]))
     return [program[0] for program in found if program]
 
 
 def used_by(code: str) -> list[str]:
+    if " && " in code:
+        return [part for step in code.split(" && ") for part in (step, *used_by(step))]
     if member := _MEMBER.match(code):
         return [*member.groups(), member[0]]
     if tag := _TAG.match(code):

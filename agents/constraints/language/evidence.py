@@ -223,14 +223,15 @@ def _rivalries(
     one, other = existing.parsed, new.parsed
     is_ordered = "order" in (existing.mood, new.mood)
     stand_alone = not (existing.position.is_later or new.position.is_later)
+    for first, second in rival_choices(one, other, jobs):
+        is_allowed = _mentions(one, second) or _mentions(other, first)
+        is_allowed |= not (is_ordered or _set_one_thing(first, second))
+        if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
+            found = _rivals(first, second, thresholds)
+            is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
+            if not (is_local and isinstance(found, Relation) and found.kind == "conditional"):
+                yield found
     if is_ordered or _have_one_label(one, other):
-        for first, second in rival_choices(one, other, jobs):
-            is_allowed = _mentions(one, second) or _mentions(other, first)
-            if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
-                found = _rivals(first, second, thresholds)
-                is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
-                if not (is_local and isinstance(found, Relation) and found.kind == "conditional"):
-                    yield found
         yield from (
             rival_amounts(before, after)
             for before in one.amounts
@@ -249,7 +250,14 @@ def _doubted(found: Relation) -> Relation:
 
 
 def _mentions(rule: Parsed, choice: Choice) -> bool:
-    return any(choice.option.term in wish.reach for wish in rule.wishes)
+    title = choice.job.title if choice.option.code else ()  # `type`, "for object types"
+    return any(choice.option.term in wish.reach.difference(title) for wish in rule.wishes)
+
+
+def _set_one_thing(first: Choice, second: Choice) -> bool:
+    """True of "Tests: Jest" and "Runner: Vitest", and not of "Using uv" and "Using Poetry"."""
+    say_what = any(each.clause.contexts or each.clause.source.verb for each in (first, second))
+    return say_what and first.places == second.places
 
 
 def _have_one_label(one: Parsed, other: Parsed) -> bool:
@@ -281,6 +289,9 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
     others = [word for word in clause.core if choice.option.term not in word.implies]
     if not all(word.number or word.name or word.term in job.about for word in others):
         return False
+    is_alone = len(statement.subjects) == len(clause.words) == 1 and not clause.contexts
+    if is_alone and statement.imperative and not job.coexist:
+        return True  # "use tabs"
     return choice.option.distinct or not job.about.isdisjoint(clause.reach - choice.option.implies)
 
 
@@ -374,9 +385,5 @@ def _is_a_product(clause: Clause) -> bool:
     name, verb = clause.core[0], clause.source.verb
     is_plain = bool(verb and verb.key == "use") and clause.statement.marker == "for"
     return (
-        is_plain
-        and len(clause.core) == 1
-        and name.name
-        and name.text.strip("`").isalpha()
-        and not name.code
+        is_plain and len(clause.core) == 1 and name.name and name.text.isalpha() and not name.code
     )

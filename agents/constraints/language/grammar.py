@@ -21,6 +21,7 @@ from crosswire.agents.constraints.language.statements import (
     Statement,
     Subject,
     Words,
+    is_a_command,
     is_unlisted_verb,
     may_be_a_noun,
 )
@@ -37,21 +38,23 @@ _DASHES = ("-", "--", "–", "—")
 
 def read_statements(words: Words) -> Reading:
     reader = _Reader()
-    marker = _EDGE
+    marker, has_holder = _EDGE, False
     piece: Words = []
     for word in (*words, _EDGE):
         if word.role is None:
+            if piece and "holding" in word.traits:
+                has_holder = True
             piece.append(word)
             continue
         reader.next = word
         if reader.depth:
             reader.in_brackets(marker, piece)
         elif piece or word is not _EDGE or marker.role != "stop":
-            if not reader.statement.insistent and (at := _after_holder(piece)):
+            if has_holder and not reader.statement.insistent and (at := _after_holder(piece)):
                 reader.with_holder(marker, piece[:at], piece[at:])
             else:
                 _METHODS[marker.role](reader, marker, piece)
-        marker, piece = word, []
+        marker, piece, has_holder = word, [], False
     reader.close()
     return reader.reading
 
@@ -67,6 +70,7 @@ class _Reader(MarkerReader):
         """Read "tests use X" as "tests must use X", unless it is part of another order."""
         read = _METHODS[marker.role]
         is_subordinate = marker.role in _SUBORDINATING and marker.key != "of"
+        is_subordinate |= marker.role in ("for", "in") and not self.statement.subjects
         is_open = not self.statement.ordered or (self.verb and may_be_a_noun(self.verb))
         if is_subordinate or self.slot in _ASIDE or not (is_open or marker.role == "stop"):
             read(self, marker, holder + rest)
@@ -121,9 +125,8 @@ class _Reader(MarkerReader):
         self._order(words)
 
     def _is_done_with(self, words: Words) -> bool:
-        is_command = len(words) == 1 and words[0].code and " " in words[0].text
         is_done = self.verb is not None and self.verb.verb in ACTS and self.positive
-        return is_command and is_done and self.slot == "subject"
+        return is_a_command(words) and is_done and self.slot == "subject"
 
     def on_open(self, marker: Word, words: Words) -> None:
         self.depth = 1
@@ -266,7 +269,7 @@ class _Reader(MarkerReader):
 
 def _after_holder(words: Words) -> int:
     """Where the verb is in "edge functions use Deno"."""
-    if len(words) > 1 and (not words[0].verb or may_be_a_noun(words[0])):
+    if words and (not words[0].verb or may_be_a_noun(words[0])):
         for at, word in enumerate(words):
             if at and "holding" in word.traits and not word.name and words[at - 1].term:
                 return at

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, repeat
 
 import msgspec
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.config import Job, LanguageRules
 from crosswire.agents.constraints.language.statements import ACTS
+from crosswire.agents.constraints.language.stems import stem
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
 from crosswire.schemas.rules import RulesError
 
@@ -67,6 +69,8 @@ class Jobs:
         for name, job in rules.variants.items():
             self._add(name, job, vocabulary, per_kind=True)
         self.options = frozenset(self._jobs)
+        jobs, language = chain(*self._jobs.values()), vocabulary.term("language")
+        self.languages = NO_TERMS.union(*[job.options for job in jobs if language in job.about])
         self._companions = {
             frozenset([vocabulary.term(name), vocabulary.term(other)])
             for name, others in rules.companions.items()
@@ -109,16 +113,12 @@ class Jobs:
     def _in_subject(self, clause: Clause) -> list[Choice]:
         found = []
         said = [clause.verb, *clause.core] if clause.verb else clause.core
-        for at, word in [(at, w) for at, each in enumerate(said) for w in each.tools or (each,)]:
-            if "excess" in word.traits:
+        for at, written in enumerate(said):
+            if "excess" in written.traits:
                 break  # "use minimal JavaScript" does not choose it
-            if word.term not in self.options:
+            if not (written.tools or written.term in self.options):
                 continue
-            jobs = self._jobs[word.term]
-            sole = len(jobs) == 1
-            if not sole:
-                jobs = [job for job in jobs if not job.about.isdisjoint(clause.reach)] or jobs
-            for job in jobs:
+            for word, job in self._jobs_of(written, clause):
                 is_run = clause.verb and clause.verb.key == "run"
                 if at and clause.verb and not is_run and clause.verb.term not in job.idle:
                     continue  # "validate JSON" chooses nothing
@@ -130,9 +130,22 @@ class Jobs:
                     found.append(_pick(job, word, clause))
                     if clause.contexts and not found[-1].places:
                         clause.restates = clause.statement.names_a_job = True
-                        clause.context_is_idle = sole and word.distinct and _only_names(job, clause)
+                        is_sole = word.distinct and len(self._jobs[word.term]) == 1
+                        clause.context_is_idle = is_sole and _only_names(job, clause)
                 elif word.name and not (word.traits or job.coexist):
                     found.append(_part(job, word, clause))
+        return found
+
+    def _jobs_of(self, written: Word, clause: Clause) -> list[tuple[Word, KnownJob]]:
+        """`ruff check` picks a linter and no formatter, and `java -jar` picks no language."""
+        found: list[tuple[Word, KnownJob]] = []
+        for word in written.tools or (written,):
+            jobs = self._jobs.get(word.term, [])
+            if len(jobs) > 1:
+                told = clause.reach.union(map(stem, written.text.strip("`").split()[1:]))
+                jobs = [job for job in jobs if not job.about.isdisjoint(told)] or jobs
+            if word is written or word.term not in self.languages:
+                found += zip(repeat(word), jobs)
         return found
 
     def _in_context(self, clause: Clause) -> list[Choice]:

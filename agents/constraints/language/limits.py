@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from operator import attrgetter
 
 import msgspec
 
@@ -12,7 +11,6 @@ from crosswire.agents.constraints.language.config import LanguageRules
 from crosswire.agents.constraints.language.statements import BANS, USES
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary, Word
 
-_is_number = attrgetter("number")
 _QUALIFYING = ("unless", "only", "sparingly", "turning", "not", "over")
 _SAY_NOTHING = ("ceiling", "floor", "measuring", "benefit", "improving")
 _NARROW_NOTHING = (*_SAY_NOTHING, "packaging", "praise", "idle", "heading", "overall")
@@ -53,8 +51,6 @@ class Limits:
 
     def amounts(self, words: list[Word], clauses: Sequence[Clause]) -> tuple[Amount, ...]:
         """At most one amount for each quantity."""
-        if not any(map(_is_number, words)):
-            return ()
         meant = [word for word in words if word.term]
         terms = frozenset([word.term for word in meant])
         bound = _bound(meant)
@@ -77,16 +73,8 @@ class Limits:
             ends = [_value(end) for end in _RANGE.split(meant[at].term)]
             earlier = found.get(quantity)
             others = (*earlier.others, earlier.low, earlier.high) if earlier else ()
-            found[quantity] = Amount(
-                quantity,
-                meant[at].text,
-                min(ends),
-                max(ends),
-                others,
-                bound,
-                places,
-                self._about(quantity, clauses),
-            )
+            span, about = (min(ends), max(ends)), self._about(quantity, clauses)
+            found[quantity] = Amount(quantity, meant[at].text, *span, others, bound, places, about)
         return tuple(found.values())
 
     def gist(
@@ -151,7 +139,7 @@ def _versions(words: list[Word], clauses: Sequence[Clause]) -> dict[str, Amount]
 def _is_label(number: Word, words: list[Word], clauses: Sequence[Clause]) -> bool:
     """Whether a number tells things apart, as in "for shard 2". In "use Zorp 2" it is a choice."""
     before = words[max(words.index(number) - 1, 0)]
-    if not before.term or not before.traits.isdisjoint(("ceiling", "floor")):
+    if not before.term or not before.traits.isdisjoint(("ceiling", "floor", "measuring")):
         return False
     versioned = before.name or before.known
     return not any(
@@ -167,8 +155,8 @@ def _unlisted(meant: list[Word], at: int, clauses: Sequence[Clause], bound: str)
         word.term
         for word in meant[:at] + meant[at + 1 :]
         if word.verb not in (*USES, *BANS, "allow")
-        and word.key != "set"
-        and word.traits.isdisjoint(("ceiling", "floor", "benefit", "improving"))
+        and word.key not in ("set", "single", "total", "take")
+        and word.traits.isdisjoint(_SAY_NOTHING)
     )
 
 

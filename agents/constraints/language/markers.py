@@ -5,17 +5,23 @@ from msgspec.structs import replace
 from crosswire.agents.constraints.language.statements import (
     ACTS,
     BANS,
+    EDIT,
     PRONOUNS,
     USES,
     StatementWriter,
     Words,
+    adds_to_a_file,
+    is_a_command,
+    is_given_a_job,
     is_reason,
     named,
 )
 from crosswire.agents.constraints.language.words import Word
 
 _IN = Word("in", "in", role="in")
+_FOR = Word("for", "for", role="for")
 _PLACES = ("in", "inside", "within", "on", "at")
+_AFTER_SO = ("use", "avoid", "skip")
 _BEFORE_NOUNS = ("no", "need", "need for", "require")
 
 
@@ -44,7 +50,10 @@ class MarkerReader(StatementWriter):
         after_context = (
             self.slot == "context" and self.last != [] and bool(self.statement.subjects)
         )  # "setters for ids are banned"
-        if (in_subject and self.holders) or (
+        if in_subject and is_given_a_job(self.last or [], words) and not self.statement.ordered:
+            self.statement.ordered = True
+            self._context(_FOR, [word for word in words if "verdict" not in word.traits])
+        elif (in_subject and self.holders) or (
             (in_subject or after_context) and self._can_start_order()
         ):
             self.statement.ordered = True
@@ -58,17 +67,10 @@ class MarkerReader(StatementWriter):
         if not words and self.statement.subjects and self.next.role in ("with", "using"):
             self.on_instead_of(marker, words)  # "by hand, never with X"
             return
-        if (
-            marker.key == "never"
-            and words
-            and words[0].verb
-            and self.slot == "subject"
-            and self.verb
-        ):
+        has_verb = bool(words and words[0].verb)
+        if marker.key == "never" and has_verb and self.slot == "subject" and self.verb:
             self.last = None  # a new order, with no comma before it
-        is_aside = (
-            bool(self.statement.subjects) and bool(words) and not words[0].verb
-        )  # "X, never Y"
+        is_aside = bool(self.statement.subjects and words) and not has_verb  # "X, never Y"
         if self._is_in_opening_condition() and (
             marker.key in ("no", "not")
             or "reporting" in marker.traits
@@ -85,13 +87,8 @@ class MarkerReader(StatementWriter):
             if takes_a_noun and words and words[0].verb in ACTS:
                 self._subject(words)  # "no duplicate keys"
             else:
-                self._order(
-                    words,
-                    expect_verb=not is_aside
-                    and marker.key != "not"
-                    and not marker.key.endswith(_BEFORE_NOUNS)
-                    and len(words) > 1,
-                )
+                is_noun = is_aside or marker.key == "not" or marker.key.endswith(_BEFORE_NOUNS)
+                self._order(words, expect_verb=not is_noun and len(words) > 1)
         elif marker.key == "never" and self.slot == "subject":
             self.on_instead_of(marker, words)
         else:
@@ -200,15 +197,12 @@ class MarkerReader(StatementWriter):
             self.on_in_favor_of(marker, words)
         elif self.standing == "passed_over" and self.last is None:
             self._subject(words)
-        elif self._acts_on_something() or (self.positive and self.last and _is_a_command(words)):
+        elif self._acts_on_something() or (self.positive and self.last and is_a_command(words)):
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
             # "Use X with Y" mentions Y in passing, unless Y is a tool too.
-            self.standing = (
-                "stated"
-                if words and words[-1].distinct and (words[-1].name or len(words) == 1)
-                else "example"
-            )
+            is_tool = words and words[-1].distinct and (words[-1].name or len(words) == 1)
+            self.standing = "stated" if is_tool else "example"
             self._subject(words)
         else:
             self.on_narrowing(marker, words)
@@ -243,6 +237,9 @@ class MarkerReader(StatementWriter):
             self.on_because(marker, words)
         elif self._prefers_to(words):
             self.on_instead_of(marker, words)
+        elif words and not self.last and adds_to_a_file(self.verb, words[0]):
+            self.statement.subjects, self.verb = [], EDIT
+            self._subject(words)
         elif self.verb and self.verb.verb == "make" and not self.statement.subjects:
             self.verb = replace(self.verb, verb="plain")  # to write to a table is not to use one
             self._subject(words)
@@ -284,10 +281,14 @@ class MarkerReader(StatementWriter):
         if not (self.verb and self.verb.key in ("keep", "leave", "stay")):
             return False
         self.last.pop()
-        self.verb, self.positive = replace(self.verb, verb="avoid"), not self.positive
-        for subject in self.statement.subjects:
-            subject.verb, subject.positive = self.verb, self.positive
+        self._reverse(replace(self.verb, verb="avoid"))
         return True
+
+    def _reverse(self, verb: Word) -> None:
+        """Give the subjects so far another verb, and the other sign."""
+        self.verb, self.positive = verb, not self.positive
+        for subject in self.statement.subjects:
+            subject.verb, subject.positive = verb, self.positive
 
     def _keeps_free(self) -> bool:
         """Read "keep X free" as the start of a ban in X, if that is what came before."""
@@ -306,6 +307,9 @@ class MarkerReader(StatementWriter):
         self.reading.remarks.append(Word(marker.text, marker.key, marker.key))
 
     def on_turning(self, marker: Word, words: Words) -> None:
+        verb = self.verb
+        if marker.key == "without" and verb and verb.verb == "avoid" and "undoing" in verb.traits:
+            self._reverse(replace(verb, verb="plain"))  # "delete X without…" bans no X
         is_unasked = marker.key == "without" and any("permission" in word.traits for word in words)
         if is_unasked and not self.positive:
             self.on_unless(marker, words)
@@ -319,11 +323,8 @@ class MarkerReader(StatementWriter):
         self._item(words)
 
     def on_because(self, marker: Word, words: Words) -> None:
-        if marker.key == "so" and (
-            words[0].key in ("use", "avoid", "skip")
-            if words
-            else self.next.role in ("never", "always")
-        ):
+        orders = words[0].key in _AFTER_SO if words else self.next.role in ("never", "always")
+        if marker.key == "so" and orders:
             self.finish()  # "X is slow, so don't use it"
             self._order(words)
             return
@@ -386,10 +387,6 @@ class MarkerReader(StatementWriter):
         for subject in statement.subjects:
             subject.positive = False
         self.on_unless(marker, words)
-
-
-def _is_a_command(words: Words) -> bool:
-    return len(words) == 1 and words[0].code and " " in words[0].text
 
 
 def _is_a_path(words: Words) -> bool:

@@ -2,25 +2,14 @@
 
 from typing import Literal
 
-from crosswire.agents.constraints.language.statements import Words, is_unlisted_verb
+from crosswire.agents.constraints.language.statements import Words, is_given_a_job, is_unlisted_verb
 from crosswire.agents.constraints.language.words import Word
 
 Mood = Literal["order", "setting"]
 """A setting says how things are done without ordering it: "Tests use Vitest", "Indent: tabs"."""
 
-_FRONTED = (
-    "when",
-    "for",
-    "in",
-    "to",
-    "turning",
-    "unless",
-    "narrowing",
-    "as",
-    "with",
-    "instead_of",
-    "maybe",
-)
+_PREPOSITIONS = ("for", "in", "to", "as", "with", "turning", "narrowing", "instead_of")
+_FRONTED = (*_PREPOSITIONS, "when", "unless", "maybe")
 _SUBORDINATE = ("when", "because", "unless", "such_as", "stop", "colon")
 _LEADING = ("always", "only", "everywhere", "but", "stop", "and")
 _UNMISTAKABLE = ("always", "never", "prefer", "avoid", "do not", "don't", "must")
@@ -149,6 +138,8 @@ def _equates(clause: Words) -> bool:
     """True of "the line length is 100" and "the test runner is Vitest"."""
     verbs = [at for at, word in enumerate(clause) if word.key in ("is", "are")]
     value = [word for word in clause[verbs[0] + 1 :] if word.term] if verbs else []
+    if verbs and is_given_a_job(clause[: verbs[0]], clause[verbs[0] + 1 :]):
+        return True
     return 0 < len(value) <= 2 and (value[0].number or value[0].distinct)
 
 

@@ -252,14 +252,10 @@ def _part_is_banned(ban: Clause, wish: Clause) -> Finding:
     head = wish.core[-1]
     same_head = head.term in [word.term for word in ban.core[-1:]]
     listed = same_head and head.known and "vague" not in head.traits
-    if wish.universal and meet and listed and "ordinary" not in head.traits:
-        return Relation("conditional", _PART, shared, words)
-    if ban.verb:
+    if ban.verb or (wish.universal and meet and listed and "ordinary" not in head.traits):
         return Relation("conditional", _PART, shared, words)
     if any("excess" in word.traits for word in ban.core):
         return agree
-    if ban.source.standing == "passed_over" and listed and shared >= 0.5:
-        return Relation("conditional", _PART, shared, words)
     if (
         shared >= 0.5
         and dice(ban.terms, wish.terms) >= 0.5

@@ -1,6 +1,7 @@
 """A rule as it is compared."""
 
 from collections.abc import Hashable, Iterable
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +19,7 @@ from crosswire.agents.constraints.language.statements import Reading, Words
 from crosswire.agents.constraints.language.words import Terms, Vocabulary
 
 _MOST_REMEMBERED = 20_000
+_is_number, _tools = attrgetter("number"), attrgetter("tools")
 _DETERMINERS = ("a", "an", "the", "all", "every", "each", "any", "your", "our")
 
 Text = tuple[str, bool]
@@ -54,9 +56,9 @@ class Parser:
         """Rule files are copied between projects and packages, so texts come again."""
 
     def parse(self, text: str, scope: str, anti_pattern: bool) -> Parsed:
-        if (key := (text, anti_pattern)) not in self._known:
+        if (rule := self._known.get(key := (text, anti_pattern))) is None:
             self.prepare([key])
-        rule = self._known[key]
+            rule = self._known[key]
         return replace(rule, scope=read_scope(scope)) if scope else rule
 
     def prepare(self, texts: Iterable[Text]) -> None:
@@ -82,12 +84,12 @@ class Parser:
             terms.add(word.term)
             if word.exact:
                 exact.append(word)
-        has_options = exact or not self.jobs.options.isdisjoint(terms)  # code can be a command
+        has_options = not self.jobs.options.isdisjoint(terms) or any(map(_tools, exact))
         choices = self.jobs.choices(rule.wishes, rule.bans) if has_options else []
         choices += self._stances.choices(terms, rule.clauses)
         if choices:
             rule.choices = (*choices[:MOST_CLAUSES],)
-        if exact and not rule.only_names:
+        if exact and any(map(_is_number, exact)) and not rule.only_names:
             rule.amounts = self._limits.amounts(words, rule.clauses)
         return exact
 

@@ -43,23 +43,18 @@ def _is_outright(ban: Clause) -> bool:
     if ban.source.standing == "implied" or ban.statement.hedged:
         return False
     parts = ban.words, *ban.statement.contexts
-    if _is_pronoun(ban) or (not ban.verb and all(word.adverb for word in ban.core)):
+    is_pronoun = any(word.key in ("it", "them", "there") for word in ban.words[:1] + ban.words[-2:])
+    if is_pronoun or (not ban.verb and all(word.adverb for word in ban.core)):
         return False
     return not any(part and "pointing" in part[-1].traits for part in parts)
 
 
 def _is_an_order(wish: Clause) -> bool:
     statement = wish.statement
-    if _is_pronoun(wish):
-        return False
     if wish.verb:
         is_gerund = wish.verb.key.endswith("ing") and not statement.imperative
         return not (statement.incidental or is_gerund)
     return not (wish.source in statement.asides and statement.subjects[0].act)
-
-
-def _is_pronoun(clause: Clause) -> bool:
-    return any(word.key in ("it", "them", "there") for word in clause.words[:1] + clause.words[-2:])
 
 
 def essence(clause: Clause) -> Terms:
@@ -136,10 +131,6 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     is_thing |= head.distinct and " " in head.text
     if done and ("inspecting" in done.traits or not is_thing):
         return False
-    if wish.source.standing in ("example", "mentioned") and not (
-        head.name or len(banned) > 1 or ban.contexts
-    ):
-        return False
     words = wish.words
     if not any(head.term in word.implies for word in words):
         # "Import it from a barrel file" uses one, as "if there is a barrel file" does not.
@@ -190,17 +181,12 @@ def _does_the_act(wish: Clause, ban: Clause, act: Word, banned: Terms) -> bool:
             else []
         )
         return len(banned) > 2 and any(word.sense == act.sense for word in how)
-    if len(banned) == 1 and _shares_a_place(ban, wish):
-        return True
     if len(banned) == 1:
-        return act.distinct or (verb.term == act.term and not wish.core)
+        shares_a_place = essence(wish) <= essence(ban) and {*ban.contexts} & {*wish.contexts}
+        return bool(shares_a_place) or act.distinct or (verb.term == act.term and not wish.core)
     is_object = any(not banned.isdisjoint(word.implies) for word in wish.words)
     is_place = wish.statement.placed and any(words[0].code for words in wish.context_words[:1])
     return len(banned) > 2 or is_object or is_place
-
-
-def _shares_a_place(ban: Clause, wish: Clause) -> bool:
-    return not essence(wish) - essence(ban) and not {*ban.contexts}.isdisjoint(wish.contexts)
 
 
 def _is_the_contrary(other: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
@@ -252,8 +238,6 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
     is_telling = len(banned) > 1 or any(word.name or _is_named(word) for word in ban.core)
     is_telling |= bool(ban.verb and ban.verb.distinct)
     is_vague = all(not word.traits.isdisjoint(("vague", "packaging")) for word in ban.core)
-    if is_vague and not is_telling and not ban.contexts and ban.core:
-        return False
     is_alone = ban.source.standing == "stated" and ban.source in ban.statement.subjects[:1]
     is_alone |= ban.source.standing == "lacking"
     is_telling |= is_alone and not is_vague and banned == essence(wish)
@@ -275,15 +259,9 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
             is_telling or not wish.contexts or wish.absolute or ban.statement.exception is not None
         )
     is_always = wish.absolute and not wish.hedged and is_telling and banned == essence(wish)
-    if is_always and not wish.contexts and "without" not in turns:
-        return True
     is_branch = bool(turns) or ban.statement.narrowed or "without" in wish.statement.turns
     if is_branch and turns != {*wish.statement.turns}:
         return False
-    if len(limits) > 2:  # a long list of cases has a word in common with anything
-        limits = tuple([each for each in limits if len(each) > 1 or each in wish.contexts])
-    if ban.statement.narrowed and len(limits) > 1 and not ban.statement.opening:
-        limits = limits[:1]  # the rest are the end of its condition
     if any(context <= said and not context <= banned for context in limits):
         return True
     is_alike = any(2 * len((context & said) - banned) > len(context) for context in limits)
@@ -306,11 +284,8 @@ def makes_room(clause: Clause, other: Clause) -> bool:
     exception = clause.statement.exception
     if exception is None:
         return False
-    if (
-        other.positive
-        and not clause.contexts
-        and (other.statement.marker == "as" or other.source.standing == "task")
-    ):
+    tells_how = other.statement.marker == "as" or other.source.standing == "task"
+    if tells_how and other.positive and not clause.contexts:
         return True  # it says how to do a thing, and not that it is to be done
     if any("permission" in word.traits for word in exception):
         conditions = [word for words in other.context_words for word in words]

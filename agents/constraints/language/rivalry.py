@@ -22,15 +22,16 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Find
     """The relation of two choices of rival options for one job, or why they have none."""
     words = rivalry(first, second)
     if _makes_room(first, second) or _makes_room(second, first):
-        return f"{words}, but one rule's exception covers the other"
+        return f"{words}, but one rule makes room for the other"
     shared = overlap(first.places, second.places)
     kind: Kind | None
     if bool(first.places) != bool(second.places):
         broad, narrow = (second, first) if first.places else (first, second)
         kind = _exception_to(broad, narrow)
         shared = overlap(broad.clause.contexts, narrow.clause.contexts)
+        is_set_apart = narrow.clause.statement.labelled or "/" in narrow.clause.context
         if kind == "conditional" and shared > thresholds.context_overlap:
-            kind = kind if broad.clause.universal else "rival"
+            kind = kind if broad.clause.universal or is_set_apart else "rival"
     elif shared < 1 and (first.partial or second.partial or (first.doubtful and second.doubtful)):
         kind = None
     elif shared > thresholds.context_overlap:
@@ -64,6 +65,8 @@ def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
 
 
 def _makes_room(choice: Choice, other: Choice) -> bool:
+    if any(other.option.key in w.text.strip("`").split() for w in choice.clause.core if w.tools):
+        return True  # `pip install uv`
     exception = choice.clause.statement.exception or ()
     return any(word.term in place for place in other.places for word in exception)
 
@@ -104,7 +107,7 @@ def rival_homes(first: Clause, second: Clause) -> Finding:
 def _place_names(home: Clause) -> Terms:
     """Without the folders above a path, which two different places can share."""
     words = [word for place in home.context_words for word in place if word.term]
-    names = [word for word in words if "packaging" not in word.traits] or words
+    names = [word for word in words if word.traits.isdisjoint(("packaging", "form"))] or words
     return NO_TERMS.union(*[{word.term} if word.code else word.implies for word in names])
 
 

@@ -21,20 +21,8 @@ from crosswire.agents.constraints.language.statements import BY_WAY_OF, USES, Wo
 from crosswire.agents.constraints.language.stems import QUOTES
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
-_LIMIT_NOTHING = frozenset(
-    [
-        "stressing",
-        "packaging",
-        "whole",
-        "idle",
-        "praise",
-        "heading",
-        "invoking",
-        "supplying",
-        "benefit",
-        "improving",
-    ]
-)
+_PADDING = frozenset(["stressing", "packaging", "whole", "idle", "praise", "heading"])
+_LIMIT_NOTHING = _PADDING | {"invoking", "supplying", "benefit", "improving"}
 _ONLY_CLASSIFY = frozenset(["by_hand", "form", "vague", "category", "packaging"])
 _MOST = 0.75
 
@@ -71,16 +59,19 @@ def side(clause: Clause, around: Terms) -> Side:
     statement, act, words = clause.statement, deed(clause), _telling(clause)
     thing = senses(words)
     target = thing | {act.sense} if act else thing
-    cases = (
-        senses(w for w in case if w.verb not in USES and _LIMIT_NOTHING.isdisjoint(w.traits))
-        for case in _cases(clause)
-    )
+    cases = map(_narrowing, _cases(clause))
     examples = [each.words for each in statement.subjects if each.standing == "example"]
     parts = clause.words, *statement.contexts, *clause.context_words, *examples
     every = [word for part in (*parts, filter(None, [clause.source.verb])) for word in part]
     said = clause.reach.union(senses(every), [word.term for word in every])
     limits = [case - target for case in cases if case - target]
     return Side(clause, act, words, thing, target, limits, said, said | around)
+
+
+def _narrowing(case: Words) -> Terms:
+    """A verb of use narrows nothing, unless it describes a noun: "generated code"."""
+    words = [w for w in case if w.verb not in USES or (w.text.endswith("ed") and w is not case[-1])]
+    return senses([word for word in words if _LIMIT_NOTHING.isdisjoint(word.traits)])
 
 
 def _cases(clause: Clause) -> list[Words]:
@@ -182,11 +173,19 @@ def _leave_room(ban: Side, wish: Side) -> bool:
     bans, wishes = _unmet(ban, wish), _unmet(wish, ban)
     if _is_excepted(ban, wish) or _is_excepted(wish, ban):
         return True
+    if _asks(one.statement.exception or ()) and _asks([*wish.words, *filter(None, [wish.act])]):
+        return True  # "never do it without asking", and "ask first"
+    if "without" in one.statement.turns and other.statement.turns == ("before",):
+        return True  # "never merge without a review", and "review before merging"
     if ban.limits and not bans and _carves_out(other, ban):
         return True
     is_limited = other.hedged or other.statement.only or other.statement.exception is not None
     may_be_meant = bool(bans or wishes) or is_limited or one.statement.exception == []
     return may_be_meant and (makes_room(one, other) or makes_room(other, one))
+
+
+def _asks(words: Iterable[Word]) -> bool:
+    return any("permission" in word.traits for word in words)
 
 
 def _carves_out(wish: Clause, ban: Side) -> bool:
@@ -231,8 +230,6 @@ def bans_the_name(ban: Side, wish: Side) -> bool:
     cases = [word for words in one.context_words for word in words if word.term]
     if any(word.traits.isdisjoint(("whole", "stressing")) for word in cases):
         return False
-    if (verb := one.source.verb) and "undoing" in verb.traits:
-        return False
     if len(ban.words) != 1 or (wish.act and "inspecting" in wish.act.traits):
         return False
     name = ban.words[0]
@@ -263,8 +260,7 @@ def agreements(ban: Side, wish: Side) -> Points:
     """The signs that what is asked for is just what is forbidden."""
     one, other = ban.clause, wish.clause
     terms = ban.target.union(*ban.limits)
-    cases = [word for words in other.context_words for word in words]
-    is_unasked = "without" in other.statement.turns and any("permission" in w.traits for w in cases)
+    is_unasked = "without" in other.statement.turns and any(map(_asks, other.context_words))
     return {
         "word for word": 20 * are_plain_opposites(one, other),
         "code or a tool": 10 * any(w.code or (w.name and w.distinct) for w in ban.words),

@@ -29,6 +29,8 @@ ACTS = ("keep", "plain", "also_noun")
 """The verbs that are part of what is ordered."""
 
 _ANY = Word("any", "any", "any", frozenset(["any"]), known=True, distinct=True)
+EDIT = Word("edit", "edit", "edit", frozenset(["edit"]), verb="plain", sense="modify")
+_FILE = re.compile(r"[`'\"]?[\w./-]*\w\.[a-z]{1,5}[`'\"]?")
 _NAMES_AN_ACT = re.compile(r"\w+(?:-\w+)?ing\b|us(?:ag)?e of\b", re.IGNORECASE)
 
 BY_WAY_OF = ("in", "inside", "as", "from", "with", "by", "into", "via")
@@ -195,8 +197,6 @@ class StatementWriter:
         for word in words:
             if word.term:
                 verb = word.verb or ("plain" if expect_verb and _could_be_verb(word) else None)
-                if not verb and self.verb and self.verb.verb == "avoid" and _is_gerund(words[at:]):
-                    verb = "plain"  # "avoid animating `width`"
                 if verb and _is_participle(word) and at + 1 < len(words) and not self.holders:
                     break  # "no nested ternaries", "no skipped tests"
                 if verb is None or not self._take_verb(word, verb, first=not at):
@@ -229,8 +229,6 @@ class StatementWriter:
                 not prefers and (word.known or (self.positive and verb not in (*USES, *BANS)))
             ):
                 return False
-        elif word.known and verb in USES and not word.key.endswith(("ing", "throw")):
-            return False
         if verb in BANS:
             self.positive = not self.positive
             statement.incidental |= self.denied and verb == "replace"
@@ -281,11 +279,8 @@ class StatementWriter:
 
     def _context(self, marker: Word, words: Words) -> None:
         opens = self.slot == "subject" and not (self.statement.subjects or self.statement.ordered)
-        if (
-            opens
-            and (marker.role in ("for", "in") or _is_doing(marker, words))
-            and (at := _first_order(words))
-        ):
+        opens = opens and (marker.role in ("for", "in") or _is_doing(marker, words))
+        if opens and (at := _first_order(words)):
             self._context(marker, words[:at])  # "for dates use Luxon"
             self._order(words[at:])
         elif self.slot == "subject":
@@ -334,6 +329,20 @@ def is_unlisted_verb(words: Words) -> bool:
     return is_word and not first.text.endswith(("s", "ing", "ed"))
 
 
+def adds_to_a_file(verb: Word | None, place: Word) -> bool:
+    return bool(verb and "adding" in verb.traits and _FILE.fullmatch(place.text))
+
+
+def is_a_command(words: Words) -> bool:
+    return len(words) == 1 and words[0].code and (" " in words[0].text or "`./" in words[0].text)
+
+
+def is_given_a_job(before: Words, after: Words) -> bool:
+    """Whether the words around "is" are like "pnpm is our package manager"."""
+    is_tool = len(before) == 1 and before[0].distinct
+    return is_tool and any(word.key in ("the", "our") for word in after[:1])
+
+
 def is_reason(words: Words) -> bool:
     """Whether what follows "for" says why, and not where: "for readability"."""
     return bool(words) and ("improving" in words[0].traits or "benefit" in words[-1].traits)
@@ -346,10 +355,6 @@ def _only_stresses(words: Words) -> bool:
 
 def may_be_a_noun(verb: Word) -> bool:
     return verb.verb == "also_noun" or (verb.verb == "plain" and verb.text.endswith("s"))
-
-
-def _is_gerund(words: Words) -> bool:
-    return len(words) > 1 and words[0].key.endswith("ing") and words[1].code and not words[0].known
 
 
 def _is_doing(marker: Word, words: Words) -> bool:

@@ -4,7 +4,7 @@ import re
 
 TOKEN = re.compile(
     r"""\ ?(
-      [A-Za-z]++(?=[ ,;]|:\ |\.?$) | ,                                  # most tokens
+      [A-Za-z]++(?=[ ,;)]|:\ |\.?$) | [,;:()] | \.(?=\ |$)              # most tokens
     | `[^`]{1,120}`(?:e?s\b)? | "[^"]{1,60}" | “[^”]{1,60}” | (?<!\w)['‘](?:use\ )?[^'’\s]{1,40}['’]
     | (?i:e\.g|i\.e|etc|vs)\.
     | (?i:two|three|four|eight)(?=-) | \d+(?:[.,]\d+)*(?:[-–]\d+)?        # 2, 3.11, 80-100, 16px
@@ -21,7 +21,7 @@ TOKEN = re.compile(
 )
 QUOTES = "`\"“'‘"
 
-_JOINT = re.compile(r" +|(?<=[^\W_])(?:[-_]|(/))(?=[^\W_])")
+_JOINT = re.compile(r"(?=[ _/-])(?: +|(?<=[^\W_])(?:[-_]|(/))(?=[^\W_]))")
 _NOT_PLURAL = ("ss", "us", "sis", "js", "tps", "news", "alias")
 _TAKE_ES = ("sses", "xes", "tches", "nches", "shes", "aliases")
 _DOUBLED = ("bb", "gg", "mm", "nn", "pp", "rr", "tt")
@@ -39,10 +39,7 @@ def parts(name: str) -> list[str]:
     """The singular words of a lower-case name, however they are joined."""
     if name.isalnum():
         return [singular(name)]
-    pieces = name.replace("-", " ").split(" ")
-    if not all(map(str.isalnum, pieces)):
-        pieces = _JOINT.split(name)
-    return [singular(part) for part in pieces if part]
+    return [*map(singular, filter(None, _JOINT.split(name)))]
 
 
 def stem(word: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import permutations
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -15,6 +16,7 @@ from crosswire.schemas.rules import RulesError
 
 Terms = frozenset[str]
 NO_TERMS: Terms = frozenset()
+TERM = attrgetter("term")
 
 _NO_TRAITS: frozenset[Trait] = frozenset()
 _OF_MARKERS: frozenset[Trait] = frozenset(["reporting", "obliging", "softening"])
@@ -25,7 +27,6 @@ _CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
 _VERB_PREFIX = re.compile(r"(?:re|hand|auto|force|over|double)-(?!\w+(?:ed|ing|s)$)")
 _DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
 _SWITCH = re.compile(r"(.+[:=] ?)(true|false)")
-_BARE = re.compile(r"[\w -]*")
 _DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=[\w#+])(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
@@ -113,6 +114,8 @@ class Vocabulary(dict[str, Word]):
         for start, word in enumerate(words):
             if word.phrases and start + 1 < len(words) and words[start + 1].key in word.phrases:
                 self._join_phrase(words, start)
+        if len(words) > 2 and words[1].verb and words[0].key[-2:] == "ly" and not words[0].known:
+            words[0] = self[words[0].text.lower()]  # "Silently skip…" opens with no name
         return words
 
     def term(self, entry: str) -> str:
@@ -131,7 +134,7 @@ class Vocabulary(dict[str, Word]):
     def _unlisted(self, token: str) -> Word | None:
         """A short way for most new tokens, which are plain words that no table has."""
         lower = token.lower()
-        if not (token.isalpha() and token[1:] == lower[1:]) or lower.startswith("un"):
+        if not (token.isalpha() and token[1:] == lower[1:]) or lower[:2] == "un":
             return None
         root = stem(key := singular(lower))
         if key in self._phrases or not self._listed.isdisjoint((token, lower, key, root)):
@@ -168,8 +171,9 @@ class Vocabulary(dict[str, Word]):
         known, name = term in self._known, code or bare != bare.lower()
         number = term[:1].isdigit() and bool(_NUMBER.fullmatch(term))
         implies = self._implied(term)
-        tools = self._tools(bare) if token[0] == "`" and " " in bare and not known else ()
-        if token[0] == "`":
+        tools: tuple[Word, ...] = ()
+        if token[0] == "`" and not bare.isidentifier():
+            tools = self._tools(bare) if " " in bare and not known else ()
             used = [self._term(self._compound_key(each.lower())) for each in used_by(bare)]
             implies = implies.union(used, *[tool.implies for tool in tools])
         verb = None if code or key.endswith("ation") else self._verbs.get(root)
@@ -200,16 +204,20 @@ class Vocabulary(dict[str, Word]):
         if switch := name.endswith(("true", "false")) and _SWITCH.fullmatch(name):
             other = "false" if switch[2] == "true" else "true"
             return (self._term(self._compound_key(switch[1] + other)),)
-        denial = _DENIAL.match(name)
+        denial = name.startswith(("non-", "un")) and _DENIAL.match(name)
         return (self._term(singular(name[denial.end() :])),) if denial else ()
 
     def _compound_key(self, name: str) -> str:
         if name[:1].isdigit() and _NUMBER.fullmatch(name):
             return name
-        *start, last = parts(name if _BARE.fullmatch(name) else _DECORATION.sub("", name)) or [""]
-        key, base = "".join(start) + last, "".join(start)
-        if "-" not in name or "suffix" not in self._traits.get(last, ()):
+        is_decorated = name.startswith(("/", "#", ".")) or name.endswith(
+            (")", ":", ".", "'s", "’s")
+        )
+        pieces = parts(_DECORATION.sub("", name) if is_decorated else name)
+        key = "".join(pieces)
+        if "-" not in name or not pieces or "suffix" not in self._traits.get(pieces[-1], ()):
             return key
+        base = "".join(pieces[:-1])
         listed = key in self._phrases or self._term(key) in self._known
         return base if not listed and self._term(base) in self._known else key
 
@@ -283,6 +291,8 @@ def _things(rules: LanguageRules) -> Iterator[tuple[str, str]]:
 def spell(words: Iterable[Word]) -> str:
     """Words as they were written, without the fillers at either end."""
     kept = list(words)
+    if len(kept) == 1:
+        return kept[0].text
     meant = [at for at, word in enumerate(kept) if word.term]
     kept = kept[meant[0] : meant[-1] + 1] if meant else kept
     return " ".join([word.text for word in kept]).replace(" ,", ",").replace(" / ", "/")
