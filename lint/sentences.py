@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from crosswire.agents.constraints.events import LONGEST_RULE
 from crosswire.lint.headings import Headings
 
 _BREAK = re.compile(
@@ -28,27 +29,28 @@ _LONGEST_LABEL = 4
 def sentences(text: str, headings: Headings) -> Iterator[str]:
     """A dash ends a sentence too, unless it only follows a label: "Dates — use Luxon"."""
     text = _SECTION_NUMBER.sub("", unicodedata.normalize("NFKC", text))
-    start, label = 0, ""
+    start, label, topic = 0, "", _TOPIC.match(text)
     ends = [found for found in _BREAK.finditer(text) if found.lastgroup]
     for end in [*ends, None]:
         piece = text[start : end.start() if end else None]
-        if end and end.lastgroup == "semicolon" and _is_open(label + piece, headings):
+        goes_on = end and end.lastgroup == "semicolon" and len(piece) <= LONGEST_RULE
+        if goes_on and _is_open(label + piece, headings):
             continue
         is_label = not (start or ":" in piece) and len(piece.split()) <= _LONGEST_LABEL
         is_label &= not _VERB.search(piece)
         if end and end.lastgroup == "dash" and is_label and not headings.starts_a_rule(piece):
             label = f"{piece}: "
         elif sentence := headings.without_label(label + piece):
-            yield _with_topic(_DASH_GOES_ON.sub(", ", sentence), text)
+            yield _with_topic(_DASH_GOES_ON.sub(", ", sentence), topic[0] if topic else "")
             label = ""
         start = end.end() if end else start
 
 
-def _with_topic(sentence: str, rule: str) -> str:
+def _with_topic(sentence: str, topic: str) -> str:
     """In "`dist/` is generated. Never edit it", the name that "it" stands for."""
-    if (topic := _TOPIC.match(rule)) and (order := _ON_IT.search(sentence)):
+    if topic and (order := _ON_IT.search(sentence)):
         start, end = order.span("object")
-        return f"{sentence[:start]} {topic[0]}{sentence[end:]}"
+        return f"{sentence[:start]} {topic}{sentence[end:]}"
     return sentence
 
 
