@@ -155,7 +155,7 @@ class ChildWords(RulesTable, frozen=True):
 class ClueWords(RulesTable, frozen=True):
     field: str | Words
     value: str = "none"
-    sum: Literal["adds", "takes", "is", "scales"] | None = None
+    sum: Literal["adds", "takes", "is", "reaches", "was", "scales", "cuts"] | None = None
     says: Words = msgspec.field(default_factory=list)
     grants: Words = msgspec.field(default_factory=list)
     suggests: Words = msgspec.field(default_factory=list)

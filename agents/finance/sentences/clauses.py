@@ -25,7 +25,7 @@ _UNREAL = frozenset({"if", "question", "intent", "reported"})
 _AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
 _VERBS = _AUXILIARIES | {"verb", "status", "up", "down"}
 _BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "a", "hedge"})
-_AFTER_MY = frozenset({"my", "amount", "modifier", "period", "years_old"})
+_AFTER_MY = frozenset({"my", "amount", "modifier", "period", "years_old", "ordinal"})
 _PAST_VERBS = frozenset({"was", "had", "got", "event"})
 _TIMES = ("when ", "after ", "until ", "till ")
 _OPENS_A_NOUN = frozenset({"the", "my", "they", "person", "all", "partly"})
@@ -490,6 +490,9 @@ def _mood(clause: Clause, before: Clause) -> str:
     if carried in ("intent", "reported") and "misfortune" in clause.terms[0].marks:
         return "" if "i" in before.tags and carried == "intent" else carried  # "tried, and lost it"
     first = clause.terms[0]
+    is_news = first.text == "got" or ("event" in first.tags and "recent" in clause.tags)
+    if is_news and clause.joint == "pause" and carried != "reported":
+        return ""  # "can you help, got fired"
     has_subject = (
         first.tags & ({"i", "my", "they", "the"} if carried == "intent" else {"i", "my"})
         or first.text.startswith("my ")
@@ -514,8 +517,8 @@ def _is_complete(clause: Clause) -> bool:
 
 
 def _is_in_the_past_tense(clause: Clause) -> bool:
-    return "i" in clause.terms[0].tags and any(
-        term.tags & _PAST_VERBS or term.text.endswith("ed") for term in clause.terms[1:2]
+    return not clause.terms[0].tags.isdisjoint(("i", "they")) and any(
+        term.tags & _PAST_VERBS or term.text.endswith(("ed", "laid")) for term in clause.terms[1:2]
     )
 
 

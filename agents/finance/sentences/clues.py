@@ -3,7 +3,7 @@
 A pattern finds the words. The clause that they stand in decides whether it has really happened.
 """
 
-from itertools import product
+from itertools import groupby, product
 from typing import Literal, NamedTuple, get_args
 
 from crosswire.agents.finance.config import SentenceRules
@@ -33,6 +33,8 @@ _OWNERS = frozenset({"person", "partner", "child"})
 _ANOTHER_FIGURE = _OWNERS | {"side", "outgoing"}
 _SPEAKER = frozenset({"i", "me", "my", "we", "us", "our"})
 _TIMES = ("when ", "after ", "until ", "till ")
+_BY_A_SHARE = ("scales", "cuts")
+_NEW_VALUE = ("is", "reaches")
 _LONGEST_LEAD = 12
 _MOST_WORDS_BETWEEN = 50
 
@@ -122,6 +124,8 @@ class ClueReader:
         wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
         is_told = said and said.is_a_setback and not (said.doubt or said.is_inferred)
         wording.is_inferred = clue.role == "then" and not is_told
+        if clue.sum in _BY_A_SHARE and "beyond" in tags_of(found.terms):
+            wording.bound = "at most"
         reading.state(clue.field, self._value(found, reading), clause, wording)
         reading.understood.update(range(match.start, match.end - 1))
 
@@ -129,9 +133,12 @@ class ClueReader:
         match, clue = found.match, found.match.meaning
         if clue.sum is None:
             return clue.value
-        if clue.sum == "scales":
-            return scaled(clue.field, found.terms, reading)
-        if clue.sum == "is":
+        said = reading.wordings.get(clue.field)
+        if said and not said.doubt and (said.is_a_change or said.is_a_total):
+            raise NoFact(f"{clue.field} has just been given")
+        if clue.sum in _BY_A_SHARE:
+            return scaled(clue.field, clue.sum, found.terms, reading)
+        if clue.sum in _NEW_VALUE:
             _check_figure_is_of(clue.field, found)
         return self._figures.moved(clue.field, clue.sum, match.start, match.end, reading)
 
@@ -179,7 +186,7 @@ def placed(
             clause, index = within[0]
             before = clause.terms[max(index - _LONGEST_LEAD, 0) : index + 1]
             lead = [term for term in before if term.start < match.start]
-            terms = [each.terms[index] for each, index in within]
+            terms = [each.terms[index] for (each, index), _ in groupby(within)]
             by_clause.setdefault(id(clause), []).append(
                 Found(match, clause, lead, terms, within[-1][0], _follows_an_owner(match, term_at))
             )
@@ -232,7 +239,7 @@ def _check_real(found: Found, excused: set[str]) -> None:
 
 def _check_is_news(found: Found) -> None:
     before = tags_of(found.lead[-1:])
-    is_recalled = found.match.meaning.sum == "is" and before & {"had", "was"}
+    is_recalled = found.match.meaning.sum in _NEW_VALUE and before & {"had", "was"}
     if found.clause.past or is_recalled:
         raise NoFact("it is in the past")
     if "habit" in found.clause.marks:

@@ -261,6 +261,7 @@ class Extractor:
             reading.topic = ""
 
     def _read_clues(self, clues: list[Found], reading: Reading, source: _Source, why: Why) -> None:
+        explained = set()
         for found in clues:
             clue, clause = found.match.meaning, found.clause
             if clue.role == "unless":
@@ -273,7 +274,8 @@ class Extractor:
             try:
                 self._clues.read(found, reading)
             except (NoFact, NotAnAmount) as doubt:
-                if why and clue.role != "first":
+                if why and clue.role != "first" and (clue.name, f"{doubt}") not in explained:
+                    explained.add((clue.name, f"{doubt}"))
                     why(f"text: {clue.name} in “{source.quote(clause.terms)}” is no fact: {doubt}")
 
     def _read_term(self, place: Place, reading: Reading) -> bool:

@@ -34,12 +34,12 @@ class FigureReader:
         self._ledger, self._amounts = ledger, amounts
 
     def find(self, terms: list[Term], person: Person) -> list[Figure]:
-        figures = [
-            Figure(term, quantity, RATE if quantity.period else SUM)
-            for term in filter(_QUANTITY, terms)
-            if (quantity := term.quantity) and quantity.number and "amount" in term.tags
-        ]
-        money = [figure for figure in figures if _is_money(figure.quantity)]
+        figures, money = [], []
+        for term in filter(_QUANTITY, terms):
+            if (quantity := term.quantity) and quantity.number and "amount" in term.tags:
+                figures.append(Figure(term, quantity, RATE if quantity.period else SUM))
+                if _is_money(quantity):
+                    money.append(figures[-1])
         if len(figures) < 2 or not money:
             return money
         counts = {term.end for term, after in pairwise(terms) if after.tags & _COUNTED}
@@ -86,13 +86,16 @@ class FigureReader:
         named = named[-1:] or [each for each in figures if each.sign != RATE]
         if len(named) != 1:
             raise NoFact("it is not clear which sum is meant")
-        said = reading.wordings.get(field)
-        if said and not said.doubt and (said.is_a_change or said.is_a_total):
-            raise NoFact(f"{field} has just been given")
         quantity, known = named[0].quantity, total(reading.earlier(field) or 0)
         number = self._number(field, quantity)
         before = 0 if isinstance(known.value, str) else known.value
-        if how == "is":
+        if how == "was":
+            if number != before:
+                raise NoFact(f"it is not the whole of {field}")
+            return 0
+        if how == "reaches" and number <= before:
+            raise NoFact(f"it may be only a part of {field}")
+        if how in ("is", "reaches"):
             if any(each.field not in ("", field) for each in figures):
                 raise NoFact("it is compared with another amount")
             return as_value(number, quantity.currency)
@@ -106,13 +109,18 @@ class FigureReader:
         return as_value(number, known.currency or quantity.currency)
 
 
-def scaled(field: str, terms: list[Term], reading: Reading) -> Value:
-    """Pay follows hours: after "from 40 to 10", it is a quarter of what it was."""
+def scaled(field: str, how: str, terms: list[Term], reading: Reading) -> Value:
+    """By a share, or by the ratio of two counts: "from 40 hours to 10" leaves a quarter."""
+    shares = [term.quantity.number for term in terms if "share" in term.tags and term.quantity]
     counts = [term.quantity.number for term in terms if "amount" in term.tags and term.quantity]
+    if not shares and len(counts) == 2 and counts[0]:
+        shares = [Fraction(counts[1], counts[0])]
     known = total(reading.earlier(field) or 0)
-    if len(counts) != 2 or not counts[0] or isinstance(known.value, str) or not known.value:
-        raise NoFact(f"it is not known to move {field}")
-    return as_value(round(Fraction(known.value * counts[1], counts[0]), 2), known.currency)
+    if len(shares) != 1 or shares[0] >= 1 or isinstance(known.value, str) or not known.value:
+        raise NoFact(f"it is not known to lower {field}")
+    left = known.value * (shares[0] if how == "scales" else 1 - shares[0])
+    is_beyond = any("beyond" in term.tags for term in terms)  # "by more than half"
+    return as_value(round(Fraction(left - is_beyond), 2), known.currency)
 
 
 def _is_money(quantity: Quantity) -> bool:

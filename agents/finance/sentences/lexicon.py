@@ -52,7 +52,7 @@ CUES = _tags("noun", "verb", "holding", "rise", "fall")
 """The words that name an amount's field."""
 BALANCES = _tags("noun:debt", "noun:savings")
 NOTABLE = CUES | {"amount", "unclear", "status", "child", "age"}
-_TAGS = attrgetter("tags")
+_TAGS, _MARKS = attrgetter("tags"), attrgetter("marks")
 _NONE = _tags()
 _AMOUNT = _tags("amount")
 _AGE_AND_SEX = _tags("amount", "age_and_sex")
@@ -198,9 +198,8 @@ def tags_of(terms: list[Term]) -> frozenset[str]:
 
 def marks_of(terms: list[Term]) -> frozenset[str]:
     marks = _NONE
-    for term in terms:  # few have any, and then one set can be shared
-        if term.marks:
-            marks = marks | term.marks if marks else term.marks
+    for each in filter(None, map(_MARKS, terms)):  # few have any, and one set can be shared
+        marks = marks | each if marks else each
     return marks
 
 

@@ -133,6 +133,8 @@ class MoneyReader:
             wording.doubt = wording.doubt if is_all else ONLY_A_PART
         if wording.is_a_change and _moves_the_other_way(field, number, phrase, reading):
             wording.doubt = "it is said to have moved the other way"
+        if rules.needs_owner and {"side", "down"} <= place.clause.before:  # "my tips fell, I make…"
+            wording.doubt = wording.doubt or ONLY_A_PART
         if may_be_monthly:
             wording.doubt = "it is not said which period it is for"
         return self._ledger.state(field, phrase.noun, value, place, reading, wording)

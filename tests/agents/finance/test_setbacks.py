@@ -36,6 +36,16 @@ def engine():
         ("My catering company has gone bust", "business_status", "failed"),
         ("I have wound up the business", "business_status", "failed"),
         ("I have defaulted on my loans", "credit_status", "in default"),
+        ("Our pay has been slashed to a third", "income", 20_000),
+        ("They put me on 40% pay", "income", 24_000),
+        ("My wages were cut by more than half", "income", 29_999),
+        ("The crash killed 90% of my savings", "savings", 2_000),
+        ("My 20k has vanished", "savings", 0),
+        ("It was a scam. They took the whole 20k.", "savings", 0),
+        ("The cards have hit 18k", "debt", 18_000),
+        ("When I got in today they sacked me", "employment", "unemployed"),
+        ("Can you help, got laid off on Monday", "employment", "unemployed"),
+        ("I had to close my salon", "business_status", "failed"),
     ],
 )
 def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
@@ -57,6 +67,17 @@ def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
         "My card is in default mode",
         "I took the job",
         "My brothers roofing business has folded",
+        "My corner shop has gone bust",
+        "My studio is done",
+        "My shop had to close today",
+        "Gold was at 60k, now it's 20k",
+        "My 5k has vanished",
+        "My hours went from 9 to 3",
+        "I get a third of my pay on the 1st",
+        "I'm earning 60% less than my brother",
+        "I defaulted on my promise",
+        "My first app is grossing 900 a month",
+        "My side income dropped, I make 300 a month now from it",
     ],
 )
 def test_the_same_words_about_something_else_are_no_emergency(engine, text):
@@ -67,9 +88,15 @@ def test_the_same_words_about_something_else_are_no_emergency(engine, text):
     "text",
     [
         "My barber shop has closed down",
+        "Our pub has closed for good",
         "Over a long and dreary stretch of that winter I was trailing round every office in the"
         " county and sleeping in a hostel because of the eviction",
     ],
 )
 def test_a_setback_that_is_only_likely_is_asked_about(engine, text):
     assert types(tell(PROFILE, text, engine=engine)) == ["unconfirmed_change"]
+
+
+def test_a_debt_that_is_said_to_have_grown_never_falls(engine):
+    tell(PROFILE, "My cards have snowballed. 2k and counting.", engine=engine)
+    assert values(engine)["debt"] == 5_000
