@@ -20,7 +20,7 @@ from crosswire.agents.constraints.language.parsed import Parsed, Parser, Text
 from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
 from crosswire.agents.constraints.language.signs import senses, side
 from crosswire.agents.constraints.language.statements import USES
-from crosswire.agents.constraints.language.words import NO_TERMS, Terms
+from crosswire.agents.constraints.language.words import Terms
 
 __all__ = [
     "Apart",
@@ -77,15 +77,8 @@ class Language:
         if around.isdisjoint(languages) and not any(word.name for word in chain(*places)):
             around |= languages  # a wish that names no language is for whichever a ban names
         wishes = [side(wish, around) for wish in parsed.wishes]
-        length = len(
-            NO_TERMS.union(
-                *[
-                    part
-                    for each in parsed.clauses
-                    for part in (each.terms, *map(senses, each.context_words))
-                ]
-            )
-        )
+        cases = senses(chain(*[case for each in parsed.clauses for case in each.context_words]))
+        length = len(cases.union(*[each.terms for each in parsed.clauses]))
         return Sentence(parsed, found, senses(words), length, bans, wishes, position)
 
     def judge(self, sentences: Iterable[Sentence], error_points: int, warning_points: int) -> Judge:

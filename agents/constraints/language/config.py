@@ -28,7 +28,7 @@ Trait = Literal[
     "praise", "idle", "measuring", "mark", "handing", "invoking", "supplying", "inspecting",
     "stressing", "softening", "undoing", "pointing", "overall", "determiner", "addressing",
     "reporting", "obliging", "verdict", "settling", "by_hand", "editing", "form", "permission",
-    "holding", "adding",
+    "holding", "adding", "keeping",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
@@ -80,3 +80,4 @@ class LanguageRules(RulesTable, frozen=True):
     variants: dict[str, Job]
     stances: dict[str, Stance]
     limits: dict[str, Limit]
+    seconds: dict[str, int]

@@ -87,6 +87,10 @@ class Sentence(NamedTuple):
         return not (self.position.is_later or self.position.leads_in or self.position.is_signed)
 
     @property
+    def is_brief(self) -> bool:
+        return self.stands_alone and self.length <= _BRIEF
+
+    @property
     def is_plain(self) -> bool:
         return self.stands_alone and self.mood == "order" and self.length <= _LONG
 
@@ -165,7 +169,7 @@ def _distance(one: Sentence, other: Sentence, apart: Apart, scopes: Fit) -> Poin
 
 def _are_bare(one: Sentence, other: Sentence) -> bool:
     """True of "use A" against "use B" or "never use A", which clash wherever they stand."""
-    if not all(each.stands_alone and each.length <= _BRIEF for each in (one, other)):
+    if not (one.is_brief and other.is_brief):
         return False
     pairs = *product(one.bans, other.wishes), *product(other.bans, one.wishes)
     opposed = [(ban, wish) for ban, wish in pairs if may_oppose(ban, wish)]
@@ -231,7 +235,7 @@ def _rivalries(
             is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
             if not (is_local and isinstance(found, Relation) and found.kind == "conditional"):
                 yield found
-    if is_ordered or _have_one_label(one, other):
+    if is_ordered or (existing.is_brief and new.is_brief):
         yield from (
             rival_amounts(before, after)
             for before in one.amounts
@@ -241,7 +245,6 @@ def _rivalries(
             and _sets_it(existing)
             and _sets_it(new)
         )
-    if is_ordered:
         yield from _guesses(one, other, jobs)
 
 
@@ -260,11 +263,6 @@ def _set_one_thing(first: Choice, second: Choice) -> bool:
     return say_what and first.places == second.places
 
 
-def _have_one_label(one: Parsed, other: Parsed) -> bool:
-    contexts = [rule.clauses[0].contexts if rule.clauses else () for rule in (one, other)]
-    return bool(contexts[0]) and contexts[0] == contexts[1]
-
-
 def _is_local(choice: Choice, mood: Mood) -> bool:
     """Whether it tells of one corner of a project, and so overrules no general rule."""
     return bool(choice.places) and (mood == "setting" or bool(choice.clause.statement.opening))
@@ -278,14 +276,14 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
     if job.coexist and choice.option.text.rstrip("`").endswith("()"):
         return False  # `var()` is not `var`
     if not job.options:
-        return choice.is_plain and mood == "order" and not statement.opening
+        return choice.is_plain and (statement.ordered or mood == "order") and not statement.opening
     if not (statement.ordered or statement.labelled or clause.contexts):
         return False
     is_aside = any(clause.source is each for each in statement.asides)
     if is_aside and (statement.subjects[0].act or job.coexist):
         return False  # "explain the options (Redis, Valkey)"
     if job.per_kind:
-        return bool(choice.places)
+        return bool(choice.places) or choice.option is clause.verb
     others = [word for word in clause.core if choice.option.term not in word.implies]
     if not all(word.number or word.name or word.term in job.about for word in others):
         return False
@@ -309,8 +307,9 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     if is_divided and one.contexts and other.contexts and not _share_a_case(one, other):
         return "they share the job out"  # "Yarn for installing, npm for scripts"
     if not first.job.options:
-        nouns = [{w.term for w in each.clause.core} - {""} for each in (first, second)]
-        is_evident = len(nouns[0] ^ nouns[1]) <= 2 or one.absolute or other.absolute
+        nouns = {word.term for word in one.core} ^ {word.term for word in other.core}
+        is_evident = len(nouns) <= 2 or len(nouns - first.job.about) <= 1
+        is_evident |= one.absolute or other.absolute
     elif first.job.coexist and not first.job.per_kind:
         is_evident = one.contexts == other.contexts and len(one.core) == len(other.core) == 1
     elif found.kind == "rival" and (first.job.per_kind or not _is_a_tool(first.option)):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import msgspec
 
@@ -42,6 +42,7 @@ class Limits:
             (name.replace("_", " "), terms(limit.units), terms(limit.of), terms(limit.names))
             for name, limit in rules.limits.items()
         ]
+        self._seconds = {vocabulary.term(unit): count for unit, count in rules.seconds.items()}
         self._all_terms = {name: units | of | names for name, units, of, names in self._limits}
         # Which of several things is measured ("function", "method") is for the rule to say.
         self._own_terms: dict[str | Terms, Terms] = {
@@ -68,13 +69,17 @@ class Limits:
                 continue
             if not quantity and len(numbers) == 1 and not _is_label(meant[at], words, clauses):
                 quantity = _unlisted(meant, at, clauses, bound)
+                quantity = quantity.difference(self._seconds) if unit in self._seconds else quantity
             if not quantity:
                 continue
-            ends = [_value(end) for end in _RANGE.split(meant[at].term)]
+            ends, text = [*map(_value, _RANGE.split(meant[at].term))], meant[at].text
+            if scale := self._seconds.get(unit):
+                ends = [(round(float(".".join(map(str, end[:2]))) * scale),) for end in ends]
+                text = f"{text} {meant[at + 1].text}"
             earlier = found.get(quantity)
             others = (*earlier.others, earlier.low, earlier.high) if earlier else ()
             span, about = (min(ends), max(ends)), self._about(quantity, clauses)
-            found[quantity] = Amount(quantity, meant[at].text, *span, others, bound, places, about)
+            found[quantity] = Amount(quantity, text, *span, others, bound, places, about)
         return tuple(found.values())
 
     def gist(
@@ -99,12 +104,7 @@ class Limits:
     def _about(self, quantity: str | Terms, clauses: Sequence[Clause]) -> Terms:
         if not isinstance(quantity, str):
             return NO_TERMS
-        words = [
-            word
-            for each in clauses[:1]
-            for part in (each.core, *each.context_words[:1])
-            for word in part
-        ]
+        words = [word for each in clauses[:1] for word in chain(each.core, *each.context_words[:1])]
         said = {
             word.term
             for word in words
@@ -149,7 +149,8 @@ def _is_label(number: Word, words: list[Word], clauses: Sequence[Clause]) -> boo
 
 def _unlisted(meant: list[Word], at: int, clauses: Sequence[Clause], bound: str) -> Terms:
     """A bound, or a setting or version that is asked for, known by the words around it."""
-    if not bound and not all(clause.positive and clause.statement.ordered for clause in clauses):
+    are_set = [c.positive and (c.statement.ordered or c.statement.marker) for c in clauses]
+    if not (bound or all(are_set)):
         return NO_TERMS
     return frozenset(
         word.term

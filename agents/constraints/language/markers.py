@@ -22,6 +22,7 @@ _IN = Word("in", "in", role="in")
 _FOR = Word("for", "for", role="for")
 _PLACES = ("in", "inside", "within", "on", "at")
 _AFTER_SO = ("use", "avoid", "skip")
+_LESSENING = ("avoid", "minimize")
 _BEFORE_NOUNS = ("no", "need", "need for", "require")
 
 
@@ -231,9 +232,10 @@ class MarkerReader(StatementWriter):
         self._subject(words)
 
     def on_to(self, marker: Word, words: Words) -> None:
+        is_aim = words and ("improving" in words[0].traits or words[0].verb in _LESSENING)
         if self.verb and self.verb.verb == "replace" and self.standing == "passed_over":
             self.on_in_favor_of(marker, words)
-        elif words and ("improving" in words[0].traits or words[0].verb in ("avoid", "minimize")):
+        elif is_aim and (self.statement.subjects or not self.statement.ordered):
             self.on_because(marker, words)
         elif self._prefers_to(words):
             self.on_instead_of(marker, words)

@@ -86,11 +86,8 @@ def _obliges(words: Words) -> bool:
             if said and "verdict" in said.traits:
                 return True
         following = clause[at + 1 : at + 2]
-        if (
-            at
-            and word.key in ("always", "never", "may")
-            and any(w.verb or w.role == "be" for w in following)
-        ):
+        has_verb = any(each.verb or each.role == "be" for each in following)
+        if at and word.key in ("always", "never", "may") and has_verb:
             return True
         if word.key in ("don't", "do not") and any("holding" in w.traits for w in following):
             return True  # "handlers don't use globals"
@@ -140,7 +137,8 @@ def _equates(clause: Words) -> bool:
     value = [word for word in clause[verbs[0] + 1 :] if word.term] if verbs else []
     if verbs and is_given_a_job(clause[: verbs[0]], clause[verbs[0] + 1 :]):
         return True
-    return 0 < len(value) <= 2 and (value[0].number or value[0].distinct)
+    is_set = any(word.number or word.known or word.opposites for word in value[:1])
+    return 0 < len(value) <= 2 and (is_set or any("default" in word.key for word in clause[:2]))
 
 
 def _has_verb(clause: Words) -> bool:
@@ -165,9 +163,8 @@ def _is_inflected(verb: Word) -> bool:
     first = verb.text.lower().split()[0]
     if first.endswith("s"):
         return not first.endswith(("ss", "us", "'s", "’s"))
-    return first.endswith(("ing", "ed", "written")) and not first.endswith(
-        ("eed", "embed", "bring")
-    )
+    is_root = first.endswith(("eed", "embed", "bring"))
+    return first.endswith(("ing", "ed", "written")) and not is_root
 
 
 def _main_clause(words: Words, *, past_relatives: bool = False) -> Words:

@@ -121,9 +121,8 @@ def _note_tools_and_homes(rule: Parsed) -> None:
             if not clause.verb and len(clause.contexts) == 1 and _names_a_tool(clause):
                 rule.tools += (clause,)
                 rule.labels += (clause.contexts,)
-            if (clause.statement.placed or clause.statement.marker == "at") and _gives_a_home(
-                clause
-            ):
+            statement = clause.statement
+            if (statement.placed or statement.marker == "at") and _gives_a_home(clause):
                 thing = frozenset([word.term for word in clause.core])
                 rule.homes += ((thing, clause),)
                 rule.labels += (thing,)
@@ -166,4 +165,5 @@ def _gives_a_home(clause: Clause) -> bool:
     places &= not any(word.verb or "settling" in word.traits for word in core[:1] if not verb)
     if not (places and clause.positive and core):
         return False
-    return not clause.hedged and (len(core) > 1 or "vague" not in core[0].traits)
+    is_telling = len(core) > 1 or "vague" not in core[0].traits or "/" in clause.context
+    return is_telling and not clause.hedged

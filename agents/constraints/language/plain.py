@@ -138,11 +138,8 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
         words = [*takewhile(lambda word: not word.role, place)]
         is_telling = len(banned) > 1 or head.code or (head.distinct and " " in head.text)
         is_stated = ban.source.standing != "passed_over"
-        if not (
-            is_telling
-            and (is_stated or head.code or wish.statement.marker == "from")
-            and wish.statement.marker in BY_WAY_OF
-        ):
+        is_reached = is_stated or head.code or wish.statement.marker == "from"
+        if not (is_telling and is_reached and wish.statement.marker in BY_WAY_OF):
             return False
     if not banned <= NO_TERMS.union(*[word.implies for word in words]):
         return False
@@ -175,12 +172,8 @@ def _does_the_act(wish: Clause, ban: Clause, act: Word, banned: Terms) -> bool:
         return False
     if not (verb and verb.sense == act.sense):
         # "Fix generated files by editing them" edits them.
-        how = (
-            wish.context_words[0][:1]
-            if wish.context_words and wish.statement.marker == "by"
-            else []
-        )
-        return len(banned) > 2 and any(word.sense == act.sense for word in how)
+        how = [word.sense for words in wish.context_words[:1] for word in words[:1]]
+        return len(banned) > 2 and wish.statement.marker == "by" and act.sense in how
     if len(banned) == 1:
         shares_a_place = essence(wish) <= essence(ban) and {*ban.contexts} & {*wish.contexts}
         return bool(shares_a_place) or act.distinct or (verb.term == act.term and not wish.core)
@@ -216,6 +209,8 @@ def only_undoes(ban: Clause, wish: Clause) -> bool:
     is_for_good = any(
         word.code or (word.distinct and (word.name or ban.absolute)) for word in ban.core[-1:]
     )
+    if verbs[1] and "keeping" in verbs[1].traits and {*wish.contexts} <= {*ban.contexts}:
+        is_for_good |= essence(wish) == essence(ban)
     return undoes == [True, False] and not is_for_good and ban.source.standing != "passed_over"
 
 

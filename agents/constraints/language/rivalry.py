@@ -14,13 +14,9 @@ from crosswire.agents.constraints.language.relations import (
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, dice
 
 
-def rivalry(first: Choice, second: Choice) -> str:
-    return f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
-
-
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     """The relation of two choices of rival options for one job, or why they have none."""
-    words = rivalry(first, second)
+    words = f"{first.option.text} and {second.option.text} are rivals for {first.job.name}"
     if _makes_room(first, second) or _makes_room(second, first):
         return f"{words}, but one rule makes room for the other"
     shared = overlap(first.places, second.places)
@@ -99,7 +95,7 @@ def rival_homes(first: Clause, second: Clause) -> Finding:
     """The relation of two clauses that each say where one thing goes, or why they have none."""
     words = f"{first.context} and {second.context} are both named as the place for {second.subject}"
     ones, others = _place_names(first), _place_names(second)
-    if any(one in other or other in one for one in ones for other in others):
+    if any(one.strip("/") in other or other.strip("/") in one for one in ones for other in others):
         return f"{words}, and may be one place"
     return Relation("rival", 1.0, 1.0, words)
 

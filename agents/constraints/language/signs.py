@@ -5,7 +5,7 @@ the two match adds ten points or so, and each doubt takes as many away.
 """
 
 from collections.abc import Iterable
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from crosswire.agents.constraints.language.clauses import Clause
@@ -50,9 +50,8 @@ class Side(NamedTuple):
     @property
     def keys(self) -> Terms:
         """A wish has to say one of these to contradict this ban."""
-        return (
-            senses([*self.words[-1:], *(word for word in self.words if word.name)]) or self.target
-        )
+        names = [word for word in self.words if word.name]
+        return senses(self.words[-1:] + names) or self.target
 
 
 def side(clause: Clause, around: Terms) -> Side:
@@ -71,7 +70,8 @@ def side(clause: Clause, around: Terms) -> Side:
 def _narrowing(case: Words) -> Terms:
     """A verb of use narrows nothing, unless it describes a noun: "generated code"."""
     words = [w for w in case if w.verb not in USES or (w.text.endswith("ed") and w is not case[-1])]
-    return senses([word for word in words if _LIMIT_NOTHING.isdisjoint(word.traits)])
+    outcome = [word for word in case[-1:] if word.key == "pass"]  # "when the tests pass"
+    return senses([word for word in words if _LIMIT_NOTHING.isdisjoint(word.traits)] + outcome)
 
 
 def _cases(clause: Clause) -> list[Words]:
@@ -112,16 +112,15 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     if ban.keys.isdisjoint(wish.said) or len(ban.target - wish.said) > 1:
         return False
     one, other = ban.clause, wish.clause
-    is_fragment = not (
-        other.statement.ordered or other.statement.insistent or other.statement.labelled
-    )
-    if is_fragment and not (any(word.distinct for word in wish.words) or echoes(ban, wish)):
+    is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
+    if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if _points_back(one) or _points_back(other) or _is_a_pun(ban, wish):
         return False
     if _leave_room(ban, wish) or (only_undoes(one, other) and not other.absolute):
         return False
-    if (verb := one.source.verb) and verb.verb == "avoid" and verb.text.endswith("ing"):
+    verb = one.source.verb if one.statement.opening or not one.statement.imperative else None
+    if verb and verb.verb == "avoid" and verb.text.endswith("ing"):
         return False  # "for creating and deleting branches"
     if one.source.standing == "contrary":
         turn_alike = one.statement.turns == other.statement.turns
@@ -175,13 +174,20 @@ def _leave_room(ban: Side, wish: Side) -> bool:
         return True
     if _asks(one.statement.exception or ()) and _asks([*wish.words, *filter(None, [wish.act])]):
         return True  # "never do it without asking", and "ask first"
-    if "without" in one.statement.turns and other.statement.turns == ("before",):
+    turns = other.statement.turns
+    if "without" in one.statement.turns and (turns == ("before",) or not (turns or bans)):
         return True  # "never merge without a review", and "review before merging"
-    if ban.limits and not bans and _carves_out(other, ban):
+    if _denies(ban, wish) or _denies(wish, ban) or (not bans and _carves_out(other, ban)):
         return True
     is_limited = other.hedged or other.statement.only or other.statement.exception is not None
     may_be_meant = bool(bans or wishes) or is_limited or one.statement.exception == []
     return may_be_meant and (makes_room(one, other) or makes_room(other, one))
+
+
+def _denies(own: Side, other: Side) -> bool:
+    """True of "as non-root", against "as root"."""
+    opposites = {term for word in chain(*own.clause.context_words) for term in word.opposites}
+    return any(not opposites.isdisjoint(case - own.said) for case in other.limits)
 
 
 def _asks(words: Iterable[Word]) -> bool:
@@ -192,7 +198,8 @@ def _carves_out(wish: Clause, ban: Side) -> bool:
     """True of "…to elements with `role`", against a ban for elements."""
     means = [each.words for each in wish.statement.subjects if each.standing == "means"]
     parts = [words for words in (*means, *wish.context_words) if words]
-    return wish.source.standing in ("task", "means") and any(
+    is_a_way = bool(ban.limits) and wish.source.standing in ("task", "means")
+    return is_a_way and any(
         each[-1].code and senses(each[-1:]).union(each[-1].implies).isdisjoint(ban.around)
         for each in parts
     )
@@ -268,7 +275,8 @@ def agreements(ban: Side, wish: Side) -> Points:
         "three words in common": 20 * (len(ban.target & wish.said) > 2),
         "most of the ban": 10 * (len(terms & wish.said) >= max(2, _MOST * len(terms))),
         "the ban's case is met": 10 * bool(ban.limits and is_met(ban, wish)),
-        "the wish's case is met": 10 * bool(wish.limits and not _unmet(wish, ban)),
+        "the wish's case is met": 10
+        * bool(wish.limits and (other.restates or not _unmet(wish, ban))),
         "wanted always": 10 * (is_met(ban, wish) and (other.absolute or is_unasked)),
     }
 

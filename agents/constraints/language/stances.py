@@ -32,8 +32,8 @@ class Stances:
                 for sign in answer.split(" | ")
             }
             signs = frozenset([term for _, term in answers])
-            job = KnownJob(name.replace("_", " "))
             topic = vocabulary.terms(stance.topic)
+            job = KnownJob(name.replace("_", " "), about=signs | topic)
             for term in topic:
                 self._questions[term].append(_Question(job, answers, signs, topic))
         self._topics = frozenset(self._questions)

@@ -173,10 +173,13 @@ class StatementWriter:
             statement.contexts += [holder.words for holder in self.holders]
             self.holders = []
         positive = self.positive != (self.standing == "passed_over" and bool(others))
-        held = [
-            Subject(each.words, self.verb or self.done, positive, "stated") for each in self.holders
-        ]
-        statement.subjects = held + others
+        for each in self.holders:
+            if each.verb and not may_be_a_noun(each.verb):  # "skipping tests is forbidden"
+                each.words = [word for word in each.words if word is not each.verb]
+            else:
+                each.verb = self.verb or self.done
+            each.positive, each.standing = positive == each.positive, "stated"
+        statement.subjects = self.holders + others
 
     def _order(self, words: Words, *, expect_verb: bool = False) -> None:
         """Read a verb, if there is one, and its first subject."""
@@ -220,7 +223,7 @@ class StatementWriter:
         if self.verb and not first:
             # Only "avoid using", "prefer mocking" and "the use of" go on after a verb.
             follows = word.key.endswith(("ing", "of")) or word.key == "use"
-            follows |= self.verb.key == "forgetto" and verb in BANS
+            follows |= self.verb.key.endswith("to") and verb in BANS
             follows |= (
                 self.verb.text.lower().endswith((" to", " and")) and self.verb.verb == "allow"
             )
@@ -304,13 +307,15 @@ class StatementWriter:
         if self.last is None:
             self.finish()
             return True
-        bare = not statement.ordered or (self.verb is not None and may_be_a_noun(self.verb))
+        is_gerund = not (statement.imperative or statement.insistent or self.denied)
+        bare = is_gerund or not statement.ordered or bool(self.verb and may_be_a_noun(self.verb))
         is_condition = statement.narrowed and statement.marker not in _WITHIN_A_NOUN
         if bare and not self.holders and not is_condition and self.slot != "remark":
             self.holders, statement.subjects = statement.subjects, []
             if self.verb:  # it was a noun after all: "Test files must…"
                 self.holders[0].words.insert(0, self.verb)
             self.verb = self.last = None
+            self.positive |= is_gerund
             return True
         return False
 
