@@ -202,7 +202,8 @@ def send_again(fleet):
 
 
 def impose_a_quota(fleet):
-    set_quota(fleet.kafka.address, "client-id", "crosswire", producer_byte_rate=150_000)
+    rate = 150_000 // len(fleet.kafka.nodes)  # each broker counts only the bytes that it gets
+    set_quota(fleet.kafka.address, "client-id", "crosswire", producer_byte_rate=rate)
     wait_until(lambda: any("quota" in each.stderr for each in fleet.workers), _TIMEOUT, "a delay")
     fleet.heal()
     set_quota(fleet.kafka.address, "client-id", "crosswire", producer_byte_rate=None)
