@@ -131,6 +131,8 @@ class Judge(NamedTuple):
     def _opposites(
         self, banning: Sentence, wishing: Sentence, distance: Points
     ) -> Iterator[Finding]:
+        if wishing.parsed.amounts and any(each.bound for each in banning.parsed.amounts):
+            return  # "no functions over 30 lines" sets a limit, and bans no functions
         are_plain = banning.is_plain and wishing.is_plain
         for ban, wish in product(banning.bans, wishing.wishes):
             if may_oppose(ban, wish) and not _says_both(banning, ban, wishing, wish):
@@ -277,7 +279,7 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
         return False  # `var()` is not `var`
     if not job.options:
         return choice.is_plain and (statement.ordered or mood == "order") and not statement.opening
-    if not (statement.ordered or statement.labelled or clause.contexts):
+    if not (statement.ordered or statement.labelled or clause.contexts or clause.universal):
         return False
     is_aside = any(clause.source is each for each in statement.asides)
     if is_aside and (statement.subjects[0].act or job.coexist):
@@ -328,7 +330,7 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
 
 
 def _share_a_case(one: Clause, other: Clause) -> bool:
-    if one.statement.opening != other.statement.opening:
+    if one.statement.opening != other.statement.opening and one.contexts != other.contexts:
         return False  # "for pages, …" is an exception to a rule that has no such opening
     return overlap(one.contexts, other.contexts) > 0
 
@@ -383,6 +385,5 @@ def _is_a_product(clause: Clause) -> bool:
     """Whether it is "use X for Y", where X is named as a product is, and not as code."""
     name, verb = clause.core[0], clause.source.verb
     is_plain = bool(verb and verb.key == "use") and clause.statement.marker == "for"
-    return (
-        is_plain and len(clause.core) == 1 and name.name and name.text.isalpha() and not name.code
-    )
+    is_capitalized = name.name and name.text.isalpha() and not name.code
+    return is_plain and len(clause.core) == 1 and is_capitalized

@@ -244,20 +244,21 @@ class _Reader(MarkerReader):
 
     def _next_order(self, marker: Word, words: Words) -> None:
         subjects, denied = self.statement.subjects, self.denied
-        if self.slot == "subject" and not (subjects and subjects[-1].words):
+        is_or = marker.role == "or"
+        is_cure = bool(words) and words[0].verb in (*USES, "avoid")  # "never X, use Y"
+        if self.holders and is_cure and not (self.positive or is_or):
+            self.finish()  # "X is banned, use Y"
+        elif self.slot == "subject" and not (subjects and subjects[-1].words):
             self.verb = None  # "never read or write X": the verbs share their object
             self.positive = self.positive and not denied
-        elif self.slot == "subject" and denied and marker.role == "or":
+        elif self.slot == "subject" and denied and is_or:
             self.verb, self.positive = None, False  # one ban, whose circumstances are yet to come
         elif subjects:
             is_unsure = self.statement.incidental
             self.finish()
-            if denied and marker.role == "or":
+            if denied and is_or:
                 self.positive, self.denied = False, True
-            is_cure = bool(words) and words[0].verb in (*USES, "avoid")  # "never X, use Y"
-            self.statement.incidental = (
-                denied and marker.role != "or" and not is_cure
-            ) or is_unsure
+            self.statement.incidental = is_unsure or (denied and not (is_or or is_cure))
         self._order(words)
 
     def on_but(self, marker: Word, words: Words) -> None:

@@ -96,9 +96,8 @@ class Jobs:
         """The options that a rule picks. This also notes on its clauses how they stand to jobs."""
         found: list[Choice] = []
         for wish in wishes:
-            picked = (
-                self._in_subject(wish) if wish.specific or (wish.verb and wish.verb.known) else []
-            )
+            may_pick = wish.specific or (wish.verb and wish.verb.known)
+            picked = self._in_subject(wish) if may_pick else []
             if wish.statement.placed or wish.statement.narrowed:
                 picked += self._in_context(wish)
             if picked and wish.source.standing != "mentioned":

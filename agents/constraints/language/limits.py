@@ -54,7 +54,8 @@ class Limits:
         """At most one amount for each quantity."""
         meant = [word for word in words if word.term]
         terms = frozenset([word.term for word in meant])
-        bound = _bound(meant)
+        is_cap = any(not each.positive and each.statement.marker == "over" for each in clauses)
+        bound = "ceiling" if is_cap else _bound(meant)
         numbers = [at for at, word in enumerate(meant) if word.number and not word.code]
         places = frozenset(
             [word.term for word in meant if word.known and word.name and not word.traits]

@@ -196,6 +196,8 @@ class MarkerReader(StatementWriter):
     def on_with(self, marker: Word, words: Words) -> None:
         if self.verb and self.verb.verb == "replace" and self.standing == "passed_over":
             self.on_in_favor_of(marker, words)
+        elif self.verb and self.verb.verb == "replace" and self.denied:
+            self.on_because(marker, words)  # "never replace X with Y" asks for no Y
         elif self.standing == "passed_over" and self.last is None:
             self._subject(words)
         elif self._acts_on_something() or (self.positive and self.last and is_a_command(words)):

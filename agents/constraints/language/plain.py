@@ -284,9 +284,7 @@ def makes_room(clause: Clause, other: Clause) -> bool:
         return True  # it says how to do a thing, and not that it is to be done
     if any("permission" in word.traits for word in exception):
         conditions = [word for words in other.context_words for word in words]
-        is_asked = (
-            any("permission" in word.traits for word in conditions) and not other.statement.turns
-        )
+        is_asked = not other.statement.turns and any("permission" in w.traits for w in conditions)
         return is_asked or other.statement.only or other.statement.exception is not None
     is_limited = other.hedged or other.statement.only or other.statement.exception is not None
     if not exception:  # "sparingly"
