@@ -153,6 +153,10 @@ def kinds(markdown):
         ("It is important to cache tiles", "Never cache tiles"),
         ("Delete commented-out code", "Keep commented-out code"),
         ("Links expire after 15 minutes", "Links expire after 15 days"),
+        ("Links expire after 90 minutes", "Links expire after 1.05 hours"),
+        pytest.param(
+            "Links expire after 2 days", f"Links expire after {'9' * 400} days", id="huge"
+        ),
         ("The preview runs on port 3000", "The preview runs on port 8080"),
         ("Tests go in `tests/`", "Tests go in `spec/`"),
         ("Components live in `src/parts`", "Put components in `app/ui`"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from fractions import Fraction
 from itertools import chain, pairwise
 
 import msgspec
@@ -73,9 +74,10 @@ class Limits:
                 quantity = quantity.difference(self._seconds) if unit in self._seconds else quantity
             if not quantity:
                 continue
-            ends, text = [*map(_value, _RANGE.split(meant[at].term))], meant[at].text
+            written, text = _RANGE.split(meant[at].term), meant[at].text
+            ends = [*map(_value, written)]
             if scale := self._seconds.get(unit):
-                ends = [(round(float(".".join(map(str, end[:2]))) * scale),) for end in ends]
+                ends = [(round(_decimal(end) * scale),) for end in written]
                 text = f"{text} {meant[at + 1].text}"
             earlier = found.get(quantity)
             others = (*earlier.others, earlier.low, earlier.high) if earlier else ()
@@ -165,6 +167,10 @@ def _unlisted(meant: list[Word], at: int, clauses: Sequence[Clause], bound: str)
 def _bound(meant: list[Word]) -> str:
     traits = {trait for word in meant for trait in word.traits}
     return "floor" if "floor" in traits else "ceiling" if "ceiling" in traits else ""
+
+
+def _decimal(number: str) -> Fraction:
+    return Fraction(".".join(number.replace(",", "").split(".")[:2]))
 
 
 def _value(number: str) -> tuple[int, ...]:
