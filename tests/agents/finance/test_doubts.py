@@ -2,10 +2,8 @@
 
 import pytest
 
-from crosswire.agents.engine import Engine
 from tests.agents.finance.support import event, feed, tell, types, values
 
-RUNNER = Engine().runner("finance")
 EMERGENCY = ["severity_conflict", "financial_emergency"]
 PROFILE = {
     "income": 60_000,
@@ -14,14 +12,6 @@ PROFILE = {
     "employment": "employed",
     "financial_status": "stable",
 }
-
-
-@pytest.fixture
-def engine():
-    """Shares one detector, whose grammar is slow to build."""
-    engine = Engine()
-    engine.runners["finance"] = RUNNER
-    return engine
 
 
 @pytest.mark.parametrize(

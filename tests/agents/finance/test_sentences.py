@@ -10,15 +10,6 @@ from tests.agents.finance.support import SAVINGS_GONE, event, outcomes, tell, ty
 
 MESSAGES = Path(__file__).with_name("messages.jsonl")
 STATEMENTS = Path(__file__).parents[4] / "shared" / "data" / "finance" / "statements.jsonl"
-RUNNER = Engine().runner("finance")
-
-
-@pytest.fixture
-def engine():
-    """Shares one detector, whose grammar is slow to build."""
-    engine = Engine()
-    engine.runners["finance"] = RUNNER
-    return engine
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,9 @@
 
 import pytest
 
-from crosswire.agents.engine import Engine
 from tests.agents.finance.support import tell, types, values
 
-RUNNER = Engine().runner("finance")
 PROFILE = {"income": 60_000, "savings": 20_000, "debt": 5_000, "employment": "employed"}
-
-
-@pytest.fixture
-def engine():
-    engine = Engine()
-    engine.runners["finance"] = RUNNER
-    return engine
 
 
 @pytest.mark.parametrize(
