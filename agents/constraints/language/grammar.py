@@ -79,7 +79,7 @@ class _Reader(MarkerReader):
         read(self, marker, holder)
         self.next = following
         if self.statement.subjects and self.positive and self._can_start_order():
-            self._order([replace(rest[0], verb="use", known=False), *rest[1:]])
+            self._order([replace(rest[0], verb="use"), *rest[1:]])
         else:
             self._extend(rest)
 

@@ -11,6 +11,7 @@ from crosswire.agents.constraints.language.statements import (
     StatementWriter,
     Words,
     adds_to_a_file,
+    asks_permission,
     is_a_command,
     is_given_a_job,
     is_reason,
@@ -314,7 +315,7 @@ class MarkerReader(StatementWriter):
         verb = self.verb
         if marker.key == "without" and verb and verb.verb == "avoid" and "undoing" in verb.traits:
             self._reverse(replace(verb, verb="plain"))  # "delete X without…" bans no X
-        is_unasked = marker.key == "without" and any("permission" in word.traits for word in words)
+        is_unasked = marker.key == "without" and asks_permission(words)
         if is_unasked and not self.positive:
             self.on_unless(marker, words)
             return

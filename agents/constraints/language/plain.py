@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.relations import nested
-from crosswire.agents.constraints.language.statements import BY_WAY_OF
+from crosswire.agents.constraints.language.statements import BY_WAY_OF, asks_permission
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
 
@@ -282,9 +282,9 @@ def makes_room(clause: Clause, other: Clause) -> bool:
     tells_how = other.statement.marker == "as" or other.source.standing == "task"
     if tells_how and other.positive and not clause.contexts:
         return True  # it says how to do a thing, and not that it is to be done
-    if any("permission" in word.traits for word in exception):
+    if asks_permission(exception):
         conditions = [word for words in other.context_words for word in words]
-        is_asked = not other.statement.turns and any("permission" in w.traits for w in conditions)
+        is_asked = not other.statement.turns and asks_permission(conditions)
         return is_asked or other.statement.only or other.statement.exception is not None
     is_limited = other.hedged or other.statement.only or other.statement.exception is not None
     if not exception:  # "sparingly"

@@ -17,7 +17,7 @@ from crosswire.agents.constraints.language.plain import (
     makes_room,
     only_undoes,
 )
-from crosswire.agents.constraints.language.statements import BY_WAY_OF, USES, Words
+from crosswire.agents.constraints.language.statements import BY_WAY_OF, USES, Words, asks_permission
 from crosswire.agents.constraints.language.stems import QUOTES
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
@@ -172,7 +172,8 @@ def _leave_room(ban: Side, wish: Side) -> bool:
     bans, wishes = _unmet(ban, wish), _unmet(wish, ban)
     if _is_excepted(ban, wish) or _is_excepted(wish, ban):
         return True
-    if _asks(one.statement.exception or ()) and _asks([*wish.words, *filter(None, [wish.act])]):
+    wished = [*wish.words, *filter(None, [wish.act])]
+    if asks_permission(one.statement.exception or ()) and asks_permission(wished):
         return True  # "never do it without asking", and "ask first"
     turns = other.statement.turns
     if "without" in one.statement.turns and (turns == ("before",) or not (turns or bans)):
@@ -188,10 +189,6 @@ def _denies(own: Side, other: Side) -> bool:
     """True of "as non-root", against "as root"."""
     opposites = {term for word in chain(*own.clause.context_words) for term in word.opposites}
     return any(not opposites.isdisjoint(case - own.said) for case in other.limits)
-
-
-def _asks(words: Iterable[Word]) -> bool:
-    return any("permission" in word.traits for word in words)
 
 
 def _carves_out(wish: Clause, ban: Side) -> bool:
@@ -267,7 +264,7 @@ def agreements(ban: Side, wish: Side) -> Points:
     """The signs that what is asked for is just what is forbidden."""
     one, other = ban.clause, wish.clause
     terms = ban.target.union(*ban.limits)
-    is_unasked = "without" in other.statement.turns and any(map(_asks, other.context_words))
+    is_unasked = "without" in other.statement.turns and asks_permission(chain(*other.context_words))
     return {
         "word for word": 20 * are_plain_opposites(one, other),
         "code or a tool": 10 * any(w.code or (w.name and w.distinct) for w in ban.words),

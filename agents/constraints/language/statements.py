@@ -1,6 +1,7 @@
 """Statements: the orders in a rule, each with its subjects and circumstances."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
@@ -346,6 +347,10 @@ def is_given_a_job(before: Words, after: Words) -> bool:
     """Whether the words around "is" are like "pnpm is our package manager"."""
     is_tool = len(before) == 1 and before[0].distinct
     return is_tool and any(word.key in ("the", "our") for word in after[:1])
+
+
+def asks_permission(words: Iterable[Word]) -> bool:
+    return any("permission" in word.traits for word in words)
 
 
 def is_reason(words: Words) -> bool:
