@@ -212,11 +212,11 @@ class Sample:
         return bool(is_named or is_text) and readable >= 0.9 * len(values)
 
     def _find_time(self) -> str | None:
-        found = [path for path in self._complete() if path in self._times]
+        found = {path: self._distinct(path) for path in self._complete() if path in self._times}
 
         def unlikeliness(path: str) -> tuple[bool, bool, int]:
             """An order's date of creation is the same on all of its events."""
-            is_shared = 2 * self._distinct(path) < max(map(self._distinct, found))
+            is_shared = 2 * found[path] < max(found.values())
             name = bare(path)
             return name not in ("time", "timestamp"), is_shared, (*_TIME_NAMES, name).index(name)
 

@@ -24,7 +24,7 @@ from crosswire.agents.finance.sentences.clues import (
     placed,
 )
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
-from crosswire.agents.finance.sentences.figures import FigureReader
+from crosswire.agents.finance.sentences.figures import LEAST_SUM, FigureReader
 from crosswire.agents.finance.sentences.implied import may_imply, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import (
@@ -62,7 +62,6 @@ _LONGEST_CORRECTION = 20
 _MOST_UNKNOWN_IN_A_CORRECTION = 4
 _DESCRIPTION = frozenset({"unknown", "noun", "side", "idiom"})
 _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
-_LEAST_SUM = 100
 _BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
 _START, _END = attrgetter("start"), attrgetter("end")
 _IN_AN_ANSWER = frozenset(
@@ -206,7 +205,7 @@ class Extractor:
         if not is_plain or len(figures) > 1 or is_denied:
             return None
         rules, [figure] = self._rules.amounts.get(question.field), figures
-        if not rules or figure.period or figure.number < max(rules.least_for_certain, _LEAST_SUM):
+        if not rules or figure.period or figure.number < max(rules.least_for_certain, LEAST_SUM):
             return None
         try:
             return Claim(as_value(figure.number, figure.currency), quote, is_news=True)

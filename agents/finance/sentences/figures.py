@@ -21,7 +21,7 @@ from crosswire.agents.finance.state import Person
 
 SUM, RATE, KNOWN = "#", "¤", "†"
 
-_LEAST_SUM = 100
+LEAST_SUM = 100
 _LEAST_BLOW = 1_000
 _THOUSAND = 1_000
 _ROUNDING = Fraction(1, 50)
@@ -124,7 +124,7 @@ def scaled(field: str, how: str, terms: list[Term], reading: Reading) -> Value:
 
 
 def _is_money(quantity: Quantity) -> bool:
-    return bool(quantity.currency or quantity.period) or quantity.number >= _LEAST_SUM
+    return bool(quantity.currency or quantity.period) or quantity.number >= LEAST_SUM
 
 
 def _in_thousands(quantity: Quantity) -> Quantity:

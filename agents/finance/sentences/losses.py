@@ -33,7 +33,7 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
         return "it may be only what somebody else thinks"
     if _is_deliberate(field, clause, found, reading):
         return "it may have been done on purpose"
-    run_on = [each for each in found if each.previous is clause and not each.joint]
+    run_on = (each for each in found if each.previous is clause and not each.joint)
     if "brief" in reading.marks and any("brief" in each.marks for each in (clause, *run_on)):
         return "it may be only for a short time"
     is_figurative = _is_of_no_job if field == "employment" else _is_an_exaggeration
