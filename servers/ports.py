@@ -2,22 +2,27 @@
 
 import os
 import socket
-from contextlib import ExitStack
 
 from crosswire.schemas.errors import FatalError
 
 LOOPBACK = "127.0.0.1"
 
 
-def free_ports(count: int) -> list[int]:
-    """Different ports that nothing listens on just now."""
-    with ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
-
-
 def free_port() -> int:
-    return free_ports(1)[0]
+    """A port that nothing listens on, and that the system gives to nobody else for about a minute.
+
+    A server takes seconds to start, in which any new connection could be given its port. So the
+    port is left in TIME_WAIT, where only a server that asks for it by number can have it.
+    """
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        port: int = listener.getsockname()[1]
+        with socket.create_connection((LOOPBACK, port)):
+            listener.accept()[0].close()  # The end that closes first is the one that waits.
+    return port
+
+
+def free_ports(count: int) -> list[int]:
+    return [free_port() for _ in range(count)]
 
 
 def require_free(port: int, server: str) -> None:
