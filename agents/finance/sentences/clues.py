@@ -9,17 +9,17 @@ from typing import Literal, NamedTuple, get_args
 from crosswire.agents.finance.config import SentenceRules
 from crosswire.agents.finance.events import Value
 from crosswire.agents.finance.fields import Fields
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.figures import SUM, FigureReader, scaled
-from crosswire.agents.finance.sentences.lexicon import Lexicon, Term, tags_of
+from crosswire.agents.finance.sentences.lexicon import UNREAL, Lexicon, Term, tags_of
+from crosswire.agents.finance.sentences.moods import TIMES
 from crosswire.agents.finance.sentences.patterns import Match, Patterns, Slots
 from crosswire.agents.finance.sentences.reading import DOUBTS, Figure, NoFact, Reading, Wording
 
 Role = Literal["says", "grants", "suggests", "about", "first", "then", "unless"]
 
 _ROLES: tuple[Role, ...] = get_args(Role)
-_UNREAL = frozenset({"if", "question", "intent", "reported"})
-_NOT_IN_A_GAP = _UNREAL | {"stop", "pause", "but", "or", "quote", "not", "i", "they", "partly"}
+_NOT_IN_A_GAP = UNREAL | {"stop", "pause", "but", "or", "quote", "not", "i", "they", "partly"}
 _NOT_THE_SPEAKER = frozenset(
     {"they", "person", "partner", "child", "has", "unknown", "noun", "it", "there", "the", "my"}
 )
@@ -32,7 +32,6 @@ _COMMON = _PREPOSITIONS.union(
 _OWNERS = frozenset({"person", "partner", "child"})
 _ANOTHER_FIGURE = _OWNERS | {"side", "outgoing"}
 _SPEAKER = frozenset({"i", "me", "my", "we", "us", "our"})
-_TIMES = ("when ", "after ", "until ", "till ")
 _BY_A_SHARE = ("scales", "cuts")
 _NEW_VALUE = ("is", "reaches")
 _LONGEST_LEAD = 12
@@ -152,7 +151,7 @@ def _granting(found: Found, reading: Reading) -> set[str]:
         if not is_own or found.follows_an_owner:
             raise NoFact("it may be somebody else's")
     terms = clause.terms + (before if clause.mood else [])
-    supposes = any("if" in term.tags and not term.text.startswith(_TIMES) for term in terms)
+    supposes = any("if" in term.tags and not term.text.startswith(TIMES) for term in terms)
     return {"question", "intent", "not"} | (set() if supposes else {"if"})
 
 
@@ -219,14 +218,14 @@ def is_real(mark: str, clause: Clause) -> bool:
     if mark not in clause.marks or clause.mood not in ("", "future"):
         return False
     place = next(place for place, term in enumerate(clause.terms) if mark in term.marks)
-    return tags_of(clause.terms[:place]).isdisjoint(_UNREAL | {"not"})
+    return tags_of(clause.terms[:place]).isdisjoint(UNREAL | {"not"})
 
 
 def _check_real(found: Found, excused: set[str]) -> None:
     match, clause, lead = found.match, found.clause, found.lead
     tags = tags_of(lead) | clause.inherited
     # What is still to come may be settled: "they are letting me go next week".
-    if unreal := {clause.mood, *(tags & _UNREAL)} - {"", "future"} - excused:
+    if unreal := {clause.mood, *(tags & UNREAL)} - {"", "future"} - excused:
         raise NoFact(DOUBTS[min(unreal)])
     if "not" in tags - excused or (lead and lead[-1].tags & {"hedge", "to"}):
         raise NoFact("it did not happen")

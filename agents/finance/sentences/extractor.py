@@ -14,7 +14,8 @@ from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
-from crosswire.agents.finance.sentences.clauses import Clause, clauses
+from crosswire.agents.finance.sentences.clause import Clause
+from crosswire.agents.finance.sentences.clauses import clauses
 from crosswire.agents.finance.sentences.clues import (
     ClueReader,
     Found,
@@ -37,7 +38,7 @@ from crosswire.agents.finance.sentences.lexicon import (
     marks_of,
     tags_of,
 )
-from crosswire.agents.finance.sentences.loose import LooseReader, beside, is_a_sum
+from crosswire.agents.finance.sentences.loose import LooseReader, beside
 from crosswire.agents.finance.sentences.losses import doubt_of_setback
 from crosswire.agents.finance.sentences.markup import without_markup
 from crosswire.agents.finance.sentences.mentions import MentionReader
@@ -247,7 +248,7 @@ class Extractor:
                 is_fact = is_worth_reading and self._read_term(place, reading)
             except (NoFact, NotAnAmount) as doubt:
                 is_fact = False
-                if is_a_sum(term):
+                if term.is_a_sum():
                     reading.unread[term.start] = clause
                 if why:
                     why(
@@ -294,7 +295,7 @@ class Extractor:
             self._statuses.read(place, reading)
         elif "child" in tags:
             household.read_children(place, reading, rules.children)
-        elif "amount" in tags and _is_money(place.term):
+        elif "amount" in tags and place.term.has_a_unit():
             self._money.read(place, reading)
         elif "amount" in tags and household.counts_children(place):
             return False
@@ -340,11 +341,6 @@ def _is_brief(terms: list[Term]) -> bool:
     """In a longer message, "actually" seldom corrects a figure."""
     unknown = sum(term.tags == UNKNOWN for term in terms)
     return len(terms) <= _LONGEST_CORRECTION and unknown <= _MOST_UNKNOWN_IN_A_CORRECTION
-
-
-def _is_money(term: Term) -> bool:
-    quantity = term.quantity
-    return bool(quantity and (quantity.currency or quantity.scaled or quantity.period))
 
 
 def _is_millions(place: Place) -> bool:

@@ -38,7 +38,7 @@ class FigureReader:
         for term in filter(_QUANTITY, terms):
             if (quantity := term.quantity) and quantity.number and "amount" in term.tags:
                 figures.append(Figure(term, quantity, RATE if quantity.period else SUM))
-                if _is_money(quantity):
+                if _is_in_full(quantity):
                     money.append(figures[-1])
         if len(figures) < 2 or not money:
             return money
@@ -123,11 +123,12 @@ def scaled(field: str, how: str, terms: list[Term], reading: Reading) -> Value:
     return as_value(round(Fraction(left - is_beyond), 2), known.currency)
 
 
-def _is_money(quantity: Quantity) -> bool:
+def _is_in_full(quantity: Quantity) -> bool:
+    """Unlike the "two" of "30k down to two"."""
     return bool(quantity.currency or quantity.period) or quantity.number >= LEAST_SUM
 
 
 def _in_thousands(quantity: Quantity) -> Quantity:
-    if _is_money(quantity):
+    if _is_in_full(quantity):
         return quantity
     return replace(quantity, number=quantity.number * _THOUSAND)

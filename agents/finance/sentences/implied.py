@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.lexicon import NUMBERS, Term, tags_of
 from crosswire.agents.finance.sentences.shapes import Shape
 
@@ -48,7 +48,6 @@ _GROWTH = frozenset({"up", "adds"})
 _DOUBTS = frozenset({"if", "question", "intent", "reported", "was", "had"})
 _ADULT = 18
 _LEAST_BALANCE = 3_000
-_LEAST_PLAIN_FIGURE = 200
 
 
 def may_imply(found: list[Clause], tags: frozenset[str]) -> bool:
@@ -116,7 +115,7 @@ def _supply_noun(clause: Clause, before: Clause) -> None:
         term for term in clause.terms if "amount" in term.tags or not term.tags & _AROUND_A_FIGURE
     ]
     nouns = [term for term in before.terms if term.tags & {"noun", "holding"}]
-    if not (nouns and _is_money(figure) and all(term.tags & _BEFORE_AN_ECHO for term in lead)):
+    if not (nouns and figure.is_a_sum() and all(term.tags & _BEFORE_AN_ECHO for term in lead)):
         return
     has_grown = "noun:debt" in before.tags and _is_a_balance(figure) and before.tags & _GROWTH
     if before.mood or before.past or (before.tags & (_DOUBTS | _CHANGES)) - (has_grown or set()):
@@ -174,8 +173,8 @@ def _supply_each(clause: Clause, before: Clause) -> None:
     """As in "I have two loans, one for 9k and another for 2k"."""
     loan, figure = before.terms[-1], clause.terms[-1]
     is_one = clause.terms[0].text in ("one", "another", "the") and "noun:debt" in loan.tags
-    is_one = is_one and (len(before.terms) == 2 or not any(map(_is_money, before.terms)))
-    if is_one and _ONE_OF_THEM.end(clause.terms) == len(clause.terms) and _is_money(figure):
+    is_one = is_one and (len(before.terms) == 2 or not any(map(Term.is_a_sum, before.terms)))
+    if is_one and _ONE_OF_THEM.end(clause.terms) == len(clause.terms) and figure.is_a_sum():
         clause.terms = [figure, replace(loan, start=figure.start, end=figure.end)]
         clause.tags, clause.other = figure.tags | loan.tags, before.other
 
@@ -211,7 +210,7 @@ def _supply_loan(clause: Clause, before: Clause) -> None:
     )
     if "owed" in clause.tags and "noun:debt" not in loans[0].tags:
         return
-    if is_balance and len(terms) == 1 and _is_money(terms[0]):
+    if is_balance and len(terms) == 1 and terms[0].is_a_sum():
         noun = replace(loans[0], start=terms[0].start, end=terms[0].end, marks=frozenset())
         clause.terms = [terms[0], noun]
         clause.tags = terms[0].tags | noun.tags
@@ -222,7 +221,7 @@ def _supply_loan(clause: Clause, before: Clause) -> None:
 
 def _lists_loans(noun: Term, before: Clause) -> bool:
     """As in "balances of 950 and 1,700"."""
-    return "noun:debt" in noun.tags and noun.text.endswith("s") and _is_money(before.terms[-1])
+    return "noun:debt" in noun.tags and noun.text.endswith("s") and before.terms[-1].is_a_sum()
 
 
 def _echoes(said: frozenset[str], before: Clause) -> bool:
@@ -246,9 +245,3 @@ def _puts_a_figure_on(said: frozenset[str], before: Clause) -> bool:
 def _is_a_balance(term: Term) -> bool:
     quantity = term.quantity
     return bool(quantity and not quantity.period and quantity.number >= _LEAST_BALANCE)
-
-
-def _is_money(term: Term) -> bool:
-    if "amount" not in term.tags or term.quantity is None:
-        return False
-    return bool(term.quantity.currency) or term.quantity.number >= _LEAST_PLAIN_FIGURE

@@ -23,6 +23,7 @@ from crosswire.agents.finance.sentences.spelling import Speller, expand
 
 _ORDINAL = re.compile(r"(\d\d)(st|nd|rd|th)")
 _YEAR = re.compile(r"(19|20)\d\d")
+_LEAST_BARE_SUM = 200
 
 
 class Term(msgspec.Struct, gc=False):
@@ -39,6 +40,22 @@ class Term(msgspec.Struct, gc=False):
     """With `start`, the places of its last and first word."""
     marks: frozenset[str] = frozenset()
 
+    def has_a_unit(self) -> bool:
+        """A currency, a period or a scale such as "k", so that it is no age or count."""
+        quantity = self.quantity
+        return bool(quantity and (quantity.currency or quantity.scaled or quantity.period))
+
+    def is_a_sum(self) -> bool:
+        """An amount that is written as money, or is too large for a count and is no year."""
+        quantity = self.quantity
+        if not (quantity and quantity.number) or self.tags != _AMOUNT:
+            return False
+        is_large = quantity.number >= _LEAST_BARE_SUM and not self.is_a_year()
+        return bool(quantity.currency) or quantity.scaled or is_large
+
+    def is_a_year(self) -> bool:
+        return len(self.text) == 4 and self.text.startswith("20") and self.text != "2000"
+
 
 @cache
 def _tags(*names: str) -> frozenset[str]:
@@ -52,6 +69,8 @@ CUES = _tags("noun", "verb", "holding", "rise", "fall")
 """The words that name an amount's field."""
 BALANCES = _tags("noun:debt", "noun:savings")
 NOTABLE = CUES | {"amount", "unclear", "status", "child", "age"}
+UNREAL = _tags("if", "question", "intent", "reported")
+"""What follows one of these is not said to be so."""
 _TAGS, _MARKS = attrgetter("tags"), attrgetter("marks")
 _NONE = _tags()
 _AMOUNT = _tags("amount")

@@ -11,14 +11,13 @@ from msgspec.structs import replace
 
 from crosswire.agents.finance.config import AmountWords
 from crosswire.agents.finance.events import Parts, Value
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.ledger import is_sized
 from crosswire.agents.finance.sentences.lexicon import BALANCES, CUES, Term, marks_of, tags_of
 from crosswire.agents.finance.sentences.spelling import expand
 
 _FURTHEST_AHEAD, _FURTHEST_BACK, _FURTHEST_SUBJECT = 8, 14, 40
 _MOST_UNKNOWN = 3
-_LEAST_BARE_SUM = 200
 
 _NOUNS = frozenset({"noun", "holding"})
 _HELD = BALANCES | {"holding:savings"}
@@ -111,7 +110,7 @@ class LooseReader:
                 continue
             elif tags & _UNRELATED:
                 return None
-            elif is_a_sum(term) or tags & {"stop", "and", "but", "or", "i"}:
+            elif term.is_a_sum() or tags & {"stop", "and", "but", "or", "i"}:
                 break
             elif not (is_joined or tags & _IDLE or (is_joined := bool(tags & _AFTER_ITS_NOUN))):
                 return None
@@ -132,15 +131,6 @@ def beside(earlier: Value | None, loose: Value, clause: Clause) -> Value | None:
     is_new = earlier.by_name.keys().isdisjoint(loose.by_name)
     is_a_detail = "bracketed" in marks_of(clause.terms)
     return Parts(earlier.by_name | loose.by_name) if is_new and not is_a_detail else None
-
-
-def is_a_sum(term: Term) -> bool:
-    quantity = term.quantity
-    if not (quantity and quantity.number and "amount" in term.tags) or "age_and_sex" in term.tags:
-        return False
-    is_a_year = len(term.text) == 4 and term.text.startswith("20")
-    is_large = quantity.number >= _LEAST_BARE_SUM and not is_a_year
-    return bool(quantity.currency) or quantity.scaled or is_large
 
 
 def _is_a_balance(terms: list[Term], place: int) -> bool:

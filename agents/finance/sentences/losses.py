@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term, marks_of, tags_of
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.shapes import Shape

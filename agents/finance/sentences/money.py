@@ -242,7 +242,7 @@ class MoneyReader:
         if phrase.field:
             return phrase.field
         implied = [name for name in self._ledger.rules if f"implied_by:{name}" in place.lead]
-        if implied and ("misfortune" not in place.marks or phrase.is_a_sum()):
+        if implied and ("misfortune" not in place.marks or phrase.is_a_large_sum()):
             return implied[0]
         if listed := self._listed_rate(place, reading):
             return listed

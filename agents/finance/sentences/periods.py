@@ -3,7 +3,7 @@
 from crosswire.agents.finance.amounts import AmountReader, Exact, Quantity, as_value
 from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.events import Parts
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading, Wording
 from crosswire.agents.finance.sentences.shapes import Shape

@@ -65,14 +65,10 @@ class Phrase(msgspec.Struct, gc=False):
         is_mine = any("my" in term.tags for term in before[-2:]) or noun.text.startswith("my ")
         return moved and is_mine
 
-    def is_money(self) -> bool:
-        quantity = self.place.term.quantity
-        return bool(quantity and (quantity.currency or quantity.scaled or quantity.period))
-
-    def is_a_sum(self) -> bool:
+    def is_a_large_sum(self) -> bool:
         """Unlike "10 pounds", which may be a weight."""
         quantity = self.place.term.quantity
-        is_money = self.is_money() or "money_matter" in self.place.clause.marks
+        is_money = self.place.term.has_a_unit() or "money_matter" in self.place.clause.marks
         return is_money and bool(quantity and quantity.number >= _LEAST_SUM)
 
     def wording(self, rules: AmountWords, *, corrects: bool) -> Wording:
@@ -172,7 +168,7 @@ class Phrase(msgspec.Struct, gc=False):
         is_all = "stands_alone" in term.tags
         if "it" in place.clause.terms[0].tags and "it" in place.lead and place.lead & _FLOWS:
             return False  # "it took everything in me"
-        if "gone" in tags and has_topic and place.lead & {"my", "all"} and self.is_a_sum():
+        if "gone" in tags and has_topic and place.lead & {"my", "all"} and self.is_a_large_sum():
             return True  # "the whole 20k is gone"
         if "it" in after and then & {"unknown", "unit"} and place.ahead()[0].text != "it":
             return False  # "I spent all this time"
@@ -190,7 +186,7 @@ class Phrase(msgspec.Struct, gc=False):
         """Raise NoFact if it is not one exact sum of money."""
         place = self.place
         after, quantity = place.tags_at(1), place.term.quantity
-        is_money = self.is_money()
+        is_money = place.term.has_a_unit()
         is_count = "amount" in place.term.tags and not is_money
         is_few = is_count and quantity and 0 < quantity.number <= _MOST_ACCOUNTS
         if "unit" in after or (is_count and "unknown" in after) or (is_few and "noun" in after):

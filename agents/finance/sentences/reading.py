@@ -8,8 +8,8 @@ import msgspec
 from crosswire.agents.finance.amounts import Exact, Quantity
 from crosswire.agents.finance.changes import merge, total
 from crosswire.agents.finance.events import Value
-from crosswire.agents.finance.sentences.clauses import Clause
-from crosswire.agents.finance.sentences.lexicon import Term
+from crosswire.agents.finance.sentences.clause import Clause
+from crosswire.agents.finance.sentences.lexicon import UNREAL, Term
 from crosswire.agents.finance.state import Person
 
 _FURTHEST_LOOK = 10
@@ -29,8 +29,7 @@ DOUBTS = {
 }
 _OTHERS = frozenset({"they", "person", "partner", "has"})
 _NO_TAGS: frozenset[str] = frozenset()
-_MOODS = frozenset({"if", "question", "intent", "reported"})
-_NOT_PLAIN = _MOODS | _OTHERS | {"unknown", "idiom"}
+_NOT_PLAIN = UNREAL | _OTHERS | {"unknown", "idiom"}
 
 
 class NoFact(Exception):
@@ -102,8 +101,8 @@ class Place(msgspec.Struct, gc=False):
     def require_real(self) -> None:
         if self.clause.mood:
             raise NoFact(DOUBTS[self.clause.mood])
-        if not self.lead.isdisjoint(_MOODS):
-            raise NoFact(DOUBTS[min(self.lead & _MOODS)])
+        if not self.lead.isdisjoint(UNREAL):
+            raise NoFact(DOUBTS[min(self.lead & UNREAL)])
 
     def is_plainly_own(self) -> bool:
         """A quick check, which spares most clauses the reasons of `require_own`."""

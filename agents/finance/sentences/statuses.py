@@ -6,7 +6,7 @@ from functools import cache
 from crosswire.agents.finance.config import StatusWords
 from crosswire.agents.finance.events import Value
 from crosswire.agents.finance.fields import Fields
-from crosswire.agents.finance.sentences.clauses import Clause
+from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term
 from crosswire.agents.finance.sentences.losses import check_it_may_be_money
 from crosswire.agents.finance.sentences.reading import DOUBTS, NoFact, Place, Reading, Wording
