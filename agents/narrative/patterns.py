@@ -80,13 +80,13 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         second = side(pattern.second, f"{setting}.second")
         if not set(first).isdisjoint(second):
             raise RulesError(f"{setting}: expected other concepts in second than in first")
-        named = partial(concept, f"{setting}.at_odds")
-        odds = Odds(pattern.at_odds, first, named, connectives) if pattern.at_odds else None
+        named, table = partial(concept, f"{setting}.at_odds"), pattern.at_odds
+        also = [named(each, "also") for each in table.also or ()] if table else []
+        news, move = also[:1], also[1:]
+        if also and news == move:
+            raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
+        odds = Odds(table, first + news, named, connectives) if table else None
         patterns.append(Pattern(name, pattern.severity, (first, second), odds))
-        if pattern.at_odds and pattern.at_odds.also:
-            news, move = ([named(each, "also")] for each in pattern.at_odds.also)
-            if news == move:
-                raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
-            odds = Odds(pattern.at_odds, news, named, connectives)
+        if also:
             patterns.append(Pattern(name, pattern.severity, (news, move), odds, is_fallback=True))
     return patterns
