@@ -43,7 +43,7 @@ class Connectives:
         return [
             span
             for span in news
-            if not self._is_awaited(awaiting, scan, span)
+            if not self._leading(awaiting, scan, span, _NEAR)
             and not self._trailing(awaited, scan, span)
             and not _within(range(_clause(scan, span).start, span[0]), voiding)
         ]
@@ -63,13 +63,6 @@ class Connectives:
     def are_tied(self, scan: Scan, moves: list[Span], news: Span) -> bool:
         """Whether the moves happened in the face of this news."""
         return not (self._are_apart(scan, moves[-1], news) or self._checks(scan, news, moves[0]))
-
-    def _is_awaited(self, awaiting: list[Span], scan: Scan, news: Span) -> bool:
-        """The words of `also` can start with a concession, which ends the reach of "ahead of"."""
-        if _within(range(*news), awaiting):
-            return True
-        opening = scan.clauses[news[0] : news[1]].partition(b" ")[0]
-        return opening not in self._stops and bool(self._leading(awaiting, scan, news, _NEAR))
 
     def _are_apart(self, scan: Scan, move: Span, news: Span) -> bool:
         """Whether they are two items of a round-up, as in "Stocks rise; exports slump"."""
