@@ -6,14 +6,15 @@ from datetime import tzinfo
 
 import msgspec
 
+from crosswire.agents.registry import STREAMS
 from crosswire.agents.routing import Router
 from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.envelopes import envelope_of
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.field_map import FieldMap, path_to
-from crosswire.schemas.members import Members
+from crosswire.schemas.members import NULL, Members
 from crosswire.schemas.names import bare
-from crosswire.schemas.refusal import quote
+from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.rules import unknown_name
 
 
@@ -48,11 +49,34 @@ class Layouts:
         self.options = options
         self.router = Router(rulebook, options.columns, options.fill)
         self.detector = options.stream_in(rulebook)
+        own = [name for name in rulebook.declarations if name not in STREAMS]
+        self._only_own = own[0] if len(own) == 1 else ""
+        self._own_fields = rulebook.detector_class(own[0]).fields_in_rules if own else ()
         self._names: set[str] = set()
         self._used: set[FieldMap] = set()
 
     def detectors(self, header: Sequence[str]) -> list[str]:
-        return [self.detector] if self.detector else self.router.detectors(header, is_table=True)
+        if self.detector:
+            return [self.detector]
+        found = self.router.detectors(header, is_table=True)
+        return self._own_among(found, header) or found
+
+    def detector_of(self, members: Members) -> str:
+        """A record with no stream's fields goes to the user's only detector, as on its topic."""
+        try:
+            return self.router.detector_of(members)
+        except Refusal:
+            given = [name for name, value in members.items() if value != NULL]
+            found = self.router.detectors(given)
+            if self._only_own and (not found or self._own_among(found, given)):
+                return self._only_own
+            raise
+
+    def _own_among(self, found: list[str], names: Sequence[str]) -> list[str]:
+        """A key such as `user` is a built-in detector's too. A field that rules name settles it."""
+        own = self._only_own
+        is_meant = own in found and any(self.router.has(own, f, names) for f in self._own_fields)
+        return [own] if is_meant else []
 
     def is_event(self, members: Members) -> bool:
         """Whether an object is an event, and not an API's response with a list of them."""

@@ -72,7 +72,7 @@ class Rewriter:
     def _record(self, entry: Entry) -> FileRecord:
         if isinstance(entry, bytes):
             given = members_of(entry)
-            detector = self._layouts.detector or self._layouts.router.detector_of(given)
+            detector = self._layouts.detector or self._layouts.detector_of(given)
             members = given if self._is_clean(detector, given) else self._event(detector, given)
             return detector, entry if members is given else encode(members)
         if isinstance(entry, dict):

@@ -70,6 +70,7 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         filters = [where for rule in self._rules for where in rule.filters if is_filtered]
         self._fits_a_rule = fits_any(filters)
         self._filtered_fields = {path for where in filters for path in where.fields}
+        self._asks_what_exists = any(where.asks_what_exists for where in filters)
         self._including = [
             (rule, fits_any(rule.filters) if rule.filters else None)
             for rule in self._rules
@@ -92,7 +93,8 @@ class DeclaredDetector(Detector[DeclaredEvent]):
     def is_of_another_kind(self, record: dict[str, Any]) -> bool:
         """One with no field of any condition says nothing of its kind, and may be misread."""
         fields = self.reader.fields_in(record)
-        return bool(fields.keys() & self._filtered_fields) and not self._fits_a_rule(fields)
+        shows_its_kind = self._asks_what_exists or fields.keys() & self._filtered_fields
+        return bool(shows_its_kind) and not self._fits_a_rule(fields)
 
     def process(self, event: DeclaredEvent, ctx: Context) -> Outcome:
         state = ctx.state

@@ -5,6 +5,7 @@ text, therefore gives the alerts that its JSON gives.
 """
 
 import re
+from decimal import Decimal
 from functools import lru_cache
 from math import isfinite
 from typing import Any
@@ -95,7 +96,8 @@ def as_json(value: Any) -> Any:
 def as_words(value: Any) -> str:
     """Return a value as an alert's reason has it."""
     if isinstance(value, float):
-        return f"{value:.15g}"
+        text = f"{value:.15g}"
+        return f"{Decimal(text):f}" if 1e-12 < abs(value) < 1e-4 else text  # such as a coin's price
     if isinstance(value, list):
         *others, last = [as_words(each) for each in value] or ["nothing"]
         return f"{', '.join(others)} and {last}" if others else last

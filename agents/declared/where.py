@@ -49,6 +49,9 @@ class Where:
         self.text_fields = [
             field for table in given for field, each in table.items() if looks_at_text(each)
         ]
+        self.asks_what_exists = any(
+            isinstance(each, Mapping) and "exists" in each for t in given for each in t.values()
+        )
         self.choices: list[list[tuple[str, Test]]] = []
         faults = Faults()
         for table in given:
