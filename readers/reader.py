@@ -1,5 +1,6 @@
 """Reads a command's files, whatever their formats."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -12,9 +13,11 @@ from crosswire.readers.rewriting import Records, Rewriter
 from crosswire.readers.source import STANDARD_INPUT, Source, blocks_of, size_of
 from crosswire.readers.tables import Row
 from crosswire.schemas.envelopes import check_has_event, envelope_of
-from crosswire.schemas.members import Members, encode, members_of
+from crosswire.schemas.members import NULL, Members, encode, members_of
 from crosswire.schemas.names import is_time
 from crosswire.schemas.refusal import NoEvent, Refusal
+
+_has_time = re.compile(rb"\d\d[-/.]\d\d?[-/.]\d\d|\d:\d\d|\b1\d{9}").search
 
 
 class Files:
@@ -66,7 +69,10 @@ def plain_records(name: str) -> Iterator[dict[str, Any] | Refusal]:
         return None if sum(map(bool, names)) > 1 else "two columns"
 
     def is_event(members: Members) -> bool:
-        return bool(envelope_of(members) or any(map(is_time, members)))
+        """An order is one, though it has a list of objects, if it has a time and they have none."""
+        timed = [value for value in map(bytes, members.values()) if _has_time(value)]
+        has_own_time = timed and not any(value[0] in b"[{" for value in timed)
+        return bool(envelope_of(members) or any(map(is_time, members)) or has_own_time)
 
     for _, entry in entries_of(Source(name, blocks_of(name, None)), lack, is_event):
         if isinstance(entry, Row):
@@ -78,7 +84,10 @@ def plain_records(name: str) -> Iterator[dict[str, Any] | Refusal]:
                 members = members_of(entry)
                 while envelope := envelope_of(members):
                     check_has_event(members)
-                    members = envelope.event
+                    if envelope.member == "after":  # a row's own times are not the change's
+                        members = {name: members.get(name, NULL) for name in ("ts_ms", "after")}
+                    else:
+                        members = envelope.defaults | envelope.event
                 yield msgspec.json.decode(encode(members))
             except NoEvent:
                 continue

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise, starmap
 from math import inf
+from operator import gt, lt, ne
 from statistics import StatisticsError, correlation
 from typing import Any
 
@@ -32,32 +33,31 @@ from crosswire.schemas.times import TimeReader
 
 _SAMPLE_RECORDS, _LEAST_OF_A_FILE = 10_000, 1_000
 
-_ID_NAMES = {
-    "id",
-    "uuid",
-    "guid",
-    "eventid",
-    "messageid",
-    "txn",
-    "txnid",
-    "transactionid",
-    "requestid",
-}
+_ID_NAME = re.compile(r"(uu|gu|event|message|txn|transaction|request)?id|txn")
 _TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
-_THINGS = (
-    r"id$|key|user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
-    r"|station|location|site$|city|service|machine|vehicle|sku|node|ticket|case(concept)?"
+_SURE_TIME = re.compile("time|timestamp|(source)?tsms")
+_ACTORS = (
+    r"user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
+    r"|station|machine|vehicle|sku|node|ticket|case(concept)?"
 )
+_THINGS = rf"{_ACTORS}|id$|key|location|site$|city|service"
 _KEY_WORDS = re.compile(f"name|{_THINGS}")
 _NAMES_A_THING = re.compile(rf"({_THINGS})(name|no|num|number|code)?$")
 """`card_number` and `userName` do, and `userAgent` and `eventName` do not."""
+_NAMES_AN_ACTOR = re.compile(rf"({_ACTORS})\.?(id|name|no|num|number|code)?$")
+"""`vehicle_id` is a likelier key than `trip_id`, and `node` than `event_id`."""
 _NUMBERED_KEY = re.compile(rf"({_KEY_WORDS.pattern})(no|num|number|code)?$")
 """A number under another name, such as `orders_today` or `discarded`, is a measure."""
-_COORDINATE = re.compile(r"(\A|[._ ])(lat|latitude|lng|lon|long|longitude)\Z", re.IGNORECASE)
-_CALENDAR = re.compile(r"year|yr|quarter|month|week|weekday|day(of\w+)?|hour|hr|minute|second")
+_NO_MEASURE = re.compile(
+    r"(?<!pa)(?<!\bb)id$|^(year|yr|quarter|month|week|weekday|day( ?of.+)?|hour|hr|minute|second)$"
+    r"|\b(lat|latitude|lng|lon|long|longitude|bearing|heading|coordinate|port|code|status|type"
+    r"|class|flag|version|zip|key|no|number|offset)$"
+)
+"""A number that is an id, a part of a date, a position or a code, by its name in words."""
 _DATES = Dates(None, "dmy"), Dates(None, "mdy")
 _FEW_VALUES = 12
 _SELDOM = 0.02
+_YEAR_2001 = 1e9
 _CLOSELY = 0.9
 _FLICKERING = 0.2
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
@@ -89,11 +89,14 @@ class Sample:
         for number, record in enumerate(records):
             for path, value in _flattened(record):
                 self.columns[path][number] = value
-        self._count = len(records)
+        self.count = len(records)
         self._drop_gaps_among_numbers()
         self._join_clocks_with_dates()
-        self._times = list(filter(self._is_time, self.columns))
+        self._times = [*filter(self._is_time, self.columns)]
+        if not self._find_time():
+            self._times += filter(self._is_epoch, self.columns)
         self.time = self._find_time()
+        self._row_id = next(filter(self._is_row_id, self.columns), None)
         self.id = self._find_id()
         if key and key not in self.columns:
             raise RulesError(unknown_name("--key", key, self.columns, "field"))
@@ -122,7 +125,8 @@ class Sample:
     def seldom_changes(self, path: str) -> bool:
         """A rule on a field that often changes would only be noise."""
         pairs = self._successive_values(path)
-        return sum(one != next for one, next in pairs) <= max(_SELDOM * len(pairs), _FEW_VALUES)
+        changes = sum(starmap(ne, pairs))
+        return any(self._series(path)) and changes <= max(_SELDOM * len(pairs), _FEW_VALUES)
 
     def flickers(self, path: str) -> bool:
         """Whether many a change lasts one event, as a card's currency does. That is no state."""
@@ -132,9 +136,10 @@ class Sample:
 
     @cached_property
     def keys_come_and_go(self) -> bool:
-        """Whether most keys last less than two long gaps, as orders do. All would fall silent."""
-        lives = [events[-1][0] - events[0][0] for events in self.events_by_key.values()]
-        return len(lives) > _FEW_VALUES and _percentile(lives, 50) < 1.9 * self.long_gap()
+        """Whether most keys are soon over, as orders and trips are. All would fall silent."""
+        ends = [(events[0][0], events[-1][0]) for events in self.events_by_key.values()]
+        lasting = max(1.9 * self.long_gap(), _span([*chain(*ends)]) / 2)
+        return len(ends) > _FEW_VALUES and _percentile(map(_span, ends), 50) < lasting
 
     def most_in(self, seconds: float) -> int:
         """The most events that a key has within that time, for 999 keys in 1,000."""
@@ -145,17 +150,19 @@ class Sample:
         return int(_percentile(peaks, 99.9))
 
     def is_counter(self, path: str) -> bool:
-        """A row's number or a running total only climbs, so it has no usual range."""
-        pairs = self._successive_values(path)
-        return len(pairs) > _FEW_VALUES and all(
-            type(one) is type(next) is int and one <= next for one, next in pairs
-        )
+        """A row's number or a running total goes one way, but for resets, so it has no range."""
+        values = self.columns[path].values()
+        if len(values) <= _FEW_VALUES or float in map(type, values):
+            return False
+        for pairs in (self._successive_values(path), list(pairwise(values))):
+            rises, falls = sum(starmap(lt, pairs)), sum(starmap(gt, pairs))
+            if len(pairs) > _FEW_VALUES and 50 * min(rises, falls) <= max(rises, falls):
+                return True
+        return False
 
-    def can_be_learned(self, path: str) -> bool:
+    def can_learn(self, path: str) -> bool:
         """Whether some key has enough values for `unusual`, or will have as it goes on."""
-        values = self.columns[path]
-        counts = (sum(n in values for _, n in events) for events in self.events_by_key.values())
-        return not self.keys_come_and_go or max(counts) > LEARNING_POINTS
+        return not self.keys_come_and_go or max(map(len, self._series(path))) > LEARNING_POINTS
 
     def move_together(self, path: str, other: str) -> bool:
         """Rules on both a day's high and its close would say everything twice."""
@@ -166,21 +173,20 @@ class Sample:
             return len(shared) > _FEW_VALUES and abs(correlation(*both)) > _CLOSELY
         return False
 
-    def _successive_values(self, path: str) -> list[tuple[Any, Any]]:
+    def _series(self, path: str) -> list[list[Any]]:
         values = self.columns[path]
-        return [
-            pair
-            for events in self.events_by_key.values()
-            for pair in pairwise(values[number] for _, number in events if number in values)
-        ]
+        return [[values[n] for _, n in each if n in values] for each in self.events_by_key.values()]
+
+    def _successive_values(self, path: str) -> list[tuple[Any, Any]]:
+        return [pair for values in self._series(path) for pair in pairwise(values)]
 
     @cached_property
     def events_by_key(self) -> dict[Any, list[tuple[float, int]]]:
-        """Each key's events in order, as their times and numbers."""
-        by_key = defaultdict(list)
-        for number, value in self.columns.get(self.time or "", {}).items():
-            if (time := _read_time(value)) is not None:
-                by_key[self.key and self.columns[self.key].get(number)].append((time, number))
+        """Each key's events in order, as their times and numbers. With no time, all are at 0."""
+        by_key, keys = defaultdict(list), self.columns.get(self.key or "", {})
+        times = _read_times(self.columns[self.time]) if self.time else {}
+        for number in times or range(self.count):
+            by_key[keys.get(number)].append((times.get(number, 0), number))
         return {key: sorted(events) for key, events in by_key.items()}
 
     def _drop_gaps_among_numbers(self) -> None:
@@ -199,55 +205,76 @@ class Sample:
                     values[number] = f"{dates[number]} {values[number]}"
 
     def _complete(self) -> list[str]:
-        return [path for path, values in self.columns.items() if len(values) >= 0.95 * self._count]
+        return [path for path, values in self.columns.items() if len(values) >= 0.95 * self.count]
 
     def _distinct(self, path: str) -> int:
         return len(set(self.columns[path].values()))
 
     def _is_time(self, path: str) -> bool:
-        values = list(self.columns[path].values())[:50]
+        values = dict(islice(self.columns[path].items(), 50))
         is_named = bare(path) in _TIME_NAMES or re.search(r"time|date|ts$|at$", bare(path))
-        is_text = all(isinstance(value, str) for value in values)  # a number may be an id
-        readable = sum(_read_time(value) is not None for value in values)
-        return bool(is_named or is_text) and readable >= 0.9 * len(values)
+        is_text = all(isinstance(value, str) for value in values.values())  # a number may be an id
+        return bool(is_named or is_text) and len(_read_times(values)) >= 0.9 * len(values)
+
+    def _is_epoch(self, path: str) -> bool:
+        """Whether numbers with a name that says nothing, such as `t`, could be recent times."""
+        values = dict(islice(self.columns[path].items(), 50))
+        recent = sum(time > _YEAR_2001 for time in _read_times(values).values())
+        return recent == len(values) and not _KEY_WORDS.search(bare(path))
+
+    def _is_row_id(self, path: str) -> bool:
+        """Whether it names a row of a database, of which each event is a change."""
+        is_flattened = any(name.startswith("__") for name in self.columns)  # by Debezium
+        return bare(path) == ("id" if is_flattened else "after.id")
 
     def _find_time(self) -> str | None:
         found = {path: self._distinct(path) for path in self._complete() if path in self._times}
 
-        def unlikeliness(path: str) -> tuple[bool, bool, int]:
+        def unlikeliness(path: str) -> tuple[bool, bool, int, int]:
             """An order's date of creation is the same on all of its events."""
             is_shared = 2 * found[path] < max(found.values())
             name = bare(path)
-            return name not in ("time", "timestamp"), is_shared, (*_TIME_NAMES, name).index(name)
+            rank = (*_TIME_NAMES, name).index(name)
+            return not _SURE_TIME.fullmatch(name), is_shared, rank, -len(self.columns[path])
 
         return min(found, key=unlikeliness, default=None)
 
     def _find_id(self) -> str | None:
         """Several events can share a request's id, and all but the first would be dropped."""
-        found = [path for path in self._complete() if bare(path) in _ID_NAMES]
-        best = max(found, key=self._distinct, default=None)
-        return best if best and self._distinct(best) >= 0.9 * self._count else None
+        for path in self._complete():
+            is_named = _ID_NAME.fullmatch(bare(path)) and path != self._row_id
+            if is_named and self._distinct(path) == self._moments(path) >= 0.9 * self.count:
+                return path
+        return None
+
+    def _moments(self, path: str) -> int:
+        """How many different pairs a field's values make with their events' times."""
+        times = self.columns.get(self.time or "", {})
+        return len({(value, times.get(number)) for number, value in self.columns[path].items()})
 
     def _find_keys(self) -> list[str]:
         """A key is on every event, and events share it, but it has more values than a status."""
 
-        def suitability(path: str) -> tuple[bool, int, bool, int]:
-            values, times = self.columns[path], self.columns.get(self.time or "", {})
-            is_shared = self._distinct(path) <= 0.8 * self._count
-            moments = {(value, times.get(number)) for number, value in values.items()}
-            one_at_a_time = len(moments) >= 0.99 * len(values)
-            naming = bool(_KEY_WORDS.search(path.lower())) + bool(_NAMES_A_THING.search(bare(path)))
-            return is_shared, naming, one_at_a_time, self._distinct(path)
+        def suitability(path: str) -> tuple[bool, bool, int, bool, int]:
+            one_at_a_time = self._moments(path) >= 0.99 * len(self.columns[path])
+            signs = _KEY_WORDS, _NAMES_A_THING, _NAMES_AN_ACTOR
+            naming = sum(bool(sign.search(bare(path))) for sign in signs)
+            is_row_id = path == self._row_id
+            return is_row_id, self._is_shared(path), naming, one_at_a_time, self._distinct(path)
 
         def can_be_key(path: str) -> bool:
             kinds = set(map(type, self.columns[path].values()))
             is_lone_label = self._distinct(path) == 1 and not _KEY_WORDS.search(path.lower())
-            if float in kinds or is_lone_label:
+            is_serial = LEARNING_POINTS < self._distinct(path) >= 0.99 * self.count
+            if float in kinds or is_lone_label or (is_serial and path != self._row_id):
                 return False
             return str in kinds or bool(_NUMBERED_KEY.search(bare(path))) or self._has_name(path)
 
         others = [path for path in self._complete() if path not in (self.id, *self._times)]
         return sorted(filter(can_be_key, others), key=suitability, reverse=True)
+
+    def _is_shared(self, path: str) -> bool:
+        return self._distinct(path) <= 0.8 * self.count
 
     def _has_name(self, path: str) -> bool:
         """Whether a number keeps company with one of many texts, as a ship's does with its name."""
@@ -298,12 +325,15 @@ def _head(sample: Sample, name: str) -> Iterator[str]:
         yield f"key = {_toml(sample.key)}  # each rule looks at one key's events at a time"
         if others := [path for path in sample.keys if path != sample.key][:3]:
             yield printable(f"# Other fields that could be the key: {', '.join(others)}")
+        if len(sample.columns[sample.key]) < sample.count:
+            yield "# Some records have no key, and are refused. To pass over them, give every rule"
+            yield f"# where = {{ {_toml(sample.key)} = {{ exists = true }} }}"
     else:
         yield "key = []  # no field seems to be a key, so all events are one series"
     if sample.time:
         yield f"time = {_toml(sample.time)}"
     else:
-        yield '# time = "time"  # none was found; on Kafka, the record\'s timestamp serves'
+        yield '# time = "time"  # none was found. `replay` needs one; a Kafka record has its own'
     mark = "" if sample.id else "# "
     yield f"{mark}id = {_toml(sample.id or 'id')}  # so that an event sent again is dropped"
 
@@ -316,16 +346,15 @@ def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
     def is_measure(values: list[Any]) -> bool:
         return not any(isinstance(value, str) for value in values) and len(set(values)) > 2
 
-    for path in list(filter(sample.seldom_changes, sample.others(is_state)))[:2]:
+    for path in islice(filter(sample.seldom_changes, sample.others(is_state)), 2):
         word, kind = "changed", 'type = "change"  # add from, to or within to narrow it'
         if sample.flickers(path):
             word, kind = "new", 'type = "new"  # a value that the key has never had'
         yield f"{_word(path, sample)}_{word}", [kind, f"field = {_toml(path)}", 'severity = "info"']
-    measures = [path for path in sample.others(is_measure) if not bare(path).endswith("id")]
-    measures = [p for p in measures if not (_COORDINATE.search(p) or _CALENDAR.fullmatch(bare(p)))]
-    measures = [p for p in measures if not sample.is_counter(p) and sample.can_be_learned(p)]
-    others = (path for path in measures[1:] if not sample.move_together(path, measures[0]))
-    for path in [*measures[:1], *islice(others, 1)]:
+    measures = [path for path in sample.others(is_measure) if not _NO_MEASURE.search(_spaced(path))]
+    learned = (path for path in measures if not sample.is_counter(path) and sample.can_learn(path))
+    first = list(islice(learned, 1))
+    for path in [*first, *islice((p for p in learned if not sample.move_together(p, *first)), 1)]:
         yield (
             f"{_word(path, sample)}_unusual",
             [
@@ -372,12 +401,26 @@ def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
             yield f"{prefix}{name}", value
 
 
-def _read_time(value: Any) -> float | None:
-    """A guess needs only rough times, so either order of day and month will do."""
+def _read_times(values: Mapping[int, Any]) -> dict[int, float]:
+    """Read day and month in the order that fits more values, or else keeps them closer together."""
+    readings, read = [], TimeReader().read
     for dates in _DATES:
-        with suppress(Refusal):
-            return TimeReader().read(dates.settled(str(value)))
-    return None
+        times = {}
+        for text in set(map(str, values.values())):
+            with suppress(Refusal):
+                times[text] = read(dates.settled(text))
+        readings.append(times)
+    best = min(readings, key=lambda each: (-len(each), _span(each.values())))
+    return {number: best[str(value)] for number, value in values.items() if str(value) in best}
+
+
+def _span(times: Collection[float]) -> float:
+    return max(times, default=0) - min(times, default=0)
+
+
+def _spaced(path: str) -> str:
+    """A name as words, so that `src_port` and `srcPort` are both "src port"."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", path).strip().lower()
 
 
 def _word(path: str, sample: Sample) -> str:

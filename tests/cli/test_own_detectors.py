@@ -347,10 +347,25 @@ def test_a_line_that_is_dated_after_the_end_of_an_ordered_file_is_refused(tmp_pa
     assert "beats.jsonl:21: time: expected a time that fits the lines around it" in result.stderr
 
 
+@pytest.mark.parametrize("following", range(1, 12))
+def test_a_line_that_is_misdated_near_the_end_of_a_file_opens_no_silence(tmp_path, following):
+    beats, at = [*BEATS], len(BEATS) - following - 1
+    beats[at] = beats[at][0], beats[at][1] + 7_200
+    result = replayed_beats(tmp_path, beats)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert f"beats.jsonl:{at + 1}: time: expected a time that fits" in result.stderr
+
+
+def test_the_last_days_of_a_daily_series_may_change_places(tmp_path):
+    days = [*range(40), 41, 40]
+    result = replayed_beats(tmp_path, [("a", 1_700_000_000 + 86_400 * day) for day in days])
+    assert "42 read, 0 refused" in result.stderr
+
+
 def test_a_true_silence_is_found_wherever_the_lines_order_says_nothing_against_it(tmp_path):
     beats = [*BEATS, ("a", BEATS[-1][1] + 7_200)]
     shuffled = [random.Random(seed).sample(beats, len(beats)) for seed in range(5)]
-    with_a_late_line = [*beats[:-3], beats[-1], *beats[-3:-1]]
+    with_a_late_line = [*beats[:5], *beats[6:], beats[5]]
     for lines in (beats, beats[::-1], sorted(beats), with_a_late_line, *shuffled):
         result = replayed_beats(tmp_path, lines)
         assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
@@ -458,3 +473,128 @@ def test_a_detector_with_no_key_reads_a_tables_numbers_as_any_other_does(folder)
     (folder / "d.csv").write_text("time;v\n2026-03-02;1,5\n2026-03-03;NA\n2026-03-04;2,5\n")
     result = crosswire("replay", "--rules", "d.toml", "--stream", "d", "d.csv")
     assert (result.exit_code, "v is 2.5, above 2." in result.stdout) == (0, True)
+
+
+def drafted_from_json(folder, records):
+    """Return the draft's detector, and what `replay` then prints for the same records."""
+    (folder / "sample.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert crosswire("rules", "new", "sample.jsonl", "-o", "draft.toml").exit_code == 0
+    assert crosswire("rules", "test", "draft.toml").exit_code == 0
+    result = crosswire("replay", "--rules", "draft.toml", "sample.jsonl")
+    assert "0 refused, 0 duplicate" in result.stderr
+    return tomllib.loads((folder / "draft.toml").read_text())["detectors"]["sample"], result.stdout
+
+
+@pytest.mark.parametrize("numbers", [range(200), range(200, 0, -1)])
+def test_new_drafts_no_rule_on_a_row_counter_in_a_table_with_no_time(folder, numbers):
+    detector = drafted_from(folder, "row,weight", (f"{n},{n % 7}.5" for n in numbers))
+    assert list(detector["rules"]) == ["weight_unusual", "silent"]
+
+
+def test_new_takes_no_code_or_total_that_was_reset_for_a_measure(folder):
+    rows = (
+        f"{1_772_452_800 + n},{n % 150},{8_000 + n % 9},{200 + n % 4},{n % 7}.5,{n % 5}.5"
+        for n in range(200)
+    )
+    detector = drafted_from(folder, "time,served,srcPort,http_status,amount_paid,bid", rows)
+    assert list(detector["rules"]) == ["amount_paid_unusual", "bid_unusual", "silent"]
+
+
+def test_new_finds_a_time_whose_name_says_nothing(folder):
+    ticks = ({"s": "ab"[n % 2], "E": 1_772_452_800_000 + n, "q": n % 7} for n in range(50))
+    detector, _ = drafted_from_json(folder, ticks)
+    assert (detector["time"], list(detector["rules"])) == ("E", ["q_unusual", "silent"])
+
+
+def test_new_reads_all_of_a_columns_dates_in_one_order(folder):
+    rows = (f"3/{day}/2026,pump" for day in range(1, 20))
+    assert drafted_from(folder, "date,device", rows)["rules"]["silent"]["after"] == "7d"
+
+
+def test_new_takes_an_order_for_the_event_and_not_its_lines(folder):
+    orders = (
+        {"customer": f"c{n % 3}", "placed_at": f"2026-03-02 09:{n}", "lines": [{"sku": "a"}]}
+        for n in range(10, 40)
+    )
+    detector, _ = drafted_from_json(folder, orders)
+    assert (detector["key"], detector["time"]) == ("customer", "placed_at")
+
+
+@pytest.mark.parametrize("is_flattened", [False, True])
+def test_new_takes_a_changed_rows_id_for_the_key_so_that_no_update_is_a_repeat(
+    folder, is_flattened
+):
+    def change(n, plan):
+        row = {"id": n % 200, "plan": plan, "created_at": 1_700_000_000 + n % 200}
+        at = 1_772_452_800_000 + n // 100
+        if is_flattened:
+            return row | {"__op": "r", "__ts_ms": at}
+        return {"before": None, "after": row, "op": "r", "ts_ms": at}
+
+    changes = [*(change(n, "free") for n in range(200)), change(207, "paid")]
+    detector, printed = drafted_from_json(folder, changes)
+    assert detector["time"].endswith("ts_ms")
+    assert re.findall(r"sample/(\d+) .* went from free to paid", printed) == ["7"]
+
+
+def test_new_takes_no_id_that_different_events_share(folder):
+    rows = (f"{1_772_452_800 + n},{n or 1}" for n in range(50))
+    assert "id" not in drafted_from(folder, "time,id", rows)
+
+
+def test_new_takes_the_time_and_id_of_a_cloud_event(folder):
+    events = (
+        {"specversion": "1.0", "id": f"e{n}", "time": 1_772_452_800 + n, "data": {"host": "a"}}
+        for n in range(9)
+    )
+    detector, _ = drafted_from_json(folder, events)
+    assert (detector["key"], detector["time"], detector["id"]) == ("host", "time", "id")
+
+
+def test_new_takes_no_serial_number_for_the_key(folder):
+    rows = (f"{1_772_452_800 + n},{n},{n % 7}" for n in range(200))
+    assert drafted_from(folder, "time,build_id,seconds_taken", rows)["key"] == []
+
+
+def test_new_prefers_a_vehicle_to_its_trips_and_drafts_no_silence_for_trips(folder):
+    rows = [f"{1_772_452_800 + 60 * n},{n // 30},{n // 30 % 2}" for n in range(900)]
+    assert drafted_from(folder, "time,trip_id,vehicle_id", rows)["key"] == "vehicle_id"
+    by_trip = crosswire("rules", "new", "sample.csv", "--key", "trip_id").stdout
+    assert list(tomllib.loads(by_trip)["detectors"]["sample"]["rules"]) == ["busy"]
+
+
+def test_a_drafts_advice_passes_over_the_records_that_have_no_key(folder):
+    records = [{"time": 1_772_452_800 + n} | ({"host": "a"} if n else {}) for n in range(50)]
+    (folder / "log.jsonl").write_text("\n".join(map(json.dumps, records)))
+    draft = crosswire("rules", "new", "log.jsonl").stdout
+    (folder / "d.toml").write_text(draft)
+    assert "log.jsonl:1: host: " in crosswire("replay", "--rules", "d.toml", "log.jsonl").stderr
+    [advice] = re.findall("# (where = .*)", draft)
+    (folder / "d.toml").write_text(draft.replace("after = ", f"{advice}\nafter = "))
+    result = crosswire("replay", "--rules", "d.toml", "log.jsonl")
+    assert (result.exit_code, "1 ignored" in result.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time,user,text,likes\n2026-03-02,ann,Hello,9",
+        '{"time": "2026-03-02", "user": "ann", "text": "Hello", "likes": 9}',
+    ],
+)
+def test_a_field_that_the_rules_name_takes_a_users_record_from_finance(folder, content):
+    rule = 'rules.r = { type = "threshold", field = "likes", above = 2 }'
+    (folder / "d.toml").write_text(f'[detectors.d]\nkey = "user"\n{rule}')
+    (folder / "posts").write_text(content)
+    assert [alert["key"] for alert in replayed("--rules", "d.toml", "posts")] == ["ann"]
+    (folder / "posts").write_text(content.replace("likes", "id"))
+    assert "--stream" in crosswire("replay", "--rules", "d.toml", "posts").stderr
+
+
+def test_a_reason_writes_a_small_price_in_full(folder):
+    (folder / "d.toml").write_text(
+        '[detectors.d]\nkey = []\nrules.r = { type = "change", field = "price" }'
+    )
+    (folder / "d.csv").write_text("time,price\n2026-03-02,0.00001305\n2026-03-03,0.000014")
+    [alert] = replayed("--rules", "d.toml", "d.csv")
+    assert alert["reason"] == "price went from 0.00001305 to 0.000014."
