@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import repeat
+from heapq import nlargest
+from itertools import dropwhile, repeat
 
 from crosswire.agents import KeyedState
 from crosswire.agents.narrative.state import HEADLINES, Headline
@@ -10,11 +11,14 @@ from crosswire.agents.narrative.stories.ranking import DayIndex
 from crosswire.agents.narrative.stories.words import Vocabulary
 
 MOST_IN_A_DAY = 20_000
+BUSY = 1.5
+"""A day with more than this many times the usual headlines shows that the feeds have grown."""
 _PER_ROW = 8
 _ROWS_SAMPLED = 256
 _WEEK = 7
 _LEFT_OUT = 2
 """So many days before are left out, since a story often starts in them."""
+_LEAST_SHARE = 0.25
 
 
 class Archive:
@@ -69,6 +73,11 @@ class _Sample:
     read: int = 0
     """How many of them have been read, with their copies."""
 
+    @property
+    def size(self) -> int:
+        """How many headlines the whole day had."""
+        return self.stride * len(self.index.headlines)
+
 
 class Baseline:
     """Word counts over the days before one day. It is moved on by adding and removing days.
@@ -87,12 +96,10 @@ class Baseline:
         self._totals: dict[bytes, int] = {}
         """Over the counted days, for the few words that have been asked for."""
         self._counted = 0
+        self.days = self.size = 0
+        """How many days it has, and how many headlines since the feeds last grew."""
         self.day_size = 0.0
-        """The mean number of headlines on the days that had any."""
-
-    @property
-    def days(self) -> int:
-        return len(self._days)
+        """How many headlines an ordinary day has."""
 
     def usual(self, word: bytes, headlines_today: int) -> float:
         """The word's usual share of an ordinary day's headlines, or of today's if they are more."""
@@ -138,15 +145,28 @@ class Baseline:
             self._days[day] = _Sample(1, index, len(index.headlines))
 
     def _measure(self) -> None:
-        samples = [sample for day, sample in self._days.items() if day < self._day - _LEFT_OUT]
-        if len(samples) < _WEEK:
-            samples = list(self._days.values())
+        sizes = _since_feeds_grew({day: self._days[day].size for day in sorted(self._days)})
+        self.days, self.size = len(self._days), sum(sizes.values())
+        latest = [size for day, size in sizes.items() if day >= self._day - _LEFT_OUT]
+        busiest, counted = max(latest, default=0), list(sizes)
+        if self.size - sum(latest) >= _WEEK * busiest:
+            del counted[len(sizes) - len(latest) :]
+        indexes = [self._days[day].index for day in counted]
         self._totals.clear()
         self.indexes[:] = [self._days[day].index for day in sorted(self._days, reverse=True)]
-        self._having = [sample.index.having for sample in samples]
-        self._counted = sum([len(sample.index.headlines) for sample in samples])
-        whole = sum([sample.stride * len(sample.index.headlines) for sample in samples])
-        self.day_size = whole / len(samples) if samples else 0.0
+        self._having = [index.having for index in indexes]
+        self._counted = sum([len(index.headlines) for index in indexes])
+        mean = sum(map(sizes.__getitem__, counted)) / (len(counted) or 1)
+        self.day_size = max(mean, busiest / BUSY)
+
+
+def _since_feeds_grew(sizes: dict[int, int]) -> dict[int, int]:
+    """Drop the first days if they are far smaller, as the few old items of a new feed make them.
+
+    The measure is the second largest day, since a single one may be a flood.
+    """
+    least = _LEAST_SHARE * min(nlargest(2, sizes.values()), default=0)
+    return dict(dropwhile(lambda each: each[1] < least, sizes.items()))
 
 
 def _stride(rows: int) -> int:

@@ -12,7 +12,7 @@ from crosswire.agents import Context, KeyedState
 from crosswire.agents.narrative.config import NarrativeRules
 from crosswire.agents.narrative.days import day_name
 from crosswire.agents.narrative.state import BREAKING, Breaking, Headline, NewHeadline
-from crosswire.agents.narrative.stories.archive import MOST_IN_A_DAY, Archive, Baseline
+from crosswire.agents.narrative.stories.archive import BUSY, MOST_IN_A_DAY, Archive, Baseline
 from crosswire.agents.narrative.stories.ranking import (
     SAME_STORY,
     DayIndex,
@@ -69,9 +69,11 @@ class StoryTracker:
         before, least, why = len(headlines), self._fewest, ctx.why
         for event in events:
             rising = today.add(event.headline, least) if len(headlines) < MOST_IN_A_DAY else None
+            if (rising or why) and len(headlines) > BUSY * self._baseline.day_size:
+                self._find_levels()
             if why:
                 why(f"breaking_story: {self._standing(None if rising is None else headlines[-1])}")
-            if rising and not event.is_backfill:
+            if rising and not event.is_backfill and self._can_compare():
                 ctx.event = event
                 self._check(rising, ctx)
         if len(headlines) > before:
@@ -109,20 +111,28 @@ class StoryTracker:
     def _find_levels(self) -> None:
         """The score for each severity. More headlines a day give chance more room, so it rises."""
         rules = self._rules
-        scale = sqrt(max(1.0, self._baseline.day_size / rules.small_day))
+        size = max(self._baseline.day_size, len(self._today.headlines) / BUSY)
+        scale = sqrt(max(1.0, size / rules.small_day))
         scores = rules.info_from, rules.warning_from, rules.critical_from
         self._levels = [scale * each for each in scores]
         self._alone_from = scale * rules.alone_from
         self._fewest = max(rules.least_headlines, needed_for(self._levels[0], 0))
-        if self._baseline.days < self._day_rules.least_baseline:
+        if not self._can_compare():
             self._fewest = maxsize
+
+    def _can_compare(self) -> bool:
+        """Against fewer headlines than today's, every word would seem new."""
+        baseline, count = self._baseline, len(self._today.headlines)
+        has_days = baseline.days >= self._day_rules.least_baseline
+        return has_days and count <= max(baseline.size, self._rules.small_day)
 
     def _standing(self, headline: Headline | None) -> str:
         """For `explain`: how near a headline's strongest word is to each severity."""
         if headline is None:
             return "the day has these words already, or is full"
-        if self._baseline.days < (least := self._day_rules.least_baseline):
-            return f"it takes {least} earlier days to compare with"
+        if not self._can_compare():
+            least = self._day_rules.least_baseline
+            return f"it takes {least} earlier days to compare with, and more headlines than today's"
         words = self._vocabulary.words(headline.title)
         terms = strongest(words, self._today, self._usual, self._rules, 1)
         if not terms:
@@ -176,7 +186,8 @@ class StoryTracker:
             name, level = story.name(), _level_of(lead.score, self._levels)
             if level and story.is_routine:
                 level = 0
-            known = _highest(each for each in running if each is known or each.name == name)
+            alike = [each for each in running if each is known or each.name == name]
+            known = _highest([each for each in alike if each.raised_on == self.latest] or alike)
             if known is None:
                 running.append(known := Breaking(name, [lead.word], -1, self.latest))
             if self._is_news(known, term, level):

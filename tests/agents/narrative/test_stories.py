@@ -365,6 +365,45 @@ def test_nothing_breaks_before_there_are_days_to_compare_with():
     assert listed(engine, 2)[0]["story"] == "Zephyr"
 
 
+def on_regular_names(day, size):
+    """A day of a large feed, on which each of forty names is in a fortieth of the headlines."""
+    draw = random.Random(day)
+    return [
+        article(day, title=f"Why Name{draw.randrange(40)} d{day}a{n} d{day}b{n}", topic="other")
+        for n in range(size)
+    ]
+
+
+def warned_of(alerts, since):
+    return {
+        a["detail"]["story"] for a in alerts if a["severity"] != "info" and a["time"] > on(since)
+    }
+
+
+def test_the_few_old_items_that_a_large_feed_comes_with_are_no_measure_of_it():
+    sent = ordinary(*range(10), size=3)
+    for day in range(10, 16):
+        sent += on_regular_names(day, 600)
+    alerts = breaking(sent + about("Zephyr", 15, 20))
+    assert "critical" not in {each["severity"] for each in alerts}
+    assert len(alerts) < 20
+    assert warned_of(alerts, since=11) == {"Zephyr"}
+
+
+def test_the_regular_names_of_an_added_feed_are_usual_after_two_days():
+    sent = ordinary(*range(28), size=60)
+    for day in range(28, 32):
+        sent += ordinary(day, size=60) + on_regular_names(day, 400)
+    alerts = breaking(sent + about("Zephyr", 31, 20))
+    assert "critical" not in {each["severity"] for each in alerts}
+    assert warned_of(alerts, since=30) == {"Zephyr"}
+
+
+def test_one_flood_of_headlines_does_not_make_strays_of_the_days_before_it():
+    sent = ordinary(*range(8)) + ordinary(8, size=600) + ordinary(9) + about("Zephyr", 9, 12)
+    assert breaking(sent)[-1]["detail"]["story"] == "Zephyr"
+
+
 def test_stories_can_be_turned_off():
     engine = new_engine({"narrative": {"stories": {"enabled": False}}})
     assert breaking(ordinary(*range(5)) + about("Zephyr", 4, 9), engine) == []
