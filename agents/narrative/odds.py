@@ -118,22 +118,25 @@ class Odds:
         self._first = first
         self._connectives = connectives
 
-    def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
-        """The words that are at odds, as a reason gives them, or None."""
-        connectives = self._connectives
-        may_oppose = connectives.may_oppose(scan)
-        if not (
-            may_oppose
+    def may_hold(self, scan: Scan) -> bool:
+        """A quick look at which words are there. Without this, nothing is at odds."""
+        return (
+            self._connectives.may_oppose(scan)
             or _may_meet(self._bad, self._rise, scan)
             or _may_meet(self._good, self._fall, scan)
-        ):
+        )
+
+    def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
+        """The words that are at odds, as a reason gives them, or None."""
+        if not self.may_hold(scan):
             return None
+        connectives = self._connectives
         good = self._news(self._good, scan, denied)
         bad = self._news(self._bad, scan, denied)
 
         # 1. The writer says that the move came in spite of the news.
         outweighing = None
-        if may_oppose:
+        if connectives.may_oppose(scan):
             named = [span for each in self._first for span in self._news(each, scan, denied)]
             if word := connectives.conceding(scan, [*named, *good, *bad]):
                 return f"it says '{scan.words(word)}'"

@@ -26,6 +26,8 @@ class Pattern(NamedTuple):
         self, scan: Scan, clues: int, denied: dict[int, Span], why: Why
     ) -> dict[str, str] | None:
         """The two concepts that were mentioned, each with its words."""
+        if self.is_fallback and self.odds and not self.odds.may_hold(scan):
+            return None
         matched = {}
         obstacles: list[str] = []
         note = obstacles.append if why else None
