@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from crosswire.agents.narrative.config import ConceptRules, NegationRules
-from crosswire.agents.narrative.grammar import Part, Phrases, Term
+from crosswire.agents.narrative.grammar import Phrases
 from crosswire.agents.narrative.search import Finder, Scan, Scanner, Screen, Span
 
 Why = Callable[[str], None] | None
@@ -55,7 +55,7 @@ class Concept:
         setting, grammar = f"narrative.concepts.{name}", scanner.grammar
         self.name = name
         self._terms = scanner.finder(rules.terms, f"{setting}.terms")
-        self.clues = screen.add(_ends(self._terms.terms))
+        self.clues = screen.add(self._terms.terms)
         self.flags = self._terms.clues
         """A scan that has none of these does not mention it."""
         self._exclusions = scanner.finder(rules.exclusions, f"{setting}.exclusions")
@@ -105,22 +105,6 @@ class Concept:
         if finder not in contexts:
             contexts[finder] = finder.spans(scan)
         return min(contexts[finder], default=None)
-
-
-def _ends(terms: list[Term]) -> list[Term]:
-    """Fewer terms that the screen treats alike, since each one slows every article.
-
-    The screen sees only a term's first and last parts, so terms that share one can be joined.
-    """
-    lasts: dict[Phrases, Phrases] = {}
-    for first, *others in terms:
-        if others:
-            lasts[first.phrases] = lasts.get(first.phrases, ()) + others[-1].phrases
-    firsts: dict[Phrases, Phrases] = {}
-    for start, end in lasts.items():
-        firsts[end] = firsts.get(end, ()) + start
-    joined = [(Part(start, False), Part(end, True)) for end, start in firsts.items()]
-    return [*(term for term in terms if len(term) == 1), *joined]
 
 
 def _outermost(spans: list[Span]) -> list[Span]:

@@ -60,7 +60,9 @@ class Grammar:
         }
 
     def terms(self, written: Iterable[str], setting: str) -> list[Term]:
-        return [self._term(term, setting) for term in written]
+        """Terms that differ only at one end come as one, since each slows every search."""
+        terms = [self._term(term, setting) for term in written]
+        return _merged(_merged(terms, at_start=False), at_start=True)
 
     def phrases(self, written: Iterable[str], setting: str) -> Phrases:
         """For a setting that takes words, phrases and lists, but nothing built of several."""
@@ -147,6 +149,19 @@ class Grammar:
             plural = _plural(word)
             return (word,) if plural == word else (word, plural)
         return (word, _plural(word), *_participles(word))
+
+
+def _merged(terms: list[Term], at_start: bool) -> list[Term]:
+    """One term for each group that is alike but for the phrases of its first part, or its last."""
+    groups: dict[tuple[Term, bool, Term], list[str]] = {}
+    for term in terms:
+        place = 0 if at_start else len(term) - 1
+        phrases, loose = term[place]
+        groups.setdefault((term[:place], loose, term[place + 1 :]), []).extend(phrases)
+    return [
+        (*before, Part(tuple(phrases), loose), *after)
+        for (before, loose, after), phrases in groups.items()
+    ]
 
 
 def _plain(phrase: str) -> str:
