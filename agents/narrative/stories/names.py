@@ -10,7 +10,7 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 
 _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
-_is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
+is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
 """Whether a title is not in Title Case."""
 _is_amount = re.compile(r"%|[-.,]\d| (?:percent|pct|[mb]illion|[mb]ln)").match
 _LINKS = {"of", "the", "&", "and", "de"}
@@ -43,9 +43,7 @@ def is_first(word: bytes, title: str) -> bool:
 
 def shows_name(word: bytes, title: str) -> bool:
     """Whether a title gives the word a capital that neither its place nor Title Case explains."""
-    return not (
-        is_first(word, title) or in_lower_case(word, [title]) or _is_sentence(title) is None
-    )
+    return not (is_first(word, title) or in_lower_case(word, [title]) or is_sentence(title) is None)
 
 
 def name_around(
@@ -132,7 +130,7 @@ def _can_join(parts: list[str], at: int, proper: bool, vocabulary: Vocabulary) -
 
 
 def _has_own_capital(parts: list[str], at: int) -> bool:
-    return at > 1 and parts[at].istitle() and _is_sentence("".join(parts)) is not None
+    return at > 1 and parts[at].istitle() and is_sentence("".join(parts)) is not None
 
 
 def _ends_in_s(places: list[Place]) -> bool:

@@ -18,6 +18,7 @@ from crosswire.agents.narrative.stories.names import (
     in_lower_case,
     is_first,
     is_name,
+    is_sentence,
     name_around,
     shows_name,
 )
@@ -215,6 +216,14 @@ class Story:
     def name(self) -> str:
         return self._phrase(self._namesake)
 
+    def is_chance(self) -> bool:
+        """Whether it is two headlines that share just one word, and it is not plainly a name."""
+        if len(self.numbers) > 2 or self.companions:
+            return False
+        return not (
+            self.lead.is_name and any(map(is_sentence, self._day.titles(self.lead.numbers)))
+        )
+
     def has_name(self) -> bool:
         return self._can_name(self._namesake)
 
@@ -358,7 +367,7 @@ def rank(
             stories.append(Story(term, day))
     if len(stories) > 1:
         stories.sort(key=Story.weight, reverse=True)
-    return islice(filter(Story.has_name, stories), most)
+    return islice((each for each in stories if not each.is_chance() and each.has_name()), most)
 
 
 def shown(headlines: Iterable[Headline]) -> list[HeadlineDetail]:

@@ -420,6 +420,22 @@ def test_the_list_ranks_stories_and_joins_the_names_of_one():
     assert (second["rank"], second["story"], second["count"]) == (2, "Borealis", 4)
 
 
+@pytest.mark.parametrize(
+    ("titles", "names"),
+    [
+        (["Probe nears its landing", "Fish landing quotas agreed"], []),
+        (["A Tricky Harvest for Growers", "Pensions Get Tricky for Savers"], []),
+        (["Why the harbour hasn't reopened", "The rent hasn't moved"], []),
+        (["Zephyr recalls its scooters", "Regulator fines Zephyr"], ["Zephyr"]),
+        (["Zephyr Tours Halts Flights", "Lenders Weigh Zephyr Tours Rescue"], ["Zephyr Tours"]),
+    ],
+)
+def test_two_headlines_are_listed_only_with_a_name_or_a_second_word_in_common(titles, names):
+    engine = new_engine()
+    run([article(0, title=title) for title in titles], engine)
+    assert [each["story"] for each in listed(engine, 0)] == names
+
+
 def test_a_short_list_is_the_start_of_a_longer_one():
     engine, sent = new_engine(), ordinary(*range(8)) + about("Zephyr", 7, 9)
     for n in range(20):
