@@ -49,7 +49,8 @@ class TimeReader:
                     moment = _from_iso(value)
                 except ValueError:
                     moment = None
-                if moment and moment.tzinfo:
+                # fromisoformat takes the 15 of "2026-03-02 09-15" for a zone.
+                if moment and moment.tzinfo and (len(value) != 16 or value[13] != "-"):
                     seconds = moment.timestamp()
                 elif moment and _TO_THE_SECOND.fullmatch(value):
                     seconds = datetime.combine(moment, moment.time(), self.zone).timestamp()
