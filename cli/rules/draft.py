@@ -92,11 +92,12 @@ class Sample:
         self.count = len(records)
         self._drop_gaps_among_numbers()
         self._join_clocks_with_dates()
+        self._distinct = {path: len(set(values.values())) for path, values in self.columns.items()}
         self._times = [*filter(self._is_time, self.columns)]
         if not self._find_time():
             self._times += filter(self._is_epoch, self.columns)
         self.time = self._find_time()
-        self._row_id = next(filter(self._is_row_id, self.columns), None)
+        self._row_id = self._find_row_id()
         self.id = self._find_id()
         if key and key not in self.columns:
             raise RulesError(unknown_name("--key", key, self.columns, "field"))
@@ -207,9 +208,6 @@ class Sample:
     def _complete(self) -> list[str]:
         return [path for path, values in self.columns.items() if len(values) >= 0.95 * self.count]
 
-    def _distinct(self, path: str) -> int:
-        return len(set(self.columns[path].values()))
-
     def _is_time(self, path: str) -> bool:
         values = dict(islice(self.columns[path].items(), 50))
         is_named = bare(path) in _TIME_NAMES or re.search(r"time|date|ts$|at$", bare(path))
@@ -222,13 +220,14 @@ class Sample:
         recent = sum(time > _YEAR_2001 for time in _read_times(values).values())
         return recent == len(values) and not _KEY_WORDS.search(bare(path))
 
-    def _is_row_id(self, path: str) -> bool:
-        """Whether it names a row of a database, of which each event is a change."""
-        is_flattened = any(name.startswith("__") for name in self.columns)  # by Debezium
-        return bare(path) == ("id" if is_flattened else "after.id")
+    def _find_row_id(self) -> str | None:
+        """If the events are Debezium's changes, find the column that names the row."""
+        is_flattened = self.columns.keys() & {"__op", "__deleted", "__ts_ms", "__source_ts_ms"}
+        row = (path for path in self._complete() if is_flattened or path.startswith("after."))
+        return next((path for path in row if bare(path).endswith("id")), None)
 
     def _find_time(self) -> str | None:
-        found = {path: self._distinct(path) for path in self._complete() if path in self._times}
+        found = {path: self._distinct[path] for path in self._complete() if path in self._times}
 
         def unlikeliness(path: str) -> tuple[bool, bool, int, int]:
             """An order's date of creation is the same on all of its events."""
@@ -243,7 +242,7 @@ class Sample:
         """Several events can share a request's id, and all but the first would be dropped."""
         for path in self._complete():
             is_named = _ID_NAME.fullmatch(bare(path)) and path != self._row_id
-            if is_named and self._distinct(path) == self._moments(path) >= 0.9 * self.count:
+            if is_named and self._distinct[path] == self._moments(path) >= 0.9 * self.count:
                 return path
         return None
 
@@ -259,22 +258,20 @@ class Sample:
             one_at_a_time = self._moments(path) >= 0.99 * len(self.columns[path])
             signs = _KEY_WORDS, _NAMES_A_THING, _NAMES_AN_ACTOR
             naming = sum(bool(sign.search(bare(path))) for sign in signs)
-            is_row_id = path == self._row_id
-            return is_row_id, self._is_shared(path), naming, one_at_a_time, self._distinct(path)
+            is_shared = self._distinct[path] <= 0.8 * self.count
+            return path == self._row_id, is_shared, naming, one_at_a_time, self._distinct[path]
 
         def can_be_key(path: str) -> bool:
-            kinds = set(map(type, self.columns[path].values()))
-            is_lone_label = self._distinct(path) == 1 and not _KEY_WORDS.search(path.lower())
-            is_serial = LEARNING_POINTS < self._distinct(path) >= 0.99 * self.count
-            if float in kinds or is_lone_label or (is_serial and path != self._row_id):
+            kinds = set(map(type, values := list(self.columns[path].values())))
+            is_patchy = values.count("NA") + values.count("NULL") > 0.05 * self.count
+            is_lone_label = self._distinct[path] == 1 and not _KEY_WORDS.search(path.lower())
+            is_serial = LEARNING_POINTS < self._distinct[path] >= 0.99 * self.count
+            if float in kinds or is_patchy or is_lone_label or (is_serial and path != self._row_id):
                 return False
             return str in kinds or bool(_NUMBERED_KEY.search(bare(path))) or self._has_name(path)
 
         others = [path for path in self._complete() if path not in (self.id, *self._times)]
         return sorted(filter(can_be_key, others), key=suitability, reverse=True)
-
-    def _is_shared(self, path: str) -> bool:
-        return self._distinct(path) <= 0.8 * self.count
 
     def _has_name(self, path: str) -> bool:
         """Whether a number keeps company with one of many texts, as a ship's does with its name."""
@@ -291,7 +288,7 @@ class Sample:
             values
             for path, values in self.columns.items()
             if path not in self._times
-            and _FEW_VALUES < self._distinct(path) < len(values) / 2
+            and _FEW_VALUES < self._distinct[path] < len(values) / 2
             and str in map(type, values.values())
         ]
 

@@ -520,12 +520,13 @@ def test_new_takes_an_order_for_the_event_and_not_its_lines(folder):
     assert (detector["key"], detector["time"]) == ("customer", "placed_at")
 
 
+@pytest.mark.parametrize("id", ["id", "licence_id"])
 @pytest.mark.parametrize("is_flattened", [False, True])
 def test_new_takes_a_changed_rows_id_for_the_key_so_that_no_update_is_a_repeat(
-    folder, is_flattened
+    folder, is_flattened, id
 ):
     def change(n, plan):
-        row = {"id": n % 200, "plan": plan, "created_at": 1_700_000_000 + n % 200}
+        row = {id: n % 200, "plan": plan, "created_at": 1_700_000_000 + n % 200}
         at = 1_772_452_800_000 + n // 100
         if is_flattened:
             return row | {"__op": "r", "__ts_ms": at}
@@ -598,3 +599,8 @@ def test_a_reason_writes_a_small_price_in_full(folder):
     (folder / "d.csv").write_text("time,price\n2026-03-02,0.00001305\n2026-03-03,0.000014")
     [alert] = replayed("--rules", "d.toml", "d.csv")
     assert alert["reason"] == "price went from 0.00001305 to 0.000014."
+
+
+def test_new_takes_no_column_that_is_mostly_gaps_for_the_key(folder):
+    rows = (f"{1_772_452_800 + n},{'NA' if n % 4 else f'p{n}'},g{n // 20}" for n in range(80))
+    assert drafted_from(folder, "time,scorer_id,game", rows)["key"] == "game"
