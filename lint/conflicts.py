@@ -90,6 +90,7 @@ def _between(one: Order, other: Order) -> Apart:
     """A rule under a narrow title can contradict a general rule, but seldom another such."""
     a, b = one.rule.places[0], other.rule.places[0]
     return Apart(
+        by_sections=(a.file, a.titles) != (b.file, b.titles),
         by_parallel_titles=_are_contrasted(one.rule, other.rule),
         by_narrow_titles=a.titles != b.titles and _is_narrow(one) and _is_narrow(other),
         by_files=a.file != b.file and _has_a_topic(a) and _has_a_topic(b),

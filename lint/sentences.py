@@ -16,10 +16,10 @@ _BREAK = re.compile(
 _DASH_GOES_ON = re.compile(r" ?(?:—| --?|–) ?(?=not |(?i:except|unless) )")
 _VERB = re.compile(r" (?:is|are) ")
 _SECTION_NUMBER = re.compile(r"^\d+(?:\.\d+)*\.? (?=[A-Z])")
-_TOPIC = re.compile(r"`[^`]+`|[\w./-]+\.\w{2,5}(?=:| is )")
+_TOPIC = re.compile(r"`[^`]+`|^[\w./-]+\.\w{2,5}(?=:| is )")
 _ON_IT = re.compile(
-    r"""\b(?:never|always|do\ not|don't)\ (?:manually\ )?[\w-]+
-    (?P<object> \ (?:it|them|this\ file|these\ files)\b
+    r"""\b(?:never|always|avoid|do\ not|don't)\ (?:manually\ )?[\w-]+
+    (?P<object> \ (?:it|them|th(?:is|ese)\ (?:file|command)s?)\b
     | (?=(?:\ by\ hand|\ manually|\ directly)?(?:[.;]|$)) )  # "never edit by hand" has none""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -42,7 +42,8 @@ def sentences(text: str, headings: Headings) -> Iterator[str]:
             label = f"{piece}: "
         elif sentence := headings.without_label(label + piece):
             yield _with_topic(_DASH_GOES_ON.sub(", ", sentence), topic[0] if topic else "")
-            label = ""
+            names, label = [*_TOPIC.finditer(sentence)], ""
+            topic = topic or (names[0] if len(names) == 1 else None)
         start = end.end() if end else start
 
 

@@ -79,7 +79,9 @@ class Language:
         wishes = [side(wish, around) for wish in parsed.wishes]
         cases = senses(chain(*[case for each in parsed.clauses for case in each.context_words]))
         length = len(cases.union(*[each.terms for each in parsed.clauses]))
-        return Sentence(parsed, found, senses(words), length, bans, wishes, position)
+        return Sentence(
+            parsed, found, senses(words), length, cases & languages, bans, wishes, position
+        )
 
     def judge(self, sentences: Iterable[Sentence], error_points: int, warning_points: int) -> Judge:
         """For the pairs among these sentences, which are all that a project has."""

@@ -166,7 +166,11 @@ def _trimmed(core: Words, subject: Subject) -> Words:
         core = core[:-1]  # "bracket notation `[]`"
     while len(core) > 1:
         last = core[-1].traits
-        if "packaging" in last or ("category" in last and _needs_no_category(core[-2])):
+        if (
+            "packaging" in last
+            or "verdict" in last
+            or ("category" in last and _needs_no_category(core[-2]))
+        ):
             core = core[:-1]
         elif _adds_nothing(core[0], core[1], subject):
             core = core[1:]

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from crosswire.agents.constraints.language.assignments import Assignment
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.opposites import contradiction, touches
@@ -13,12 +14,7 @@ from crosswire.agents.constraints.language.relations import (
     Why,
     nested,
 )
-from crosswire.agents.constraints.language.rivalry import (
-    rival_amounts,
-    rival_homes,
-    rival_options,
-    unlisted_tools,
-)
+from crosswire.agents.constraints.language.rivalry import rival_amounts, rival_options, rival_values
 from crosswire.agents.constraints.language.scopes import Fit, fit
 
 _GRAVITY = {"direct": 3, "rival": 2, "conditional": 1, "potential": 0}
@@ -80,23 +76,32 @@ def rival_choices(existing: Parsed, new: Parsed, jobs: Jobs) -> list[tuple[Choic
 
 def _rivals(existing: Parsed, new: Parsed, jobs: Jobs, thresholds: Thresholds) -> list[Finding]:
     findings = [rival_options(*pair, thresholds) for pair in rival_choices(existing, new, jobs)]
-    listed = bool(findings)  # the tables have spoken, so there is nothing to guess
+    if not findings:  # otherwise the tables have spoken
+        findings += [rival_values(*pair, jobs) for pair in rival_assignments(existing, new)]
     for before in existing.amounts:
         findings += [
             rival_amounts(before, each) for each in new.amounts if each.quantity == before.quantity
         ]
-    if existing.homes and _options(existing).isdisjoint(_options(new)):
-        for thing, old in existing.homes:
-            findings += [rival_homes(old, home) for placed, home in new.homes if placed == thing]
-    for old in () if listed else existing.tools:
-        for tool in new.tools:
-            if old.contexts == tool.contexts and not agree(existing, old, new, tool):
-                findings.append(unlisted_tools(old, tool, jobs))
     return findings
 
 
-def _options(rule: Parsed) -> set[str]:
-    return {choice.option.term for choice in rule.choices}
+def rival_assignments(existing: Parsed, new: Parsed) -> list[tuple[Assignment, Assignment]]:
+    if existing.label and new.label and existing.label != new.label:
+        return []
+    return [
+        (first, second)
+        for first in existing.assignments
+        for second in new.assignments
+        if first.sort == second.sort
+        and first.has_job_of(second)
+        and not (_names(existing, second) or _names(new, first))
+    ]
+
+
+def _names(rule: Parsed, other: Assignment) -> bool:
+    """Whether a rule asks for the other's value too."""
+    term = other.value[-1].term
+    return term not in other.job and any(term in wish.reach for wish in rule.wishes)
 
 
 def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:

@@ -10,8 +10,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from crosswire.agents.constraints.language.assignments import Assignment
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.compare import agree, gravest, rival_choices
+from crosswire.agents.constraints.language.compare import (
+    agree,
+    gravest,
+    rival_assignments,
+    rival_choices,
+)
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import ANY_PATCH, Amount
 from crosswire.agents.constraints.language.mentions import Mentions
@@ -19,12 +25,7 @@ from crosswire.agents.constraints.language.moods import Mood
 from crosswire.agents.constraints.language.opposites import opposition
 from crosswire.agents.constraints.language.parsed import Parsed
 from crosswire.agents.constraints.language.relations import Finding, Relation, Thresholds, overlap
-from crosswire.agents.constraints.language.rivalry import (
-    rival_amounts,
-    rival_homes,
-    rival_options,
-    unlisted_tools,
-)
+from crosswire.agents.constraints.language.rivalry import rival_amounts, rival_options, rival_values
 from crosswire.agents.constraints.language.scopes import Fit, fit
 from crosswire.agents.constraints.language.signs import (
     Points,
@@ -65,10 +66,15 @@ class Position(NamedTuple):
 class Apart(NamedTuple):
     """What sets two sentences apart."""
 
+    by_sections: bool = False
     by_parallel_titles: bool = False
     by_narrow_titles: bool = False
     by_files: bool = False
     """They are in two files that are each on one topic."""
+
+    @property
+    def is_far(self) -> bool:
+        return self.by_parallel_titles or self.by_narrow_titles or self.by_files
 
 
 class Sentence(NamedTuple):
@@ -77,6 +83,8 @@ class Sentence(NamedTuple):
     terms: Terms
     length: int
     """How many different terms its clauses have."""
+    languages: Terms
+    """The programming languages that it is for."""
     bans: list[Side]
     wishes: list[Side]
     position: Position
@@ -95,6 +103,11 @@ class Sentence(NamedTuple):
         return self.stands_alone and self.mood == "order" and self.length <= _LONG
 
     @property
+    def is_sole(self) -> bool:
+        """Whether it has one clause, and needs no other line."""
+        return self.stands_alone and len(self.parsed.clauses) == 1 and not self.position.is_led_in
+
+    @property
     def is_general(self) -> bool:
         return self.is_plain and not self.position.is_led_in
 
@@ -111,19 +124,22 @@ class Judge(NamedTuple):
         scopes = fit(one.scope, other.scope)
         if scopes == "disjoint" or one.meaning == other.meaning:
             return None
+        if existing.languages and new.languages and existing.languages.isdisjoint(new.languages):
+            return None
         distance = _distance(existing, new, apart, scopes)
         findings = [
             *self._opposites(existing, new, distance),
             *self._opposites(new, existing, distance),
         ]
         has_command = _has_a_command(one) or _has_a_command(other)
-        if has_command and (scopes != "same" or any(apart)):
+        if has_command and (scopes != "same" or apart.is_far):
             return gravest(findings, scopes)  # a package or a task can have commands of its own
         if sum(distance.values()) >= _FARTHEST_RIVALS:
             may_warn = existing.is_plain and new.is_plain and not has_command
+            rivals = [*_rivalries(existing, new, self.jobs, self.thresholds)]
             findings += [
                 found
-                for found in _rivalries(existing, new, self.jobs, self.thresholds)
+                for found in rivals or _guesses(existing, new, self.jobs, apart)
                 if isinstance(found, Relation) and (may_warn or found.kind != "potential")
             ]
         return gravest(findings, scopes)
@@ -207,11 +223,12 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     is_general = banning.is_general and not banned.incidental
     is_listed = any(word.code or word.known for word in ban.words)
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
+    is_banned_outright = bans_the_name(ban, wish) or (is_listed and bans_just_that(ban, wish))
     says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
     yield {
         "each passes over what the other wants": 50 * _are_swapped(banning, ban, wishing),
         "a name is banned everywhere": 20
-        * (is_general and wishing.mood == "order" and bans_the_name(ban, wish)),
+        * (is_general and wishing.mood == "order" and is_banned_outright),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
         "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
         "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
@@ -247,7 +264,32 @@ def _rivalries(
             and _sets_it(existing)
             and _sets_it(new)
         )
-        yield from _guesses(one, other, jobs)
+
+
+def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Iterator[Finding]:
+    """Two names for one job are rivals, unless an author who lists them together needs both."""
+    if existing.position.is_later or new.position.is_later:
+        return
+    for pair in rival_assignments(existing.parsed, new.parsed):
+        found = rival_values(*pair, jobs)
+        if isinstance(found, str) or all(map(_is_a_field, pair)):
+            continue
+        if found.kind != "potential":
+            yield found
+        elif apart.by_sections and _are_alike(*pair) and existing.is_sole and new.is_sole:
+            yield replace(found, kind="rival")
+        elif not any(each.value[0].text[0] == "`" for each in pair):
+            yield found
+
+
+def _are_alike(one: Assignment, other: Assignment) -> bool:
+    """True of two products or two pieces of code. A product and its function go together."""
+    return len({each.value[0].text[0] == "`" for each in (one, other)}) == 1
+
+
+def _is_a_field(assignment: Assignment) -> bool:
+    """True of "Location: `src/`", which a file can repeat for each thing that it describes."""
+    return assignment.clause.statement.labelled and not assignment.clause.source.verb
 
 
 def _doubted(found: Relation) -> Relation:
@@ -282,7 +324,7 @@ def _is_firm(choice: Choice, mood: Mood) -> bool:
     if not (statement.ordered or statement.labelled or clause.contexts or clause.universal):
         return False
     is_aside = any(clause.source is each for each in statement.asides)
-    if is_aside and (statement.subjects[0].act or job.coexist):
+    if is_aside and (statement.subjects[0].act or job.coexist or len(statement.asides) > 2):
         return False  # "explain the options (Redis, Valkey)"
     if job.per_kind:
         return bool(choice.places) or choice.option is clause.verb
@@ -344,8 +386,9 @@ def _sets_it(sentence: Sentence) -> bool:
     """Whether it says what its number is for, as "85% coverage" alone does not."""
     rule = sentence.parsed
     if any(amount.high[-1] == ANY_PATCH for amount in rule.amounts):
-        is_set = any(each.statement.ordered or each.statement.labelled for each in rule.clauses)
         tasks = [each.source.verb for each in (*rule.clauses, *rule.wishes) if each.verb]
+        is_set = any(each.statement.ordered or each.statement.labelled for each in rule.clauses)
+        is_set |= sentence.length <= 2  # "Node 20 required"
         return is_set and all(verb and "invoking" in verb.traits for verb in tasks)
     is_bound = any(amount.bound for amount in rule.amounts)
     if not is_bound and not any(each.positive for each in rule.clauses):
@@ -355,35 +398,5 @@ def _sets_it(sentence: Sentence) -> bool:
 
 def _are_for_one_thing(first: Amount, second: Amount, stand_alone: bool) -> bool:
     if not isinstance(first.quantity, str):
-        if first.high[-1] == ANY_PATCH:
-            return not first.bound == second.bound == "floor"
-        return stand_alone and len(first.quantity) > 1
+        return first.high[-1] == ANY_PATCH or (stand_alone and len(first.quantity) > 1)
     return first.about <= second.about or second.about <= first.about
-
-
-def _guesses(one: Parsed, other: Parsed, jobs: Jobs) -> Iterator[Finding]:
-    for thing, old in one.homes:
-        yield from (
-            rival_homes(old, home)
-            for placed, home in other.homes
-            if placed == thing and _is_a_path(old) == _is_a_path(home)
-        )
-    for old in one.tools:
-        for tool in other.tools:
-            if old.contexts == tool.contexts and not agree(one, old, other, tool):
-                found = unlisted_tools(old, tool, jobs)
-                if _is_a_product(old) and _is_a_product(tool) and old.positive and tool.positive:
-                    yield found
-
-
-def _is_a_path(home: Clause) -> bool:
-    """ "In git" and "in `config/`" are places of two kinds, and a file can be in both."""
-    return any(word.code or "/" in word.text for words in home.context_words for word in words)
-
-
-def _is_a_product(clause: Clause) -> bool:
-    """Whether it is "use X for Y", where X is named as a product is, and not as code."""
-    name, verb = clause.core[0], clause.source.verb
-    is_plain = bool(verb and verb.key == "use") and clause.statement.marker == "for"
-    is_capitalized = name.name and name.text.isalpha() and not name.code
-    return is_plain and len(clause.core) == 1 and is_capitalized

@@ -125,8 +125,8 @@ class _Reader(MarkerReader):
         self._order(words)
 
     def _is_done_with(self, words: Words) -> bool:
-        is_done = self.verb is not None and self.verb.verb in ACTS and self.positive
-        return is_a_command(words) and is_done and self.slot == "subject"
+        is_done = self.verb is not None and self.verb.verb in (*ACTS, "make") and self.positive
+        return is_a_command(words) and is_done and self.slot not in _ASIDE
 
     def on_open(self, marker: Word, words: Words) -> None:
         self.depth = 1

@@ -91,13 +91,13 @@ class ClauseIndex:
 class _Cabinet:
     """A rule is on a shelf for every way in which `compare` can relate it to another."""
 
-    __slots__ = ("bans", "labels", "meanings", "options", "wishes")
+    __slots__ = ("bans", "jobs", "meanings", "options", "wishes")
 
     def __init__(self) -> None:
         self.meanings: _Shelves = defaultdict(list)
         self.wishes: _Shelves = defaultdict(list)
         self.bans: _Shelves = defaultdict(list)
-        self.labels: _Shelves = defaultdict(list)
+        self.jobs: _Shelves = defaultdict(list)
         self.options: dict[Hashable, _Shelves] = defaultdict(lambda: defaultdict(list))
         """Each option of a job has its own shelf, so rules that agree are never read."""
 
@@ -116,8 +116,9 @@ class _Cabinet:
             put(self.options[choice.job.name][choice.option.term], (arrival, rule_id, choice))
         for amount in rule.amounts:
             put(self.options[amount.quantity,][amount.low], (arrival, rule_id, None))
-        for label in rule.labels:
-            put(self.labels[label], (arrival, rule_id, None))
+        for assignment in rule.assignments:
+            for job in assignment.keys:
+                put(self.jobs[job], (arrival, rule_id, None))
 
     def plan(self, rule: Parsed, searches: list[_Search]) -> None:
         """Add the shelves that can hold the rules that this one relates to."""
@@ -138,9 +139,10 @@ class _Cabinet:
         for amount in rule.amounts:
             for shelf in self._rivals((amount.quantity,), amount.low):
                 searches.append((shelf, None, None))
-        for label in rule.labels:
-            if label in self.labels:
-                searches.append((self.labels[label], None, None))
+        for assignment in rule.assignments:
+            for job in assignment.keys:
+                if job in self.jobs:
+                    searches.append((self.jobs[job], None, None))
 
     def _rivals(self, job: Hashable, own: Hashable) -> Iterable[_Shelf]:
         options = self.options.get(job)

@@ -158,6 +158,12 @@ class Jobs:
             if job.per_kind
         ]
 
+    def can_share_a_job(self, listed: list[Word]) -> bool:
+        """Whether two listed things are options for one job, or one is a tool for any."""
+        first, last = listed[0], listed[-1]
+        jobs = [job for job in self._jobs.get(first.term, ()) if last.term in job.options]
+        return any(first is not last or not (job.per_kind or job.coexist) for job in jobs)
+
     def are_rivals(self, first: Word, second: Word) -> bool:
         """Whether two tools for one job exclude each other."""
         if first.term in second.implies or second.term in first.implies:

@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 
 import msgspec
 
+from crosswire.agents.constraints.language.assignments import topic
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.config import LanguageRules
 from crosswire.agents.constraints.language.statements import BANS, USES
@@ -107,7 +108,7 @@ class Limits:
     def _about(self, quantity: str | Terms, clauses: Sequence[Clause]) -> Terms:
         if not isinstance(quantity, str):
             return NO_TERMS
-        words = [word for each in clauses[:1] for word in chain(each.core, *each.context_words[:1])]
+        words = [word for each in clauses[:1] for word in chain(each.core, *each.context_words)]
         said = {
             word.term
             for word in words
@@ -130,7 +131,13 @@ def _versions(words: list[Word], clauses: Sequence[Clause]) -> dict[str, Amount]
     found = {}
     for clause in clauses:
         for tool, number in pairwise(clause.core):
-            if number.number and tool.known and tool.name and clause.positive:
+            if (
+                number.text[0].isdigit()
+                and number.number
+                and tool.known
+                and tool.name
+                and clause.positive
+            ):
                 ends = [_value(end) for end in _RANGE.split(number.term)]
                 span = min(ends), (*max(ends), ANY_PATCH)
                 places = NO_TERMS.union(*clause.contexts)
@@ -152,15 +159,20 @@ def _is_label(number: Word, words: list[Word], clauses: Sequence[Clause]) -> boo
 
 def _unlisted(meant: list[Word], at: int, clauses: Sequence[Clause], bound: str) -> Terms:
     """A bound, or a setting or version that is asked for, known by the words around it."""
-    are_set = [c.positive and (c.statement.ordered or c.statement.marker) for c in clauses]
+    are_set = [c.positive and bool(c.statement.ordered or c.contexts) for c in clauses]
     if not (bound or all(are_set)):
         return NO_TERMS
-    return frozenset(
-        word.term
+    has_unit = at + 1 < len(meant)
+    exceptions = [word for each in clauses for word in each.statement.exception or ()]
+    return topic(
+        word
         for word in meant[:at] + meant[at + 1 :]
-        if word.verb not in (*USES, *BANS, "allow")
-        and word.key not in ("set", "single", "total", "take")
-        and word.traits.isdisjoint(_SAY_NOTHING)
+        if word.verb not in (*BANS, "allow")
+        and word.key not in ("set", "single", "total", "take", "small", "short")
+        and (
+            word.traits.isdisjoint(_SAY_NOTHING) or (word.key in ("size", "port") and not has_unit)
+        )
+        and word not in exceptions
     )
 
 

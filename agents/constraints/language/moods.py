@@ -1,8 +1,14 @@
 """Whether a sentence gives an order. Most sentences of a rule file only explain or describe."""
 
+from itertools import pairwise
 from typing import Literal
 
-from crosswire.agents.constraints.language.statements import Words, is_given_a_job, is_unlisted_verb
+from crosswire.agents.constraints.language.statements import (
+    ACTS,
+    Words,
+    is_given_a_job,
+    is_unlisted_verb,
+)
 from crosswire.agents.constraints.language.words import Word
 
 Mood = Literal["order", "setting"]
@@ -20,16 +26,25 @@ _LONGEST_FRAGMENT = 12
 
 def mood(words: Words) -> Mood | None:
     words = _outside_brackets(words)
-    if not words or words[-1].key == "?":
+    if not words or words[-1].key == "?" or _is_a_route(words):
         return None
     if _orders(words):
         return "order"
     roles = [word.role for word in words[:_LONGEST_LABEL]]
     if "colon" in roles:
+        is_entry = words[0].code and roles.index("colon") == 1  # "`zorp`: the command line"
         words = words[roles.index("colon") + 1 :]
-        if _orders(words):
+        starts = [0, *[at + 1 for at, word in enumerate(words) if word.key == ";"]]
+        if any(_orders(words[at:end]) for at, end in pairwise([*starts, len(words)])):
             return "order"
+        if is_entry and not any("settling" in word.traits for word in words[:1]):
+            return None
     return "setting" if words and _is_setting(words) else None
+
+
+def _is_a_route(words: Words) -> bool:
+    """True of "DELETE /users", which forbids nothing."""
+    return len(words) > 1 and words[0].text.isupper() and words[1].text.startswith(("/", "`/"))
 
 
 def _orders(words: Words) -> bool:
@@ -93,7 +108,7 @@ def _obliges(words: Words) -> bool:
             return True  # "handlers don't use globals"
         if word.key == "you" and [each.key for each in clause[at + 1 : at + 3]] == ["can", "use"]:
             return True
-        if word.key == "can" and any(_is_a_permission(each) for each in clause[at + 1 :]):
+        if word.key == "can" and _permits(clause[at + 1 :]):
             return True
         if word.key == "we" and _is_imperative(clause[at + 1 :]):
             return True
@@ -102,9 +117,11 @@ def _obliges(words: Words) -> bool:
     return False
 
 
-def _is_a_permission(word: Word) -> bool:
-    """ "Can" mostly tells what is possible, but not in "can be up to" or "can go without"."""
-    return word.key in ("upto", "without", "as") or word.verb == "avoid"
+def _permits(words: Words) -> bool:
+    """ "Can" mostly tells what is possible, but not in "can be committed" or "can go without"."""
+    if len(words) > 1 and words[0].key == "be" and words[1].verb in ACTS:
+        return True
+    return any(word.key in ("upto", "without", "as") or word.verb == "avoid" for word in words)
 
 
 def _opens_an_order(words: Words) -> bool:
@@ -120,12 +137,11 @@ def _is_setting(words: Words) -> bool:
     if any(word.role in ("never", "maybe") for word in clause):
         return False
     for at, word in enumerate(clause):
-        is_finite = (
-            not _is_inflected(word) or word.text.endswith("s") or clause[at - 1].role == "be"
-        )
-        if at and "settling" in word.traits and is_finite:
+        is_passive = any(each.role == "be" for each in clause[max(at - 2, 0) : at])
+        is_finite = word.text.endswith("s") or is_passive or (at and not _is_inflected(word))
+        if "settling" in word.traits and is_finite:
             return not any(each.key in ("some", "still") for each in clause[:at])
-    if len(clause) <= _LONGEST_LABEL and _equates(clause):
+    if len(clause) <= _LONGEST_FRAGMENT and _equates(clause):
         return True
     is_gerund = bool(clause[0].verb) and clause[0].key.endswith("ing")
     return len(words) <= _LONGEST_FRAGMENT and not is_gerund and not _has_verb(clause)
@@ -137,7 +153,9 @@ def _equates(clause: Words) -> bool:
     value = [word for word in clause[verbs[0] + 1 :] if word.term] if verbs else []
     if verbs and is_given_a_job(clause[: verbs[0]], clause[verbs[0] + 1 :]):
         return True
-    is_set = any(word.number or word.known or word.opposites for word in value[:1])
+    if any(word.number for word in value[:2]) or (0 < len(value) <= 3 and value[-1].name):
+        return True  # "the limit is 10 requests a second", "search is powered by Zorp"
+    is_set = any(word.known or word.opposites for word in value[:1])
     return 0 < len(value) <= 2 and (is_set or any("default" in word.key for word in clause[:2]))
 
 
@@ -146,7 +164,7 @@ def _has_verb(clause: Words) -> bool:
     for at, word in enumerate(clause):
         if (word.role == "be" and word.key != "be") or word.key == "=":
             return True
-        if word.role in ("to", "and", "comma"):
+        if word.role in ("to", "and", "comma", "turning"):
             return False
         following = [w for w in clause[at + 1 : at + 2] if "stressing" not in w.traits]
         is_third_person = word.verb and word.text.endswith("s") and word.text.lower() != word.key

@@ -6,6 +6,7 @@ from operator import attrgetter
 import msgspec
 from msgspec.structs import replace
 
+from crosswire.agents.constraints.language.assignments import Assignment, assignment, topic
 from crosswire.agents.constraints.language.claims import MOST_CLAUSES, make_claims
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.config import LanguageRules
@@ -16,7 +17,7 @@ from crosswire.agents.constraints.language.meaning import meaning
 from crosswire.agents.constraints.language.scopes import Scope, read_scope
 from crosswire.agents.constraints.language.stances import Stances
 from crosswire.agents.constraints.language.statements import Reading, Words
-from crosswire.agents.constraints.language.words import Terms, Vocabulary
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Vocabulary
 
 _MOST_REMEMBERED = 20_000
 _is_number, _tools = attrgetter("number"), attrgetter("tools")
@@ -38,12 +39,9 @@ class Parsed(msgspec.Struct, gc=False):
     amounts: tuple[Amount, ...] = ()
     meaning: int = 0
     """A hash that is equal for two wordings of one rule. It holds only within this process."""
-    tools: tuple[Clause, ...] = ()
-    """Its clauses like "use Zorp for billing", which have one context."""
-    homes: tuple[tuple[Terms, Clause], ...] = ()
-    """Its clauses like "keep tests in `spec/`", each with what it places."""
-    labels: tuple[Hashable, ...] = ()
-    """What each tool and home is for. Rules that share one can relate."""
+    assignments: tuple[Assignment, ...] = ()
+    label: Terms = NO_TERMS
+    """What the label before its assignments says: "backend", in "Backend: use Zorp for ids"."""
 
 
 class Parser:
@@ -73,8 +71,13 @@ class Parser:
         meanings = map(self._meaning, rules, new, words, readings, exact)
         for rule, gist in zip(rules, meanings, strict=True):
             rule.meaning = hash(gist)
-        for rule in rules:
-            _note_tools_and_homes(rule)
+        for rule, reading in zip(rules, readings, strict=True):
+            for clause in rule.clauses:
+                may_assign = clause.positive and (clause.contexts or clause.specific)
+                if may_assign and (found := assignment(clause)):
+                    rule.assignments += (found,)
+            if rule.assignments and reading.label:
+                rule.label = topic(reading.label)
         self._known.update(zip(new, rules, strict=True))
 
     def _note_choices(self, rule: Parsed, words: Words) -> Words:
@@ -115,19 +118,6 @@ def _with_clauses(text: Text, words: Words, reading: Reading) -> Parsed:
     return Parsed(clauses, clauses, (), only_names)
 
 
-def _note_tools_and_homes(rule: Parsed) -> None:
-    for clause in rule.clauses:
-        if clause.contexts:
-            if not clause.verb and len(clause.contexts) == 1 and _names_a_tool(clause):
-                rule.tools += (clause,)
-                rule.labels += (clause.contexts,)
-            statement = clause.statement
-            if (statement.placed or statement.marker == "at") and _gives_a_home(clause):
-                thing = frozenset([word.term for word in clause.core])
-                rule.homes += ((thing, clause),)
-                rule.labels += (thing,)
-
-
 def _ban_what_is_named(reading: Reading, words: Words) -> bool:
     """Read an anti-pattern that takes no side as a ban. Returns whether it is one such."""
     if only_names := _only_names(reading, words):
@@ -146,24 +136,3 @@ def _only_names(reading: Reading, words: Words) -> bool:
     opening = words[0]
     has_object = len(words) > 1 and words[1].key in _DETERMINERS and not opening.role
     return not has_object or opening.text.lower().endswith("ing")
-
-
-def _names_a_tool(clause: Clause) -> bool:
-    if clause.statement.narrowed or clause.source.standing == "example":
-        return False
-    first, count = clause.core[0], len(clause.core)
-    if first.name or count > 1:
-        return first.name and count <= 2
-    # In lower case, a lone word is a name unless it is plural or looks like English.
-    inflected = first.text.endswith(("s", "ing")) and not first.text.endswith("js")
-    return first.distinct or not (inflected or first.traits)
-
-
-def _gives_a_home(clause: Clause) -> bool:
-    verb, core = clause.source.verb, clause.core
-    places = "placing" in verb.traits if verb else clause.statement.insistent
-    places &= not any(word.verb or "settling" in word.traits for word in core[:1] if not verb)
-    if not (places and clause.positive and core):
-        return False
-    is_telling = len(core) > 1 or "vague" not in core[0].traits or "/" in clause.context
-    return is_telling and not clause.hedged

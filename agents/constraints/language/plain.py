@@ -26,8 +26,8 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
     said = _said(wish)
     if not (banned <= said and _is_outright(ban) and _is_an_order(wish)):
         return False
-    if ban.statement.sweeping and ban.absolute and not ban.contexts and not wish.statement.sweeping:
-        return False  # "don't fetch all columns"
+    if denies_all(ban) and not ban.contexts and not wish.statement.sweeping:
+        return False
     if ban.source.standing == "contrary":
         return _is_the_contrary(ban, wish, banned, said)
     return (
@@ -36,6 +36,12 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
         and _holds_for(ban, wish, banned, said)
         and not (only_undoes(ban, wish) or makes_room(ban, wish) or makes_room(wish, ban))
     )
+
+
+def denies_all(ban: Clause) -> bool:
+    """True of "don't fetch all columns", which allows some, and not of "remove all comments"."""
+    verb = ban.source.verb
+    return ban.statement.sweeping and ban.absolute and not (verb and verb.verb == "avoid")
 
 
 def _is_outright(ban: Clause) -> bool:
@@ -209,6 +215,7 @@ def only_undoes(ban: Clause, wish: Clause) -> bool:
     is_for_good = any(
         word.code or (word.distinct and (word.name or ban.absolute)) for word in ban.core[-1:]
     )
+    is_for_good |= wish.absolute or (ban.absolute and not ban.contexts)
     if verbs[1] and "keeping" in verbs[1].traits and {*wish.contexts} <= {*ban.contexts}:
         is_for_good |= essence(wish) == essence(ban)
     return undoes == [True, False] and not is_for_good and ban.source.standing != "passed_over"

@@ -1,6 +1,8 @@
 """Two rules ask for different things where only one can be had."""
 
-from crosswire.agents.constraints.language.clauses import Clause
+import re
+
+from crosswire.agents.constraints.language.assignments import Assignment
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import Amount
 from crosswire.agents.constraints.language.relations import (
@@ -11,7 +13,7 @@ from crosswire.agents.constraints.language.relations import (
     nested,
     overlap,
 )
-from crosswire.agents.constraints.language.words import NO_TERMS, Terms, dice
+from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word, dice, spell
 
 
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
@@ -61,7 +63,8 @@ def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
 
 
 def _makes_room(choice: Choice, other: Choice) -> bool:
-    if any(other.option.key in w.text.strip("`").split() for w in choice.clause.core if w.tools):
+    commands = [word.text for word in choice.clause.core if word.tools]
+    if any(other.option.key in re.split("[` @]", command) for command in commands):
         return True  # `pip install uv`
     exception = choice.clause.statement.exception or ()
     return any(word.term in place for place in other.places for word in exception)
@@ -91,37 +94,26 @@ def rival_amounts(first: Amount, second: Amount) -> Finding:
     return Relation("rival" if shared else "conditional", 1.0, shared, words)
 
 
-def rival_homes(first: Clause, second: Clause) -> Finding:
-    """The relation of two clauses that each say where one thing goes, or why they have none."""
-    words = f"{first.context} and {second.context} are both named as the place for {second.subject}"
-    ones, others = _place_names(first), _place_names(second)
-    if any(one.strip("/") in other or other.strip("/") in one for one in ones for other in others):
-        return f"{words}, and may be one place"
-    return Relation("rival", 1.0, 1.0, words)
-
-
-def _place_names(home: Clause) -> Terms:
-    """Without the folders above a path, which two different places can share."""
-    words = [word for place in home.context_words for word in place if word.term]
-    names = [word for word in words if word.traits.isdisjoint(("packaging", "form"))] or words
-    return NO_TERMS.union(*[{word.term} if word.code else word.implies for word in names])
-
-
-def unlisted_tools(first: Clause, second: Clause, jobs: Jobs) -> Finding:
-    """Two tools for one job, where the rules file cannot say whether they work together."""
-    similarity = dice(first.terms, second.terms)
-    pair = f"{first.subject} and {second.subject}"
-    if first.positive != second.positive:
-        if similarity < 0.5 or first.terms <= second.terms or second.terms <= first.terms:
-            return f"wanting one of {pair} agrees with forbidding the other"
-        return Relation("potential", similarity, 1.0, f"{pair} are alike, and one is forbidden")
-    one, other = first.core[0], second.core[0]
-    family = similarity or one.key.startswith(other.key) or other.key.startswith(one.key)
-    if (
-        family
-        or not first.positive
-        or (one.known and other.known)
-        or not jobs.are_rivals(one, other)
-    ):
+def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
+    """The relation of two values for one job, or why they have none."""
+    one, other = first.value[0], second.value[0]
+    pair = f"{spell(first.value)} and {spell(second.value)}"
+    ones, others = (NO_TERMS.union(*map(_names, each.value)) for each in (first, second))
+    if any(a in b or b in a for a in ones for b in others):
+        return f"{pair} may be one thing"
+    if first.sort == "value":
+        shared = overlap(first.clause.contexts, second.clause.contexts)
+        if first.clause.contexts and second.clause.contexts and shared < 1:
+            return f"{pair} are for different cases"
+        return Relation("rival", 1.0, shared, f"{pair} are different values of one setting")
+    if first.sort in ("path", "place"):
+        return Relation("rival", 1.0, 1.0, f"{pair} are both named as the place for {second.name}")
+    listed = [word for word in (one, other) if word.known]
+    if not jobs.are_rivals(one, other) or (listed and not jobs.can_share_a_job(listed)):
         return f"{pair} can go together"
-    return Relation("potential", similarity, 1.0, f"{pair} are both named for {second.context}")
+    kind: Kind = "rival" if len(listed) == 2 else "potential"
+    return Relation(kind, 0.0, 1.0, f"{pair} are both named for {second.name}")
+
+
+def _names(word: Word) -> Terms:
+    return frozenset([word.term.strip("./")]) if word.code or not word.implies else word.implies

@@ -12,6 +12,7 @@ from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.plain import (
     are_plain_opposites,
     deed,
+    denies_all,
     essence,
     is_switched_off,
     makes_room,
@@ -24,6 +25,7 @@ from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 _PADDING = frozenset(["stressing", "packaging", "whole", "idle", "praise", "heading"])
 _LIMIT_NOTHING = _PADDING | {"invoking", "supplying", "benefit", "improving"}
 _ONLY_CLASSIFY = frozenset(["by_hand", "form", "vague", "category", "packaging"])
+_NO_NOUN = _PADDING | {"by_hand", "form", "category", "ordering"}
 _MOST = 0.75
 
 Points = dict[str, int]
@@ -111,13 +113,15 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     """Whether the wish has nearly all the words of the ban, and nothing rules a conflict out."""
     if ban.keys.isdisjoint(wish.said) or len(ban.target - wish.said) > 1:
         return False
+    if ban.words and ban.words[-1].sense not in wish.said and ban.words[-1].known:
+        return False  # "TypeScript enums" are enums
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
     if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if _points_back(one) or _points_back(other) or _is_a_pun(ban, wish):
         return False
-    if _leave_room(ban, wish) or (only_undoes(one, other) and not other.absolute):
+    if _leave_room(ban, wish) or only_undoes(one, other):
         return False
     verb = one.source.verb if one.statement.opening or not one.statement.imperative else None
     if verb and verb.verb == "avoid" and verb.text.endswith("ing"):
@@ -126,12 +130,13 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         turn_alike = one.statement.turns == other.statement.turns
         unmet = _unmet(ban, wish), _unmet(wish, ban)
         is_timed = "after" in one.statement.turns  # "before committing" and "after editing" agree
+        if wish.act and wish.act.sense not in ban.said | ban.target:
+            return False  # "keep files small", and "split large files"
         is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
         return ban.target.union(one.keys) <= wish.said and is_alike and not other.statement.only
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
-    is_for_all = one.statement.sweeping and one.absolute
-    if is_for_all and not (other.statement.sweeping or (one.core and one.contexts)):
+    if denies_all(one) and not (other.statement.sweeping or (one.core and one.contexts)):
         return False  # "don't fetch all columns"
     return not is_switched_off(other)
 
@@ -284,6 +289,7 @@ def mismatches(ban: Side, wish: Side) -> Points:
     objects = senses([*other.words, *filter(None, [wish.act])])
     objects = objects.union(*[word.implies for word in other.words])
     is_object = ban.thing & wish.said <= objects
+    is_object |= ban.target <= wish.said and wish.target <= ban.said and is_met(ban, wish)
     is_means = not is_object and other.statement.marker in (*BY_WAY_OF, "on")
     is_means &= one.statement.exception is None  # that may be just the use that it allows
     is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
@@ -311,9 +317,23 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "the task of a tool": -10 * (other.source.standing == "task"),
         "wanted with an exception": -20 * (other.statement.exception is not None),
         "forbidden only directly": -20 * _leaves_a_way(ban, wish),
-        "a bare verb is forbidden": -10 * (not (ban.thing or ban.limits) and bool(wish.thing)),
+        "a bare verb is forbidden": -10
+        * (not (ban.thing or ban.limits or (ban.act and ban.act.distinct)) and bool(wish.thing)),
+        "it only describes another thing": -20 * _is_a_modifier(ban, wish),
+        "the ban has a case of its own": -10 * bool(bans and not wishes and not other.absolute),
         "a soft ban": -20 * (one.hedged or one.statement.exception == []),
     }
+
+
+def _is_a_modifier(ban: Side, wish: Side) -> bool:
+    """True of "password", in "log password resets"."""
+    if not (ban.words and wish.words) or ban.words[-1].name:
+        return False
+    *modifiers, head = wish.words
+    is_noun = not (
+        head.adverb or (head.verb and head.text.endswith("ed")) or head.traits & _NO_NOUN
+    )
+    return is_noun and ban.words[-1].sense in senses(modifiers) and head.sense not in ban.said
 
 
 def _adds_to(word: Word, ban: Side, wish: Side) -> bool:

@@ -23,10 +23,9 @@ _OF_MARKERS: frozenset[Trait] = frozenset(["reporting", "obliging", "softening"]
 _MOST_REMEMBERED = 50_000
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*(?:[-–]\d+)?")
 _EMPHASIS = re.compile(r"_([^\W_]+)_")
-_CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w")
+_CODE = re.compile(r"[a-z][A-Z]|[_@$<(]|\w\.\w|^/\w")
 _VERB_PREFIX = re.compile(r"(?:re|hand|auto|force|over|double)-(?!\w+(?:ed|ing|s)$)")
 _DENIAL = re.compile(r"non-(?=\w+$)|un(?=\w{3,}(?:ed|able)$)")
-_SWITCH = re.compile(r"(.+[:=] ?)(true|false)")
 _DECORATION = re.compile(r"^(?://|#) +|^\.(?=\w+\()|(?<=[\w#+])(?:\((?:\.\.\.)?\)|[:.]|['’]s)$")
 
 
@@ -148,6 +147,8 @@ class Vocabulary(dict[str, Word]):
             return self._word(token[: token.rindex("`") + 1])  # `struct`s
         if token[:2] in ("`'", '`"') and token[1] == token[-2] and len(token) > 4:
             return self._word(f"`{token[2:-2]}`")  # `'use client'`
+        if token[0] == "v" and _NUMBER.fullmatch(token, 1):
+            return self._word(token[1:])
         quoted = len(token) > 2 and token[0] in QUOTES
         bare = token[1:-1].strip(" \\") if quoted else token
         lower = self._capitalized.get(bare, bare).lower().replace("’", "'")
@@ -200,10 +201,7 @@ class Vocabulary(dict[str, Word]):
         return tuple([word for word in words if word.known])
 
     def _negated(self, name: str) -> tuple[str, ...]:
-        """What "non-blocking", "unversioned" or `strict: false` denies."""
-        if switch := name.endswith(("true", "false")) and _SWITCH.fullmatch(name):
-            other = "false" if switch[2] == "true" else "true"
-            return (self._term(self._compound_key(switch[1] + other)),)
+        """What "non-blocking" or "unversioned" denies."""
         denial = name.startswith(("non-", "un")) and _DENIAL.match(name)
         return (self._term(singular(name[denial.end() :])),) if denial else ()
 
