@@ -99,8 +99,8 @@ def _in_context(clause: Clause) -> Assignment | None:
     statement = clause.statement
     is_put = "placing" in verb.traits if verb else statement.insistent or statement.only
     act = [clause.verb] if clause.verb else []
-    is_made = verb and (verb.verb in USES or "settling" in verb.traits)
-    is_made = is_made and "choosing" not in verb.traits
+    traits = verb.traits if verb else ()
+    is_made = verb and (verb.verb in USES or "settling" in traits) and "choosing" not in traits
     if names and not nouns and (is_put or is_made or _sort(names) != "path"):
         return _assignment(core, act, _sort(names), names, clause)
     is_telling = len(core) > 1 or "vague" not in core[0].traits
