@@ -61,7 +61,7 @@ class Announcer:
                 if ctx.why:
                     ctx.why(f"{pattern.type}: already raised for this title today, or for this id")
                 continue
-            reason = wording.pattern_reason(article.title, conflict)
+            reason = wording.pattern_reason(article, conflict)
             detail = {
                 **self.figures(verdict, ctx),
                 "title": article.title,

@@ -1,10 +1,11 @@
 """A verdict in words: alerts' reasons, and the lines of `explain`."""
 
+import re
 from collections.abc import Iterator
 
 from crosswire.agents.narrative.config import NarrativeRules
 from crosswire.agents.narrative.days import day_name
-from crosswire.agents.narrative.events import StoryDetail, TrendDetail
+from crosswire.agents.narrative.events import Article, StoryDetail, TrendDetail
 from crosswire.agents.narrative.reader import Conflict
 from crosswire.agents.narrative.scores import (
     GAP_LEVELS,
@@ -77,13 +78,32 @@ def ending(type: str, verdict: Verdict, about: TrendDetail, rules: NarrativeRule
     return with_story(about, _fill(_ENDINGS[type], verdict, rules))
 
 
-def pattern_reason(title: str, conflict: Conflict) -> str:
+def pattern_reason(article: Article, conflict: Conflict) -> str:
     matched = conflict.matched.items()
     first, second = [f"{name.replace('_', ' ')} ('{words}')" for name, words in matched]
-    mentions = f"“{shortened(title)}” mentions both {first} and {second}"
+    both = f"both {first} and {second}"
     if conflict.contrast:
-        return f"{mentions}, and they are at odds: {conflict.contrast}."
-    return f"{mentions}." if conflict.is_at_odds else f"{mentions}, but they are not at odds."
+        both += f", and they are at odds: {conflict.contrast}"
+    elif not conflict.is_at_odds:
+        both += ", but they are not at odds"
+    parts, mentions = both.split("'"), "mentions"
+    for quoted in range(1, len(parts), 2):
+        if words := _as_written(parts[quoted], article.title):
+            parts[quoted] = words
+        elif words := _as_written(parts[quoted], article.rationale):
+            parts[quoted], mentions = words, "and its summary mention"
+    both = "'".join(parts)
+    return f"“{shortened(article.title)}” {mentions} {both}."
+
+
+def _as_written(words: str, written: str) -> str | None:
+    """Matched words with the marks that matching drops: "S&P 500" for "s p 500"."""
+    if words in written.lower():
+        return words
+    if not written:
+        return None
+    found = re.search(r"\W{1,4}".join(map(re.escape, words.split())), written, re.IGNORECASE)
+    return " ".join(found[0].split()) if found else None
 
 
 def obstacles(verdict: Verdict, rules: NarrativeRules) -> Iterator[str]:

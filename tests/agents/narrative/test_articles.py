@@ -296,3 +296,21 @@ def test_backfill_is_not_counted_as_late_which_would_tell_operators_of_a_fault()
     run([article(9), article(1, backfill=True), article(2)], engine)
     outcomes = engine.runner("narrative").outcomes
     assert (outcomes["applied"], outcomes["late"]) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("title", "rationale", "start"),
+    [
+        ("S&P 500 climbs despite the war", "The war went on.", "mentions both"),
+        (
+            "Tuesday's session",
+            "The S&P 500 climbs despite the war.",
+            "and its summary mention both",
+        ),
+    ],
+)
+def test_a_reason_quotes_words_as_written_and_says_where_they_are(title, rationale, start):
+    [alert] = run([article(title=title, rationale=rationale)])
+    assert alert["reason"].startswith(f"“{title}” {start} ")
+    assert "rally ('S&P 500 climbs')" in alert["reason"]
+    assert alert["detail"]["matched"]["rally"] == "s p 500 climbs"

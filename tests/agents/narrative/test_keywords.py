@@ -434,9 +434,10 @@ def test_the_looser_words_must_be_two_concepts():
         patterns("Calm", rules={"narrative": {"patterns": {"georisk_rally": table}}})
 
 
-def test_a_reason_quotes_a_slug_and_its_verb_with_one_space():
+def test_a_slug_and_its_verb_are_quoted_as_written_and_matched_with_one_space():
     [alert] = new_engine().feed(article(title="Asia Stocks-Higher after dismal payrolls"))
-    assert "'stocks higher' goes against" in alert["reason"]
+    assert "'Stocks-Higher' goes against" in alert["reason"]
+    assert alert["detail"]["matched"]["rally"] == "stocks higher"
 
 
 def test_a_reason_quotes_the_comma_of_a_shared_move():
