@@ -1,5 +1,7 @@
 """A clause, with whom it is about and whether it states how things are."""
 
+from collections import Counter
+
 import msgspec
 
 from crosswire.agents.finance.sentences.lexicon import Term
@@ -9,6 +11,7 @@ OF_ITS_OWN = frozenset({"i", "be", "have", "was", "had", "now"})
 AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
 VERBS = AUXILIARIES | {"verb", "status", "up", "down"}
 _OPENS_A_NOUN = frozenset({"the", "my", "they", "person", "all", "partly"})
+_LONGEST_REMARK = 12
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -36,6 +39,8 @@ class Clause(msgspec.Struct, gc=False):
     """It completes a clause about somebody else: "my mum is convinced I got fired"."""
     in_profile: bool = False
     """It is an item of a list such as "34, married, two kids"."""
+    sentence: int = 0
+    """The number of its sentence in the message."""
 
     @property
     def follows_a_stranger(self) -> bool:
@@ -62,3 +67,18 @@ class Clause(msgspec.Struct, gc=False):
 
 
 START = Clause([], "stop")
+
+
+def sentence_lengths(found: list[Clause]) -> Counter[int]:
+    """In words, by the sentence's number."""
+    words: Counter[int] = Counter()
+    for clause in found:
+        words[clause.sentence] += clause.terms[-1].end - clause.terms[0].start + 1
+    return words
+
+
+def remarks_on(clause: Clause, found: list[Clause]) -> list[Clause]:
+    """The clauses of its own sentence, and of any short one. A long one has moved on."""
+    words = sentence_lengths(found)
+    words[clause.sentence] = 0
+    return [each for each in found if words[each.sentence] <= _LONGEST_REMARK]

@@ -36,6 +36,7 @@ def clauses(terms: list[Term], tags: frozenset[str]) -> list[Clause]:
         found = with_headings_joined(found)
     before = host = START
     for clause in found:
+        clause.sentence = before.sentence + (clause.joint == "stop")
         if "bracketed" not in clause.terms[0].marks:
             before = host  # what stood in brackets does not carry over, nor does "with my parents"
             host = host if clause.joint == "with" and only_names_company(clause) else clause

@@ -96,14 +96,15 @@ class ClueReader:
     def read(self, found: Found, reading: Reading) -> None:
         match, clause, clue = found.match, found.clause, found.match.meaning
         quoted = [clause.terms[0], found.last.terms[-1]]
+        if clue.role in ("then", "grants") and clue.field in reading.mended:
+            raise NoFact("something before it says otherwise")
         if clue.role == "then":
             start, first = reading.first_clues.get(clue.name, (0, None))
             if first is None or abs(match.start - start) > _MOST_WORDS_BETWEEN:
                 return
-            if clue.field in reading.mended:
-                raise NoFact("something before it says otherwise")
             quoted += first.terms[0], first.terms[-1]
-        excused = {"reported"} if "notice" in reading.marks else set()
+        is_notified = "notice" in reading.marks and not _follows_a_denial(clause)
+        excused = {"reported"} if is_notified else set()
         if clause.joint == "and" and not found.lead:  # "he asked for it early and evicted me"
             excused.add("intent")
         if clue.role == "grants":
@@ -117,7 +118,8 @@ class ClueReader:
         is_dated = "recent" in found.last.tags
         is_likely = clue.role == "suggests" or (clue.role == "grants" and not is_dated)
         said = reading.wordings.get(clue.field)
-        if is_likely and said:
+        is_a_result = clue.role == "then" or "state" in tags_of(found.terms)
+        if said and (is_likely or (said.is_chosen and is_a_result)):
             return
         doubt = "it is not said outright" if is_likely else ""
         wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
@@ -140,6 +142,12 @@ class ClueReader:
         if clue.sum in _NEW_VALUE:
             _check_figure_is_of(clue.field, found)
         return self._figures.moved(clue.field, clue.sum, match.start, match.end, reading)
+
+
+def _follows_a_denial(clause: Clause) -> bool:
+    """As it does after "nobody told me"."""
+    telling = clause.previous.terms if clause.previous and not clause.joint else []
+    return "not" in tags_of(telling[:3])
 
 
 def _granting(found: Found, reading: Reading) -> set[str]:
@@ -218,7 +226,8 @@ def is_real(mark: str, clause: Clause) -> bool:
     if mark not in clause.marks or clause.mood not in ("", "future"):
         return False
     place = next(place for place, term in enumerate(clause.terms) if mark in term.marks)
-    return tags_of(clause.terms[:place]).isdisjoint(UNREAL | {"not"})
+    is_a_purpose = place > 1 and "to" in clause.terms[place - 2].tags  # "to get back on my feet"
+    return not is_a_purpose and tags_of(clause.terms[:place]).isdisjoint(UNREAL | {"not"})
 
 
 def _check_real(found: Found, excused: set[str]) -> None:
@@ -266,8 +275,13 @@ def _is_the_speakers(found: Found, tags: frozenset[str]) -> bool:
     is_a_fragment = clause.joint in ("stop", "pause") and tags <= _BEFORE_A_FRAGMENT
     if is_a_fragment and not found.follows_an_owner and found.match.subject == "I":
         return True  # "The shop shut. No job."
+    is_unsaid = found.match.subject == "I" and tags <= _BEFORE_A_FRAGMENT | {"have"}
+    if is_unsaid and clause.joint == "and" and found.terms[0].text.startswith("lost my"):
+        return True  # "I am a mum with two boys and lost my job"
     if clause.other or not tags.isdisjoint(_NOT_THE_SPEAKER):
         return False
+    if "i" not in tags and not tags.isdisjoint(("role", "modifier")):
+        return False  # "Worker sacked", "some are homeless"
     is_relative = clause.opener is not None and clause.opener.text == "which"
     return "i" in tags or not (
         is_relative or clause.follows_a_stranger or "aside" in tags or any(t.field for t in lead)

@@ -14,7 +14,7 @@ from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
-from crosswire.agents.finance.sentences.clause import Clause
+from crosswire.agents.finance.sentences.clause import Clause, remarks_on
 from crosswire.agents.finance.sentences.clauses import clauses
 from crosswire.agents.finance.sentences.clues import (
     ClueReader,
@@ -167,8 +167,10 @@ class Extractor:
                 self._read_clues(clues[id(clause)], reading, source, why)
             if "joke" in clause.tags:
                 _take_back([*reading.facts], clause, reading, source, why)
-            elif clause.marks and ("make_believe" in clause.marks or is_real("mended", clause)):
+            elif clause.marks and is_real("mended", clause):
                 _take_back(reading.setbacks(), clause, reading, source, why)
+            elif "make_believe" in clause.marks:
+                _take_back(_remarked_on(clause, found, reading), clause, reading, source, why)
 
     def _read_loose(self, terms: list[Term], reading: Reading, source: _Source, why: Why) -> None:
         """What is only a loan's name, or too small for its field, is left out."""
@@ -218,6 +220,7 @@ class Extractor:
         claim = Claim(reading.facts[field], "", wording.doubt)
         claim.bound = wording.bound
         claim.is_news = wording.is_a_setback and wording.is_a_change
+        claim.is_chosen = wording.is_chosen and not wording.doubt
         if rules := self._rules.amounts.get(field):
             scope = fact.scope if (fact := person.facts.get(field)) else ""
             said = f"{wording.scope} narrow" if wording.doubt else wording.scope
@@ -335,6 +338,15 @@ def _take_back(
         del reading.facts[field], reading.wordings[field]
     if why and fields:
         why(f"text: “{source.quote(clause.terms)}” takes back what came before")
+
+
+def _remarked_on(remark: Clause, found: list[Clause], reading: Reading) -> list[str]:
+    """The setbacks that the clause can be a remark on."""
+    return [
+        field
+        for field in reading.setbacks()
+        if any(each is remark for each in remarks_on(reading.clauses[field], found))
+    ]
 
 
 def _is_brief(terms: list[Term]) -> bool:

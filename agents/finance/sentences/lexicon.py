@@ -194,8 +194,10 @@ class Lexicon:
         if is_a_year and not place and ":" in words[2:5]:
             return Term("", _IGNORED), 1  # "2022 salary: 80k"
         if is_a_year and place:
-            if words[place - 1] in _BEFORE_A_YEAR or self._is_a_month(words, place - 1):
-                return Term("", _PAST), end
+            is_a_start = "since" in words[max(place - 2, 0) : place]  # what began then still holds
+            is_a_date = words[place - 1] in _BEFORE_A_YEAR or self._is_a_month(words, place - 1)
+            if is_a_date:
+                return Term("", _IGNORED if is_a_start else _PAST), end
             if words[place - 1] in ("since", "from", "for") or words[end : end + 1] == [":"]:
                 return Term("", _IGNORED), end
         if end < len(words) and words[end] == "%":

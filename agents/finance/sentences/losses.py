@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from crosswire.agents.finance.sentences.clause import Clause
+from crosswire.agents.finance.sentences.clause import Clause, remarks_on, sentence_lengths
 from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term, marks_of, tags_of
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.shapes import Shape
@@ -13,9 +13,10 @@ _OF_LOSING = frozenset({"misfortune", "spending", "hardship"})
 _CONTRASTS = ("but", "though", "although", "however")
 _GRAVE = frozenset({"money_matter", "wrongdoer", "hardship"})
 _OF_A_BLOW = frozenset({"misfortune", "wrongdoer", "hardship"})
+_LIGHT = frozenset({"laughter", "trifle"})
+_NOT_SO = frozenset({"not", "intent", "if", "question"})
 _LEAST_SERIOUS = 100
 _AROUND_A_PETTY_SUM = frozenset({"all", "share", "filler", "hedge", "a", "it", "was", "modifier"})
-_NOT_SO = frozenset({"not", "intent", "if", "question"})
 _SOMETHING_MORE = frozenset({"unknown", "reported", "person", "partner", "role"})
 _LONGEST_NEWS = 45
 _LONGEST_INFERENCE = 20
@@ -27,7 +28,10 @@ _OF_A_LIVELIHOOD = frozenset({"modifier", "status"})  # as "house" and "job" are
 def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
     """News is told for its own sake. What is told on the way to something else may be long past."""
     clause = reading.clauses[field]
-    if clause.is_relative or ("bracketed" in clause.terms[0].marks and len(found) > 2):
+    is_undated = "recent" not in clause.tags
+    if (clause.is_relative and is_undated) or (
+        "bracketed" in clause.terms[0].marks and len(found) > 2
+    ):
         return "it is mentioned only in passing"
     if clause.is_anothers_view:
         return "it may be only what somebody else thinks"
@@ -42,10 +46,13 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
     )
     if is_elsewhere or is_figurative(clause, found, reading):
         return "it may be a figure of speech"
-    if len(found) > 1 and _may_be_mended(reading.wordings[field].quoted or clause.terms, found):
+    told = reading.wordings[field].quoted or clause.terms
+    is_a_loss = not isinstance(reading.facts[field], str)
+    if len(found) > 1 and _may_be_mended(told, found, is_a_loss=is_a_loss):
         return "it may have been put right"
     is_fresh = not reading.tags.isdisjoint(("recent", "now", "any_more"))
-    if not is_fresh and _words_in_sentence(clause, found) > _most_words(field, clause, reading):
+    is_long = sentence_lengths(found)[clause.sentence] > _most_words(field, clause, reading)
+    if is_long and not is_fresh:
         return "it is part of a story, which may be an old one"
     return ""
 
@@ -64,7 +71,7 @@ def _is_deliberate(field: str, clause: Clause, found: list[Clause], reading: Rea
     if "wrongdoer" in reading.marks or "they" in clause.tags:
         return False
     if "deliberate" in reading.marks:
-        said = (each for each in found if "deliberate" in each.marks)
+        said = (each for each in remarks_on(clause, found) if "deliberate" in each.marks)
         return any(all(term.text != "not" for term in each.terms) for each in said)
     is_empty = field == "savings" and any(term.text in ("empty", "zero") for term in clause.terms)
     if not is_empty or "be" not in clause.tags or reading.marks & _OF_A_BLOW:
@@ -102,7 +109,8 @@ def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -
     is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
     is_loose = "loose_money" in clause.marks and not is_own_loss
     is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
-    is_suspect = (is_spent and "unknown" in clause.tags) or reading.marks & {"laughter", "trifle"}
+    is_light = any(c.marks & _LIGHT and "not" not in c.tags for c in remarks_on(clause, found))
+    is_suspect = is_light or (is_spent and "unknown" in clause.tags)
     if not (is_suspect or _has_a_strange_setting(clause, reading, ("in", "playing"), 1)):
         return False
     marks = (term.marks for each in found for term in each.terms if "noun" not in term.tags)
@@ -133,33 +141,26 @@ def _is_a_petty_sum(clause: Clause) -> bool:
     return bool(quantity and quantity.currency and 0 < quantity.number < _LEAST_SERIOUS)
 
 
-def _may_be_mended(told: list[Term], found: list[Clause]) -> bool:
+def _may_be_mended(told: list[Term], found: list[Clause], *, is_a_loss: bool) -> bool:
     start = max(term.start for term in told)
     later = (each for each in found if each.terms[0].start > start and not each.mood)
     return any(
-        each.tags.isdisjoint(_NOT_SO) and _is_good_news(each, is_next=place == 0)
+        each.tags.isdisjoint(_NOT_SO)
+        and ("reassuring" in each.marks or (not place and _is_a_let_off(each, is_a_loss=is_a_loss)))
         for place, each in enumerate(later)
     )
 
 
-def _is_good_news(clause: Clause, *, is_next: bool) -> bool:
-    """What follows a setback with "but" is mostly that it did no harm."""
-    is_a_contrast = is_next and clause.opener is not None and clause.opener.text in _CONTRASTS
-    is_more = clause.tags & {"status", "noun", "amount"} or "misfortune" in clause.marks
+def _is_a_let_off(clause: Clause, *, is_a_loss: bool) -> bool:
+    """What "but" adds is mostly that no harm was done. After a lost job, "but I" seldom is."""
+    is_a_contrast = clause.opener is not None and clause.opener.text in _CONTRASTS
+    if not is_a_contrast or ("i" in clause.terms[0].tags and not is_a_loss):
+        return False
+    is_more = clause.tags & {"status", "noun"} or "misfortune" in clause.marks
+    has_a_figure = any("amount" in term.tags and term.text != "one" for term in clause.terms)
+    is_more = is_more or (has_a_figure and "it" not in clause.terms[0].tags)
     is_coping = any(term.text.endswith("ing") for term in clause.terms[:3])
-    return "reassuring" in clause.marks or (is_a_contrast and not (is_more or is_coping))
-
-
-def _words_in_sentence(clause: Clause, found: list[Clause]) -> int:
-    words, is_reached = 0, False
-    for each in found:
-        if each.joint == "stop":
-            if is_reached:
-                break
-            words = 0
-        words += each.terms[-1].end - each.terms[0].start + 1
-        is_reached = is_reached or each is clause
-    return words
+    return not (is_more or is_coping)
 
 
 def check_it_may_be_money(place: Place, reading: Reading) -> None:

@@ -37,6 +37,8 @@ class MoneyReader:
 
     def read(self, place: Place, reading: Reading) -> None:
         """A number, a share or a factor: the field's new value, or a change in it."""
+        if ("reported" in place.lead or place.clause.mood == "reported") and not reading.corrects:
+            reading.topic = ""  # "it" is then that figure, and no longer the last one stated
         place.require_real()
         phrase = phrase_at(place)
         if not place.is_plainly_own() and not phrase.is_done_to_speaker():
@@ -55,7 +57,8 @@ class MoneyReader:
             raise NoFact("it is a habit, not news")
         doubt = _doubt_of_it(self._ledger.rules, phrase, sign, reading) if is_left_unsaid else ""
         is_restated = reading.corrects and "it" in place.lead  # "sorry, it's 52k, I misread…"
-        if doubt and len(reading.terms) > _LONGEST_REMARK and not is_restated:
+        is_no_figure = place.term.is_a_year() or not (quantity.number or reading.corrects)
+        if doubt and not is_restated and (is_no_figure or len(reading.terms) > _LONGEST_REMARK):
             raise NoFact(doubt)
         if "amount" in place.term.tags and not sign:
             if "by" in place.tags_at(-1) and "holding" not in place.tags_at(-2):

@@ -7,12 +7,14 @@ from crosswire.agents.finance.sentences.shapes import Shape
 _PAST_VERBS = frozenset({"was", "had", "got", "event"})
 TIMES = ("when ", "after ", "until ", "till ")
 _I_AM = Shape("i be")
+_LONGEST_GAME = 25
 _YOUNGEST, _OLDEST = 13, 70
 
 
 def mood_of(clause: Clause, before: Clause) -> str:
     """What the clause starts in. A word that changes the mood within it is met as it is read."""
-    if "make_believe" in clause.marks or "make_believe" in before.marks or before.mood == "unreal":
+    is_in_a_game = "make_believe" in before.marks or before.mood == "unreal"
+    if "make_believe" in clause.marks or (is_in_a_game and not _leaves_the_game(clause)):
         return "unreal"
     if not before.terms:
         return ""
@@ -37,7 +39,7 @@ def mood_of(clause: Clause, before: Clause) -> str:
     if _is_in_the_past_tense(clause) and before.terms[0].text.startswith(TIMES):
         return ""  # "after my shift ended, I was let go"
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & UNREAL, default="")
-    carried = "intent" if carried == "future" else carried
+    carried = "intent" if carried == "future" else "" if carried == "unreal" else carried
     if clause.joint == "stop" and carried == "if" and before.tags <= {"if", "filler"}:
         return "if"  # "Hypothetically. I have no savings."
     is_a_result = (
@@ -81,6 +83,11 @@ def mood_of(clause: Clause, before: Clause) -> str:
 def future_of(clause: Clause, before: Clause) -> str:
     is_dated = clause.joint in ("", "pause") and _names_a_later_time(before)
     return "future" if is_dated or "future" in clause.tags else ""
+
+
+def _leaves_the_game(clause: Clause) -> bool:
+    """People open with a game and stay in it. One that comes up well into a message is an aside."""
+    return clause.joint == "stop" and clause.terms[0].start > _LONGEST_GAME
 
 
 def _is_complete(clause: Clause) -> bool:

@@ -107,7 +107,7 @@ class Phrase(msgspec.Struct, gc=False):
             pass
         elif is_numbered or (is_one and not (names_a_part and "my" in tags)):
             wording.doubt = "it may be one of several"
-        elif self.noun is place.cue and "saved" in place.lead and tags.isdisjoint(("have", "got")):
+        elif self.noun is place.cue and "saved" in place.lead:
             wording.doubt = "it may be only what was added"
         elif rest & _NARROWING or "role" in tags or tags.isdisjoint(("i", "my")):
             wording.doubt = ONLY_A_PART
@@ -259,6 +259,8 @@ class Phrase(msgspec.Struct, gc=False):
         is_placed = is_placed and "link" in after | place.tags_at(2) and tags.isdisjoint(_FLOWS)
         if is_placed and "owed" not in lead and "side" in tags_of(self.rest[:4]):
             raise NoFact(f"it is held apart from {field}")  # "10k saved in my work's pension"
+        if [term.text for term in (*place.behind()[:1], place.term)] == ["for", "zero"]:
+            raise NoFact("it is a figure of speech")  # "I am paid for nothing"
         if "saved" in lead and after & {"on", "by"}:
             raise NoFact("it is a discount")
         is_timed = "link" in after and rules.needs_owner and "unit" in place.tags_at(3)

@@ -82,6 +82,8 @@ def _settle_role(terms: list[Term], place: int, clause: Clause, asked: bool) -> 
         term.tags = frozenset({"i"})  # "I filed the day after I was fired"
     elif "sets_a_time" in term.tags and _tells_of_the_past(clause.terms[-_LONGEST_RECOLLECTION:]):
         term.tags = frozenset({"i", "past"})  # "I was 30 when I bought it"
+    elif term.text.startswith("did ") and clause.terms and "i" in clause.terms[-1].tags:
+        term.tags = UNKNOWN  # "I did that for a year"
     elif term.text.startswith(("is ", "was ")) and _has_a_subject(clause):
         is_a_clause = term.text.endswith(" that")  # "the trouble is that I owe 9k"
         term.tags = frozenset({"but"}) if is_a_clause else UNKNOWN

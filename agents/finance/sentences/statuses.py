@@ -14,11 +14,12 @@ from crosswire.agents.finance.sentences.reading import DOUBTS, NoFact, Place, Re
 _NOT_BEFORE_A_STATUS = frozenset(
     {"hedge", "to", "noun", "verb", "takes", "adds", "ends", "it", "there", "after_being"}
 )
-_WITH_ANOTHER_SUBJECT = {"is", "were", "remains", "has", "being"}
+_WITH_ANOTHER_SUBJECT = {"is", "are", "were", "remains", "has", "being", "be", "get", "all"}
 _OBJECTS = {"a", "the", "my", "it", "person", "partner", "unknown", "noun", "side", "any"}
 _HAVING = frozenset({"have", "got", "not", "on", "aside"})
 _LIMITS = frozenset({"unknown", "role", "it", "link", "intent"})
-_LONGEST_GREETING = 4
+_AFTER_AN_ADJECTIVE = frozenset({"unknown", "role", "reported"})
+_RECOVERY = frozenset({"changed", "reassuring"})
 _NOT_THE_SPEAKER = "it is not said of the speaker"
 _LONGER_PHRASE = "it is part of a longer phrase"
 
@@ -43,7 +44,7 @@ class StatusReader:
             word = self._opposite(status, place, reading)
         elif (
             field in reading.facts and known in self._values(field, status.yields_to)
-        ) or _is_beside_a_setback(field, place, reading):
+        ) or _is_beside_a_setback(field, place, reading, status.is_a_setback):
             return
         value: Value = self._value(field, word)
         if status.vague and known and known not in self._values(field, self._rules[field]):
@@ -51,6 +52,10 @@ class StatusReader:
         wording = Wording(is_a_setback=self._rules[field][word].is_a_setback)
         is_fresh = "changed" in place.clause.marks or "recent" in place.clause.tags
         wording.is_a_change = wording.is_a_setback and ("event" in place.term.tags or is_fresh)
+        if "voluntary" in reading.marks and status.is_a_setback and value != 0:
+            is_own_act = "voluntary" in place.term.marks or "event" not in place.term.tags
+            said = reading.wordings.get(field)
+            wording.is_chosen = is_own_act and not (said and said.is_a_setback > said.is_chosen)
         if wording.is_a_setback and not _is_outright(place, reading, is_a_loss=value == 0):
             if value == 0:
                 check_it_may_be_money(place, reading)
@@ -93,14 +98,15 @@ def _is_outright(place: Place, reading: Reading, *, is_a_loss: bool) -> bool:
         is_limited = "partly" in lead or place.tags_at(1) & _LIMITS
         return not (is_limited or any("able" in each.text.split() for each in place.behind()))
     has_no_subject = "i" not in lead and "impersonal" not in term.marks and not _names_me(term)
+    if has_no_subject and "state" in term.tags and place.tags_at(1) & _AFTER_AN_ADJECTIVE:
+        return not reading.tags.isdisjoint(("i", "my"))  # "jobless claims fall"
     is_in_passing = clause.opener and clause.opener.text == "while"
-    is_a_fragment = term.start > _LONGEST_GREETING and clause.joint == "stop" and place.index == 0
     if has_no_subject and (clause.follows_a_stranger or is_in_passing):
         return False
     if has_no_subject and "event" in term.tags and _follows_a_name(clause, reading):
         return False
-    if has_no_subject and is_a_fragment and clause.tags.isdisjoint(("recent", "now")):
-        return False
+    if has_no_subject and "event" in term.tags and "role" in lead and not place.has_fact:
+        return False  # "Worker sacked"
     if "more" in lead or ("passive" in term.marks and "to" in place.tags_at(1)):
         return False
     verbs = {each.text for each in place.behind()}
@@ -126,14 +132,16 @@ def _names_me(term: Term) -> bool:
     return "me" in words or "my" in words
 
 
-def _is_beside_a_setback(field: str, place: Place, reading: Reading) -> bool:
+def _is_beside_a_setback(field: str, place: Place, reading: Reading, is_a_setback: bool) -> bool:
     """As "work" is in "I was fired for being late to work", which finds no new job."""
-    has_a_subject = "i" in place.lead and not place.has_fact
-    is_news = "event" in place.term.tags or "now" in place.clause.tags or has_a_subject
+    said = reading.wordings.get(field)
+    if not (said and said.is_a_setback) or "event" in place.term.tags or "now" in place.clause.tags:
+        return False
+    if said.is_a_change and reading.clauses[field].sentence != place.clause.sentence:
+        is_background = place.clause.joint != "but" and place.clause.marks.isdisjoint(_RECOVERY)
+        return is_background and not is_a_setback  # "I was fired. I work in retail."
     is_weak = "needs_subject" in place.term.tags or place.term.text.startswith("work")
-    return (
-        is_weak and not is_news and field in reading.facts and reading.wordings[field].is_a_setback
-    )
+    return is_weak and ("i" not in place.lead or place.has_fact)
 
 
 def _check_subject(place: Place, is_a_setback: bool) -> None:

@@ -1,12 +1,13 @@
 """Whom a clause is about, and what it takes over from the clause before."""
 
-from crosswire.agents.finance.sentences.clause import AUXILIARIES, OF_ITS_OWN, VERBS, Clause
+from crosswire.agents.finance.sentences.clause import AUXILIARIES, OF_ITS_OWN, START, VERBS, Clause
 from crosswire.agents.finance.sentences.lexicon import UNREAL, tags_of
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _AFTER_I = frozenset({"am", "have", "owe", "make", "earn", "work"})
 _BEFORE_A_SUBJECT = frozenset({"filler", "now", "recent", "correction", "the", "a", "hedge"})
 _AFTER_MY = frozenset({"my", "amount", "modifier", "period", "years_old", "ordinal"})
+_FURTHEST_SUBJECT = 8
 _OTHERS = frozenset({"they", "person", "partner"})
 _A_POSSESSION = Shape("a? modifier? modifier? noun")
 _LONGEST_COMPANY = 3
@@ -33,7 +34,7 @@ def is_about_another(clause: Clause, before: Clause) -> bool:
         if not (tags & _BEFORE_A_SUBJECT or (owned and tags & _AFTER_MY)):
             break
     if clause.joint != "with":
-        return before.other
+        return before.other and not _is_own_news(clause, before)
     is_own = "i" in before.tags or before.tags.isdisjoint(AUXILIARIES)
     is_had = is_own and before.tags.isdisjoint(("person", "partner", "they", "child"))
     is_had = is_had or ("status" in before.tags and "noun:income" in clause.tags)
@@ -41,6 +42,19 @@ def is_about_another(clause: Clause, before: Clause) -> bool:
         return before.other  # "I have an account with 5k in savings"
     is_the_childs = "thing" in clause.tags and "child" in before.terms[-1].tags
     return before.other or is_the_childs or _ends_on_another(before)
+
+
+def _is_own_news(clause: Clause, before: Clause) -> bool:
+    """As "Got fired" is after "Things are bad.", and is not after "My brother is low."."""
+    if clause.joint not in ("stop", "pause") or "status" not in tags_of(clause.terms[:3]):
+        return False
+    if clause.joint == "stop" and any("my" in term.text.split() for term in clause.terms):
+        return True
+    for _ in range(_FURTHEST_SUBJECT):
+        if not before.other or not before.tags.isdisjoint(_OTHERS | {"child"}):
+            break
+        before = before.previous or START
+    return not before.other
 
 
 def _ends_on_another(clause: Clause) -> bool:
@@ -90,7 +104,7 @@ def share_subject(clause: Clause, main: Clause) -> None:
 
 def only_names_company(clause: Clause) -> bool:
     is_short = len(clause.terms) <= _LONGEST_COMPANY
-    return is_short and bool(clause.terms[-1].tags & {"person", "partner"})
+    return is_short and bool(clause.terms[-1].tags & {"person", "partner", "role"})
 
 
 def inherited_by(clause: Clause, before: Clause) -> frozenset[str]:

@@ -188,6 +188,28 @@ def test_only_a_yes_or_a_figure_in_the_next_message_answers(engine, answers, sav
         "My income has been wiped out",
         "The cafe I own has closed permanently",
         "I got kicked out of my house",
+        "I checked the bank and it's empty",
+        "I had a few savings but they've run out",
+        "My savings, which took me a decade to build, are gone",
+        "The job I've had since college is gone",
+        "The bakery I ran for nine years closed for good",
+        "A man from HR rang and told me I was being let go",
+        "I was essentially fired on the spot",
+        "I've been out of work since last year",
+        "Me and 40 others were laid off",
+        "I met with a lawyer and filed chapter 13",
+        "I'm a dad with three kids and lost my job",
+        "I'm tired and homeless",
+        "I was conned out of 70k",
+        "I lost my job but I have good friends",
+        "I had to quit my job",
+        "I quit my job, found another, and then got fired",
+        "I was laid off today. I work in shipping.",
+        "Things are bad. Got fired.",
+        "I got laid off and have to start a new job search",
+        "I was let go. Since then I have spent most of each long day at home playing video games.",
+        "My savings are gone. I can't even buy coffee.",
+        "They took my savings. I moved in with a cousin to get back on my feet.",
     ],
 )
 def test_an_emergency_in_everyday_words_is_critical(engine, text):
@@ -300,6 +322,24 @@ def test_an_emergency_in_everyday_words_is_critical(engine, text):
         "If I feel low after being laid off this year, who do I call?",
         "My previous employer laid me off, and this one is much better",
         "My brother's business went under",
+        "My savings are gone from the old app but show in the new one",
+        "My savings account is empty, it's all in my brokerage",
+        "I lost everything on paper",
+        "My position was liquidated",
+        "My broker lost my 24k wire transfer",
+        "My side business failed",
+        "I've saved $60",
+        "I was fired from my previous job",
+        "I've been sacked four times",
+        "I have been homeless",
+        "I keep counting on them firing me",
+        "We hit quota or else we're fired",
+        "They are laying some of us off",
+        "Nurse sacked for speaking up",
+        "Jobless claims fell again",
+        "My brother is in a bad way. Got fired.",
+        "Nobody told me I was fired",
+        "I was laid off and soon got another warehouse job",
     ],
 )
 def test_a_look_alike_is_not_critical_and_changes_nothing(engine, text):
@@ -383,6 +423,10 @@ def test_an_asterisk_beside_a_lone_figure_is_still_a_correction(engine):
         "It's 90k, which seems steep for a kitchen and two small bathrooms",
         "I'm after ways to pay off all of my debt",
         "I bought it from Acme, which has since filed bankruptcy",
+        "Come on, it's 2026",
+        "That's nothing!",
+        "I can't work Sunday mornings",
+        "I'm getting paid for nothing",
     ],
 )
 def test_what_is_plainly_no_change_raises_nothing(engine, text):
@@ -485,6 +529,30 @@ def test_a_setback_that_a_question_takes_for_granted_is_asked_about_if_it_has_no
     [alert] = tell(PROFILE, "How do I pay rent after being laid off?", engine=engine)
     assert alert["type"] == "unconfirmed_change"
     assert "being laid off" in alert["detail"]["quote"]
+
+
+@pytest.mark.parametrize(
+    "text", ["I quit my job today", "I resigned", "I quit last month and I'm unemployed now"]
+)
+def test_a_resignation_is_a_change_of_life_and_no_emergency(engine, text):
+    [alert] = tell(PROFILE, text, engine=engine)
+    assert (alert["type"], alert["severity"]) == ("topology_conflict", "warning")
+    assert values(engine) == PROFILE | {"employment": "unemployed"}
+
+
+def test_a_resignation_that_leaves_no_income_is_an_emergency_for_that(engine):
+    alerts = tell(PROFILE, "I quit my job and I have no income", engine=engine)
+    assert types(alerts) == ["topology_conflict", *EMERGENCY]
+    assert alerts[-1]["detail"]["fields"] == ["income"]
+
+
+def test_a_job_that_is_had_now_ends_the_loss_before_it(engine):
+    assert tell(PROFILE, "I was laid off in May. I work at a bakery now.", engine=engine) == []
+
+
+def test_it_is_not_the_last_known_amount_once_another_has_been_recalled(engine):
+    tell(PROFILE, "I know I said I had 20k saved but that's all gone now", engine=engine)
+    assert values(engine) == PROFILE | {"savings": 0}
 
 
 def test_a_doubtful_setback_is_no_first_value(engine):
