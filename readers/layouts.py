@@ -59,24 +59,25 @@ class Layouts:
         if self.detector:
             return [self.detector]
         found = self.router.detectors(header, is_table=True)
-        return self._own_among(found, header) or found
+        return [self._only_own] if self._is_own(found, header) else found
 
     def detector_of(self, members: Members) -> str:
-        """A record with no stream's fields goes to the user's only detector, as on its topic."""
         try:
             return self.router.detector_of(members)
         except Refusal:
             given = [name for name, value in members.items() if value != NULL]
-            found = self.router.detectors(given)
-            if self._only_own and (not found or self._own_among(found, given)):
+            if self._is_own(self.router.detectors(given), given):
                 return self._only_own
             raise
 
-    def _own_among(self, found: list[str], names: Sequence[str]) -> list[str]:
-        """A key such as `user` is a built-in detector's too. A field that rules name settles it."""
-        own = self._only_own
-        is_meant = own in found and any(self.router.has(own, f, names) for f in self._own_fields)
-        return [own] if is_meant else []
+    def _is_own(self, found: list[str], names: Sequence[str]) -> bool:
+        """The user's only detector takes what fits no other, as it would on its topic.
+
+        If its key, such as `user`, is another's too, then a field that its rules name settles it.
+        """
+        if (own := self._only_own) in found:
+            return any(self.router.has(own, field, names) for field in self._own_fields)
+        return bool(own) and not found
 
     def is_event(self, members: Members) -> bool:
         """Whether an object is an event, and not an API's response with a list of them."""

@@ -604,3 +604,9 @@ def test_a_reason_writes_a_small_price_in_full(folder):
 def test_new_takes_no_column_that_is_mostly_gaps_for_the_key(folder):
     rows = (f"{1_772_452_800 + n},{'NA' if n % 4 else f'p{n}'},g{n // 20}" for n in range(80))
     assert drafted_from(folder, "time,scorer_id,game", rows)["key"] == "game"
+
+
+def test_a_table_that_lacks_the_only_detectors_key_is_refused_by_that_name(folder):
+    (folder / "d.csv").write_text("time,probe,value\n2026-03-02,a,1")
+    result = crosswire("replay", "--rules", "sensors.toml", "d.csv")
+    assert "a column for sensor (name it with --map sensor=COLUMN)" in result.stderr
