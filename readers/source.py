@@ -27,10 +27,8 @@ Line = int | str
 """The line on which a record starts, or such as "1: item 7" for one of several on a line."""
 
 # What Excel saves on Windows, less Big5, for which chardet takes many a table of European names.
-_ENCODINGS = (
-    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp874", "cp932", "gb18030", "cp949"),
-    *(f"cp{page}" for page in range(1250, 1258)),
-)
+# With a second one-byte code page to choose from, "£3.50" is as likely Thai or Polish as Western.
+_ENCODINGS = "utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "gb18030", "cp949"
 _FREE_EXPANSION = 4 * LARGEST_RECORD
 _ENOUGH_TO_TELL = re.compile(rb"\s*+(\{[^\r\n]*\}\s*[\r\n]|[^\r\n]++\s++[^\r\n]++[\r\n])")
 

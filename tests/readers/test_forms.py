@@ -118,14 +118,35 @@ def titles_in(folder, content, **options):
     [
         ("cp1252", "La peseta española y el año que viene"),
         ("cp1252", "£500"),
-        ("cp1250", "Česká národní banka zvýšila úrokové sazby, koruna posílila"),
-        ("cp1253", "Η κυβέρνηση ανακοίνωσε νέα μέτρα"),
         ("cp949", "한국은행 기준금리 인상"),
     ],
 )
 def test_a_table_in_another_code_page_is_read_as_it_was_written(tmp_path, encoding, title):
     content = f'title,time\r\n"{title}",2026-03-02'.encode(encoding)
     assert titles_in(tmp_path, content) == [title]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("cp1250", "Česká národní banka zvýšila úrokové sazby, koruna posílila"),
+        ("cp1253", "Η κυβέρνηση ανακοίνωσε νέα μέτρα"),
+    ],
+)
+def test_another_one_byte_code_page_is_asked_for_and_then_read(tmp_path, encoding, title):
+    content, warnings = f'title,time\r\n"{title}",2026-03-02'.encode(encoding), []
+    for _, records in Files([str(write(tmp_path, content))], warn=warnings.append):
+        assert list(records)
+    assert "pass --encoding" in warnings[0]
+    assert titles_in(tmp_path, content, encoding=encoding) == [title]
+
+
+@pytest.mark.parametrize("cell", ["£{}.50", "{}°C", "{} µg/m³", "{} m²", "¥{}", "{}½", "{} €"])
+@pytest.mark.parametrize("rows", [2, 300])
+def test_a_sign_among_figures_is_read_as_windows_1252(tmp_path, cell, rows):
+    titles = [cell.format(n) for n in range(rows)]
+    content = "title,time\r\n" + "".join(f"{title},2026-03-02\r\n" for title in titles)
+    assert titles_in(tmp_path, content.encode("cp1252")) == titles
 
 
 @pytest.mark.parametrize(
