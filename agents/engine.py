@@ -49,10 +49,15 @@ class Engine:
         self, event: Mapping[str, Any] | str | bytes, stream: str | None = None
     ) -> list[Alert]:
         """The alerts that one event raises. A bad event raises Refusal and changes nothing."""
+        raw, decoded = as_record(event), []
+        alerts: list[EncodedAlert] = []
         try:
-            alerts = self.process(*self.decode(as_record(event), stream))
+            for each in self._route(members_of(raw)) if stream is None else (stream,):
+                decoded.append(self.decode(raw, each))
         except NoEvent:
             return []
+        for detector, own in decoded:
+            alerts += self.process(detector, own)
         return [alert for alert, _ in alerts] if alerts else []
 
     def advance(self, time: str | float | datetime) -> list[Alert]:
@@ -80,7 +85,7 @@ class Engine:
     def change_rules(self, rules: RulesSource | Rulebook) -> None:
         """Go on under other rules with the same state. Bad rules raise, and the old ones stay."""
         self.rulebook = Rulebook.load(rules, self._detectors)
-        self._route = Router(self.rulebook).detector_of
+        self._route = Router(self.rulebook).detectors_of
         self.runners.clear()
         self._timers.clear()
         for rows in self.rows.values():
@@ -89,7 +94,10 @@ class Engine:
     def decode(self, raw: bytes, stream: str | None = None) -> tuple[str, Event]:
         """The first half of `feed`: a record's detector, and its event. It changes no state."""
         if stream is None:
-            stream = self._route(members_of(raw))
+            stream, *others = self._route(members_of(raw))
+            if others:
+                fits = f"one that fits {' and '.join([stream, *others])}"
+                raise Refusal("record", "its stream to be named", fits)
         elif stream not in self.runners:
             stream = self.rulebook.find_stream(stream).detector
         return stream, self.runner(stream).decode(raw)

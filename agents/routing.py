@@ -30,25 +30,25 @@ class Router:
         self._stated = {*mapped, *filled}
         self._filled = filled
         self._of_object = lru_cache(_NAME_SETS_KEPT)(self.detectors)
-        self._at_a_glance = lru_cache(_NAME_SETS_KEPT)(self._sole_detector)
+        self._at_a_glance = lru_cache(_NAME_SETS_KEPT)(self._if_clear)
 
-    def detector_of(self, members: Members) -> str:
-        """Return a JSON object's detector, or raise Refusal."""
-        if (detector := self._at_a_glance(*members)) and NULL not in members.values():
-            return detector
+    def detectors_of(self, members: Members) -> list[str]:
+        """Return the detectors that take a JSON object, or raise Refusal."""
+        if (detectors := self._at_a_glance(*members)) and NULL not in members.values():
+            return detectors
         if envelope := envelope_of(members):
             try:
                 check_has_event(members)
-                return self.detector_of(envelope.event)
+                return self.detectors_of(envelope.event)
             except Refusal:
                 if not self._of_object(tuple(members)):  # a key's path may lead into the envelope
                     raise
         # A table of mixed streams, saved as JSON, has null for the other streams' fields.
         given = tuple(name for name, value in members.items() if value != NULL)
-        return self.only_one(self._of_object(given), given)
+        return self.checked(self._of_object(given), given)
 
     def detectors(self, names: Sequence[str], is_table: bool = False) -> list[str]:
-        """Return the detectors that suit these names best. Several mean that it is ambiguous."""
+        """Return the detectors that suit these names best."""
         has = {name: partial(self.has, name, names=names) for name in self.maps}
         streams = {name: each.stream for name, each in self.maps.items()}
         keyed = [name for name, stream in streams.items() if has[name](stream.key_field)]
@@ -68,9 +68,17 @@ class Router:
     def has(self, detector: str, field: str, names: Sequence[str]) -> bool:
         return field.lower() in self._filled or self.maps[detector].find(field, names) is not None
 
-    def only_one(self, detectors: Sequence[str], names: Sequence[str]) -> str:
-        if len(detectors) == 1:
-            return detectors[0]
+    def is_clear(self, detectors: list[str]) -> bool:
+        """Whether there is one, or they read the same topic, on which each would get the record."""
+        if len(detectors) < 2:
+            return bool(detectors)
+        topics = {self.maps[each].stream.source_topic for each in detectors}
+        return len(topics) == 1 and None not in topics
+
+    def checked(self, detectors: list[str], names: Sequence[str]) -> list[str]:
+        """Return the detectors that were found for these names, or raise Refusal if in doubt."""
+        if self.is_clear(detectors):
+            return detectors
         if not detectors:
             wanted = f"a field that names its stream ({', '.join(self.telling_fields())})"
             raise Refusal("record", f"{wanted}, or a stream named by --stream", "none of them")
@@ -88,9 +96,9 @@ class Router:
         fields = [each.key_field for each in streams] + [each.hint_field for each in streams]
         return list(dict.fromkeys(filter(None, fields)))
 
-    def _sole_detector(self, *names: str) -> str | None:
+    def _if_clear(self, *names: str) -> list[str]:
         found = self._of_object(names)
-        return found[0] if len(found) == 1 and not may_be_envelope(names) else None
+        return found if self.is_clear(found) and not may_be_envelope(names) else []
 
     def _fits_only_as_facts(self, detector: str, has: Callable[[str], bool]) -> bool:
         """Whether nothing but a key speaks for a detector that can take any column as a fact."""

@@ -61,13 +61,15 @@ class Layouts:
         found = self.router.detectors(header, is_table=True)
         return [self._only_own] if self._is_own(found, header) else found
 
-    def detector_of(self, members: Members) -> str:
+    def detectors_of(self, members: Members) -> list[str]:
+        if self.detector:
+            return [self.detector]
         try:
-            return self.router.detector_of(members)
+            return self.router.detectors_of(members)
         except Refusal:
             given = [name for name, value in members.items() if value != NULL]
             if self._is_own(self.router.detectors(given), given):
-                return self._only_own
+                return [self._only_own]
             raise
 
     def _is_own(self, found: list[str], names: Sequence[str]) -> bool:

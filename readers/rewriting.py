@@ -14,7 +14,7 @@ from msgspec import Raw
 
 from crosswire.readers.cells import Cells
 from crosswire.readers.conventions import Dates, converted
-from crosswire.readers.formats import Entries, Entry
+from crosswire.readers.formats import Entries
 from crosswire.readers.layouts import Layouts
 from crosswire.readers.source import Line
 from crosswire.readers.tables import Row
@@ -33,17 +33,20 @@ from crosswire.schemas.members import (
     with_value,
 )
 from crosswire.schemas.names import DELETED, is_time
-from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.refusal import NoEvent, Refusal
 
 FileRecord = tuple[str, bytes]
 """A record's detector and its JSON."""
 Records = Iterator[tuple[Line, FileRecord | Refusal]]
 """Each with the line on which it starts."""
+_Routed = tuple[str, bytes | Row, Members]
+"""An entry with its detector and, if it is JSON, its members."""
 _Column = tuple[int, str, str, Callable[[str, str], object] | None]
 """Its place, its name, its field, and what reads its cells, unless they are plain text."""
 _Columns = tuple[list[_Column], list[_Column] | None, list[str]]
 """The fields, the facts, and the names that are read only in case the time's own is not enough."""
 
+_NO_MEMBERS: Members = {}
 _LAYOUTS_KEPT = 64
 _EVIDENCE = "evidence"  # a list whose items have times of their own
 # Row numbers, as pandas, R, Spark and Excel name them, and the columns that Debezium adds.
@@ -67,21 +70,41 @@ class Rewriter:
         self._filled = cache(self._read_fill)
 
     def records(self, entries: Entries) -> Records:
-        return converted(entries, self._record, self._cells.conventions)
+        return converted(self._routed(entries), self._record, self._cells.conventions)
 
-    def _record(self, entry: Entry) -> FileRecord:
-        if isinstance(entry, bytes):
-            given = members_of(entry)
-            detector = self._layouts.detector or self._layouts.detector_of(given)
-            members = given if self._is_clean(detector, given) else self._event(detector, given)
-            return detector, entry if members is given else encode(members)
-        if isinstance(entry, dict):
-            detector = self._layouts.detector or "narrative"
-            return self._row(detector, Row(tuple(entry), list(entry.values())))
-        if len(detectors := self._detectors(entry.header)) == 1:
-            return self._row(detectors[0], entry)
-        filled = tuple(compress(entry.header, map(str.strip, entry.cells)))
-        return self._row(self._layouts.router.only_one(self._detectors(filled), filled), entry)
+    def _routed(self, entries: Entries) -> Iterator[tuple[Line, _Routed | Refusal]]:
+        """Each entry, once for each detector that takes it."""
+        for line, entry in entries:
+            try:
+                if isinstance(entry, bytes):
+                    given = members_of(entry)
+                    for detector in self._layouts.detectors_of(given):
+                        yield line, (detector, entry, given)
+                elif isinstance(entry, Refusal):
+                    yield line, entry
+                elif isinstance(entry, dict):
+                    item = Row(tuple(entry), list(entry.values()))
+                    yield line, (self._layouts.detector or "narrative", item, _NO_MEMBERS)
+                else:
+                    for detector in self._detectors_of_row(entry):
+                        yield line, (detector, entry, _NO_MEMBERS)
+            except NoEvent:
+                continue
+            except Refusal as refusal:
+                yield line, refusal
+
+    def _detectors_of_row(self, row: Row) -> list[str]:
+        if len(detectors := self._detectors(row.header)) == 1:
+            return detectors
+        filled = tuple(compress(row.header, map(str.strip, row.cells)))
+        return self._layouts.router.checked(self._detectors(filled), filled)
+
+    def _record(self, routed: _Routed) -> FileRecord:
+        detector, entry, given = routed
+        if not isinstance(entry, bytes):
+            return self._row(detector, entry)
+        members = given if self._is_clean(detector, given) else self._event(detector, given)
+        return detector, entry if members is given else encode(members)
 
     def _row(self, detector: str, row: Row) -> FileRecord:
         self._cells.usual_decimal = "point" if row.delimiter == "," else None

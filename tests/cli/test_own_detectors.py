@@ -14,7 +14,7 @@ import tomllib
 import jsonschema
 import pytest
 
-from crosswire.agents import Refusal
+from crosswire.agents import Engine, Refusal
 from crosswire.cli.history import RefusalReport
 from tests.readers.support import crosswire
 from tests.support import REPOSITORY
@@ -610,3 +610,50 @@ def test_a_table_that_lacks_the_only_detectors_key_is_refused_by_that_name(folde
     (folder / "d.csv").write_text("time,probe,value\n2026-03-02,a,1")
     result = crosswire("replay", "--rules", "sensors.toml", "d.csv")
     assert "a column for sensor (name it with --map sensor=COLUMN)" in result.stderr
+
+
+BY_TWO_KEYS = """
+[detectors.by_card]
+topic = "payments"
+key = "card"
+time = "ts"
+rules.busy = { type = "count", at_least = 2, within = "1h" }
+
+[detectors.by_shop]
+topic = "%s"
+key = "shop"
+time = "ts"
+rules.busy = { type = "count", at_least = 2, within = "1h" }
+"""
+PAYMENTS = [
+    {"ts": "2026-03-02 09:00", "card": "c1", "shop": "s1"},
+    {"ts": "2026-03-02 09:10", "card": "c1", "shop": "s2"},
+    {"ts": "2026-03-02 09:20", "card": "c2", "shop": "s2"},
+]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [json.dumps(each) for each in PAYMENTS],
+        [",".join(PAYMENTS[0]), *(",".join(each.values()) for each in PAYMENTS)],
+    ],
+)
+def test_detectors_that_read_one_topic_each_get_a_files_records(folder, lines):
+    (folder / "payments").write_text("\n".join(lines))
+    (folder / "d.toml").write_text(BY_TWO_KEYS % "payments")
+    together = replayed("--rules", "d.toml", "payments")
+    assert [(each["detector"], each["key"]) for each in together] == [
+        ("by_card", "c1"),
+        ("by_shop", "s2"),
+    ]
+    for alert in together:
+        assert replayed("--rules", "d.toml", "--stream", alert["detector"], "payments") == [alert]
+
+    (folder / "d.toml").write_text(BY_TWO_KEYS % "refunds")
+    assert "--stream" in crosswire("replay", "--rules", "d.toml", "payments").stderr
+
+
+def test_the_engine_feeds_each_detector_that_reads_the_topic():
+    engine = Engine(tomllib.loads(BY_TWO_KEYS % "payments"))
+    assert [alert["key"] for each in PAYMENTS for alert in engine.feed(each)] == ["c1", "s2"]
