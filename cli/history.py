@@ -221,9 +221,11 @@ class History:
                 entries[:] = [each for each in entries if id(each) not in gone]
 
     def _note_fields(self, name: str, event: Event) -> None:
-        unseen = self.unseen_fields.get(name) or self.engine.runner(name).detector.fields_in_rules
-        fields = getattr(event, "fields", ())
-        self.unseen_fields[name] = [path for path in unseen if path not in fields]
+        id = self.engine.rulebook.declarations.get(name, {}).get("id")
+        if not (unseen := self.unseen_fields.get(name)):
+            unseen = [*self.engine.runner(name).detector.fields_in_rules, *filter(None, [id])]
+        seen = {*getattr(event, "fields", ()), id if event.id != event.digest else None}
+        self.unseen_fields[name] = [path for path in dict.fromkeys(unseen) if path not in seen]
 
     def _decoded(self) -> Iterator[DecodedEvent]:
         decode = self.engine.decode

@@ -197,6 +197,12 @@ def test_replay_names_a_field_that_no_event_has(folder):
     assert re.findall(r'the field "(.+)", which no event has', result.stderr) == ["land"]
 
 
+def test_replay_names_an_id_that_no_event_has(folder):
+    (folder / "typo.toml").write_text((folder / "cards.toml").read_text().replace("txn", "tx_n0"))
+    result = crosswire("replay", "--rules", "typo.toml", "cards.jsonl")
+    assert re.findall(r'the field "(.+)", which no event has', result.stderr) == ["tx_n0"]
+
+
 def test_replay_counts_the_records_that_no_rule_looks_at(folder):
     rule = '[detectors.d]\nkey = "user"\nrules.r = { type = "match", where = { did = "su" } }'
     (folder / "su.toml").write_text(rule)
