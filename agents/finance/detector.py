@@ -135,12 +135,10 @@ class FinanceDetector(Detector[Statement | Forget]):
         if person.question and not is_new and person.question.event == event.id:
             return "duplicate"
         question, person.question = person.question, None
-        read = self._extractor.extract(event.text, person, ctx.why)
+        read = self._extractor.extract(event.text, person, question, ctx.why)
         claims = read.claims
-        if isinstance(event, StatementWithClaims):
+        if isinstance(event, StatementWithClaims) and not read.is_an_answer:
             claims = vars(event)["claims"] | claims
-        if question and (answer := self._extractor.answer(event.text, question)):
-            claims = {question.field: answer}
         if not (claims or event.facts):
             return "unparsed" if read.notable else "applied"
         stated: dict[str, Value | None] = {}

@@ -29,8 +29,8 @@ _IN_A_PROFILE = NOTABLE | {"years_old", "role"}
 _A_NOUN = Shape("the unknown|unit|status")
 
 
-def clauses(terms: list[Term], tags: frozenset[str]) -> list[Clause]:
-    """`tags` are those of all the terms."""
+def clauses(terms: list[Term], tags: frozenset[str], marks: frozenset[str]) -> list[Clause]:
+    """`tags` and `marks` are those of all the terms."""
     found = split(terms) if terms else []
     if len(found) > 1 and not tags.isdisjoint(_IN_A_HEADING):
         found = with_headings_joined(found)
@@ -45,8 +45,9 @@ def clauses(terms: list[Term], tags: frozenset[str]) -> list[Clause]:
                 term.tags = frozenset({"i"}) if term.text == "who" else term.tags - {"has"}
         clause.tags = tags_of(clause.terms)
         if mark_descriptions(clause.terms, clause.tags):
-            clause.tags = tags_of(clause.terms)
-        clause.marks = marks_of(clause.terms)
+            clause.tags, clause.marks = tags_of(clause.terms), marks_of(clause.terms)
+        elif marks:
+            clause.marks = marks_of(clause.terms)
         if before.tags == _NOW and clause.joint != "stop":  # "now I owe 9k"
             clause.marks |= before.marks
         elif "habit" in before.marks and not clause.joint and len(before.terms) <= 2:

@@ -27,7 +27,7 @@ _BEFORE_A_FRAGMENT = frozenset({"filler", "now", "recent"})
 _PREPOSITIONS = frozenset({"link", "on", "to", "from", "at"})
 _COMMON = _PREPOSITIONS.union(
     {"i", "my", "it", "the", "a", "all", "be", "was", "have", "had", "got", "not", "and", "with"},
-    {"filler", "hedge", "question", "intent", "more"},
+    {"filler", "hedge", "question", "intent", "more", "noun", "verb", "now", "status", "unit"},
 )
 _OWNERS = frozenset({"person", "partner", "child"})
 _ANOTHER_FIGURE = _OWNERS | {"side", "outgoing"}

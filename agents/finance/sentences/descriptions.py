@@ -21,10 +21,9 @@ def mark_descriptions(terms: list[Term], tags: frozenset[str]) -> bool:
     """Retag the words that only describe, given the terms' classes. False if there are none."""
     has_unknown = "unknown" in tags
     is_loose = (has_unknown or "person" in tags) and ("aside" in tags or "be" in tags)
-    has_a_noun = "noun" in tags and "amount" in tags
+    has_a_noun = "noun" in tags and "amount" in tags and (has_unknown or _counts(terms))
     may_be_a_kind = has_unknown and ("thing" in tags or "child" in tags)
-    if is_loose:
-        _mark_roles(terms)
+    is_changed = is_loose and _mark_roles(terms)
     if has_a_noun and has_unknown:
         for place, term in enumerate(terms):
             if place > 2 and not term.tags.isdisjoint(BALANCES):
@@ -34,21 +33,26 @@ def mark_descriptions(terms: list[Term], tags: frozenset[str]) -> bool:
         for before, term, after in zip(terms, terms[1:], terms[2:], strict=False):
             if term.tags == UNKNOWN or "noun" in after.tags:
                 term.tags = _tags_between(before, term, after)
-    return is_loose or has_a_noun or may_be_a_kind
+    return is_changed or has_a_noun or may_be_a_kind
 
 
-def _mark_roles(terms: list[Term]) -> None:
+def _counts(terms: list[Term]) -> bool:
+    return any(term.quantity and _is_a_few(term) for term in terms)
+
+
+def _mark_roles(terms: list[Term]) -> bool:
     """Unknown words are harmless in "I am a ward sister" and "my pay at the depot is"."""
-    room, after_be, is_owed = 0, False, False
+    room, after_be, is_owed, is_changed = 0, False, False, False
     for term in terms:
         tags = term.tags
         if room and (tags == UNKNOWN or (is_owed and "person" in tags)):
-            term.tags, room = frozenset({"role"}), room - 1
+            term.tags, room, is_changed = frozenset({"role"}), room - 1, True
         elif "aside" in tags or ("a" in tags and after_be):
             room, is_owed = _LONGEST_DESCRIPTION, "verb" in tags
         elif room and tags.isdisjoint(_IN_A_DESCRIPTION):
             room = 0
         after_be = "be" in tags
+    return is_changed
 
 
 def _mark_counted_loans(terms: list[Term]) -> None:

@@ -2,7 +2,6 @@
 
 import re
 from itertools import pairwise, takewhile, zip_longest
-from operator import attrgetter
 
 import msgspec
 
@@ -64,7 +63,6 @@ _MOST_UNKNOWN_IN_A_CORRECTION = 4
 _DESCRIPTION = frozenset({"unknown", "noun", "side", "idiom"})
 _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
 _BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
-_START, _END = attrgetter("start"), attrgetter("end")
 _IN_AN_ANSWER = frozenset(
     {"stop", "pause", "filler", "correction", "be", "have", "all", "left", "in_total", "now"}
     | {"i", "my", "it", "the", "not", "amount", "hedge"}
@@ -77,6 +75,7 @@ class Extracted(msgspec.Struct, gc=False):
     claims: dict[str, Claim]
     notable: bool
     """The message names a known field or an amount."""
+    is_an_answer: bool = False
 
 
 class _Source(msgspec.Struct, gc=False):
@@ -89,10 +88,16 @@ class _Source(msgspec.Struct, gc=False):
     tokens: list[re.Match[str]] | None = None
 
     def quote(self, terms: list[Term]) -> str:
-        self.tokens = self.tokens or self.speller.tokens(self.bare)
-        first, last = min(map(_START, terms)), max(map(_END, terms))  # they may be reordered
-        start = self.tokens[self.spelt.tokens(first)[0]].start(1)
-        end = self.tokens[self.spelt.tokens(last)[1]].end(1)
+        first = self.spelt.tokens(min([term.start for term in terms]))[0]  # they may be reordered
+        last = self.spelt.tokens(max([term.end for term in terms]))[1]
+        whole = self.text.removesuffix(".")
+        is_whole = not first and last + 1 == self.spelt.typed - (whole != self.text)
+        is_plain = is_whole and self.bare is self.text and whole.isascii()
+        if is_plain and (whole[0] + whole[-1]).isalnum():
+            start, end = 0, len(whole)  # as most are, which spares finding each token
+        else:
+            self.tokens = self.tokens or self.speller.tokens(self.bare)
+            start, end = self.tokens[first].start(1), self.tokens[last].end(1)
         if end - start > _LONGEST_QUOTE:
             return f"{self.text[start : start + _LONGEST_QUOTE]}…"
         return self.text[start:end]
@@ -112,10 +117,13 @@ class Extractor:
         self._clues = ClueReader(rules, fields, self._lexicon, self._figures)
         self._periods = PeriodReader(ledger, amounts)
 
-    def extract(self, text: str, person: Person, why: Why) -> Extracted:
+    def extract(self, text: str, person: Person, question: Question | None, why: Why) -> Extracted:
+        """An answer to the question that was asked is read as nothing else."""
         bare = without_markup(text)
         spelt = self._speller.spell(bare)
         terms, marks = self._lexicon.read(spelt.words)
+        if question and (answer := self._answer(text, terms, marks, question)):
+            return Extracted({question.field: answer}, notable=True, is_an_answer=True)
         tags = tags_of(terms)
         figures = self._figures.find(terms, person) if "amount" in tags else []
         matches = self._clues.find(spelt.words, figures)
@@ -126,9 +134,10 @@ class Extractor:
         as_typed = terms
         if "(" in text or "[" in text:
             terms = with_brackets_moved(terms)
+            marks = marks_of(terms)
         if "noun:debt" in tags and ("pause" in tags or "#" in text):
             terms = with_numbered_loans(terms)
-        found = clauses(terms, tags)
+        found = clauses(terms, tags, marks)
         clues = placed(matches, found, reading) if matches else None
         if may_imply(found, tags):
             found = list(with_implied(found))
@@ -191,12 +200,15 @@ class Extractor:
                 if why:
                     why(f"text: a sum is taken for {field} even so, from the words beside it")
 
-    def answer(self, text: str, question: Question) -> Claim | None:
+    def _answer(
+        self, text: str, terms: list[Term], marks: frozenset[str], question: Question
+    ) -> Claim | None:
         """The value that a reply settles on: the one asked about after a yes, or its own figure."""
         if len(text) > _LONGEST_ANSWER or "?" in text:
             return None
-        terms, marks = self._lexicon.read(self._speller.spell(text).words)
         plain = [*takewhile(lambda term: term.tags & _IN_AN_ANSWER or "yes" in term.marks, terms)]
+        if "yes" not in marks and len(plain) < len(terms):
+            return None
         quote, is_plain = f"{question.quote} … {text}", plain == terms
         figures = [term.quantity for term in terms if "amount" in term.tags and term.quantity]
         if not figures:
@@ -307,9 +319,9 @@ class Extractor:
             or household.read_bare_count(place, reading, rules.children)
         ):
             return True
-        elif tags & NUMBERS:
+        elif not tags.isdisjoint(NUMBERS):
             self._money.read(place, reading)
-        elif place.clause.tags & NUMBERS and _has_a_number(place):
+        elif not place.clause.tags.isdisjoint(NUMBERS) and _has_a_number(place):
             return False
         elif "it" not in tags or place.clause.tags & {"ends", "gone"}:
             self._mentions.read(place, reading)
@@ -365,9 +377,9 @@ def _is_millions(place: Place) -> bool:
 def _has_a_number(place: Place) -> bool:
     """Whether a field's word belongs to a number nearby, and will be or was read with it."""
     denied = "not" in place.lead and "noun" in place.term.tags  # "no savings at 45"
-    for terms in (place.behind(), [] if denied else place.ahead()):
+    for terms in ([] if denied else place.ahead(), place.behind()):
         for term in terms:
-            if term.tags & NUMBERS:
+            if not term.tags.isdisjoint(NUMBERS):
                 return True
             if "not" in place.lead and term.tags & {"not", "status", "child"}:
                 break

@@ -7,7 +7,6 @@ says which field is meant, and in what units.
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -26,7 +25,6 @@ _LEAST_BLOW = 1_000
 _THOUSAND = 1_000
 _ROUNDING = Fraction(1, 50)
 _COUNTED = frozenset({"unit", "child", "years_old"})
-_QUANTITY = attrgetter("quantity")
 
 
 class FigureReader:
@@ -35,7 +33,7 @@ class FigureReader:
 
     def find(self, terms: list[Term], person: Person) -> list[Figure]:
         figures, money = [], []
-        for term in filter(_QUANTITY, terms):
+        for term in terms:
             if (quantity := term.quantity) and quantity.number and "amount" in term.tags:
                 figures.append(Figure(term, quantity, RATE if quantity.period else SUM))
                 if _is_in_full(quantity):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import count
-from operator import attrgetter
 from sys import intern
 
 import msgspec
@@ -71,7 +70,6 @@ BALANCES = _tags("noun:debt", "noun:savings")
 NOTABLE = CUES | {"amount", "unclear", "status", "child", "age"}
 UNREAL = _tags("if", "question", "intent", "reported")
 """What follows one of these is not said to be so."""
-_TAGS, _MARKS = attrgetter("tags"), attrgetter("marks")
 _NONE = _tags()
 _AMOUNT = _tags("amount")
 _AGE_AND_SEX = _tags("amount", "age_and_sex")
@@ -214,13 +212,17 @@ class Lexicon:
 
 
 def tags_of(terms: list[Term]) -> frozenset[str]:
-    return _NONE.union(*map(_TAGS, terms))
+    tags: set[str] = set()
+    for term in terms:
+        tags |= term.tags
+    return frozenset(tags)
 
 
 def marks_of(terms: list[Term]) -> frozenset[str]:
     marks = _NONE
-    for each in filter(None, map(_MARKS, terms)):  # few have any, and one set can be shared
-        marks = marks | each if marks else each
+    for term in terms:
+        if term.marks:  # few have any, and one set can be shared
+            marks = marks | term.marks if marks else term.marks
     return marks
 
 

@@ -51,10 +51,10 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
     if len(found) > 1 and _may_be_mended(told, found, is_a_loss=is_a_loss):
         return "it may have been put right"
     is_fresh = not reading.tags.isdisjoint(("recent", "now", "any_more"))
+    if is_fresh or reading.terms[-1].end < _LONGEST_DENIAL:
+        return ""
     is_long = sentence_lengths(found)[clause.sentence] > _most_words(field, clause, reading)
-    if is_long and not is_fresh:
-        return "it is part of a story, which may be an old one"
-    return ""
+    return "it is part of a story, which may be an old one" if is_long else ""
 
 
 def _most_words(field: str, clause: Clause, reading: Reading) -> int:
@@ -109,7 +109,8 @@ def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -
     is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
     is_loose = "loose_money" in clause.marks and not is_own_loss
     is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
-    is_light = any(c.marks & _LIGHT and "not" not in c.tags for c in remarks_on(clause, found))
+    remarks = remarks_on(clause, found) if reading.marks & _LIGHT else []
+    is_light = any(each.marks & _LIGHT and "not" not in each.tags for each in remarks)
     is_suspect = is_light or (is_spent and "unknown" in clause.tags)
     if not (is_suspect or _has_a_strange_setting(clause, reading, ("in", "playing"), 1)):
         return False

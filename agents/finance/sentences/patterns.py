@@ -1,9 +1,7 @@
 """Patterns over standard words, with named lists and gaps: "THEY <took> … my savings"."""
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from itertools import chain, compress, count
-from operator import or_
 from typing import Generic, TypeVar
 
 import msgspec
@@ -109,7 +107,10 @@ class Patterns(Generic[T]):
                     self._bits[key] = self._bits.get(key, 0) | bit
 
     def find(self, words: list[str]) -> list[Match[T]]:
-        bits = reduce(or_, filter(None, map(self._bits.get, words)), self._always)
+        bits, known = self._always, self._bits
+        for word in words:
+            if word in known:
+                bits |= known[word]
         bits &= bits >> 2 * self._width
         if not (candidates := bits & bits >> self._width):
             return []

@@ -31,6 +31,8 @@ class Spelt(msgspec.Struct, gc=False):
     words: list[str]
     edits: list[tuple[int, int, int, int]]
     """Where a run of words starts and ends, and then the tokens that it replaced."""
+    typed: int
+    """How many tokens there were."""
 
     def tokens(self, place: int) -> tuple[int, int]:
         """The first and the last token that a word came from."""
@@ -63,7 +65,7 @@ class Speller:
         self._standard |= {word: word for word in vocabulary}
         self._plain = {
             word: branch
-            for word in (*filter(str.isalnum, vocabulary), *_PLAIN_SIGNS)
+            for word in (*filter(str.isalnum, vocabulary), *_PLAIN_SIGNS, "k")
             if None not in (branch := self._spellings.tree.get(word, _NO_FOLLOWERS))
         }
         """Words that stand as they are, unless one of their followers comes next."""
@@ -98,7 +100,7 @@ class Speller:
             edits.append((len(words), len(words) + len(standard), place, end))
             words += standard
             done = end
-        return Spelt(words + typed[done:] if done else typed, edits)
+        return Spelt(words + typed[done:] if done else typed, edits, len(typed))
 
     def tokens(self, text: str) -> list[re.Match[str]]:
         """Where each token was typed. Most messages are read without needing to know."""
