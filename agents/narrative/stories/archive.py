@@ -72,11 +72,22 @@ class _Sample:
     index: DayIndex
     read: int = 0
     """How many of them have been read, with their copies."""
+    commonest: bytes | None = None
+    """The word that most of them have, once it has been looked for."""
 
     @property
     def size(self) -> int:
         """How many headlines the whole day had."""
         return self.stride * len(self.index.headlines)
+
+    def without_story(self, first: DayIndex) -> float:
+        """Its size less what its commonest word has gained since the first day."""
+        having = self.index.having
+        if self.commonest is None:
+            counts = zip(map(len, having.values()), having, strict=True)
+            self.commonest = max(counts, default=(0, b""))[1]
+        usual = self.size * first.count(self.commonest) / len(first.headlines)
+        return self.size - max(0.0, self.stride * self.index.count(self.commonest) - usual)
 
 
 class Baseline:
@@ -90,6 +101,8 @@ class Baseline:
         self._length = length
         self._day = 0
         self._days: dict[int, _Sample] = {}
+        self.behind: set[int] = set()
+        """The days that have gained headlines, which the next `move_to` counts."""
         self.indexes: list[DayIndex] = []
         """Of its days, latest first. The list stays the same object."""
         self._having: list[dict[bytes, list[int]]] = []
@@ -123,11 +136,12 @@ class Baseline:
         self._day = day
         self._days = {each: self._days[each] for each in wanted if each in self._days}
         for each in wanted:
-            if each not in self._days:
-                self.catch_up(each, archive)
+            if each not in self._days or each in self.behind:
+                self._catch_up(each, archive)
+        self.behind.clear()
         self._measure()
 
-    def catch_up(self, day: int, archive: Archive) -> None:
+    def _catch_up(self, day: int, archive: Archive) -> None:
         """Count the headlines of one of its days that it has not yet counted."""
         stride = _stride(archive.row_counts[day])
         if day not in self._days or self._days[day].stride != stride:
@@ -135,9 +149,8 @@ class Baseline:
         sample = self._days[day]
         rows, rest = divmod(sample.read, _PER_ROW)
         for headline in archive.read(day, stride, rows * stride)[rest:]:
-            sample.read += 1
+            sample.read, sample.commonest = sample.read + 1, None
             sample.index.add(headline)
-        self._measure()
 
     def adopt(self, day: int, index: DayIndex, archive: Archive) -> None:
         """Count a day whose words are to hand, which saves reading it. `move_to` must follow."""
@@ -145,22 +158,24 @@ class Baseline:
             self._days[day] = _Sample(1, index, len(index.headlines))
 
     def _measure(self) -> None:
-        sizes = _since_feeds_grew({day: self._days[day].size for day in sorted(self._days)})
-        self.days, self.size = len(self._days), sum(sizes.values())
+        samples = dict(sorted(self._days.items()))
+        self.indexes[:] = [sample.index for sample in reversed(samples.values())]
+        # One large story fills a day as an added feed does, but says nothing of the next.
+        sizes = {day: each.without_story(self.indexes[-1]) for day, each in samples.items()}
+        sizes = _since_feeds_grew(sizes)
+        self.days, self.size = len(samples), sum([samples[day].size for day in sizes])
         latest = [size for day, size in sizes.items() if day >= self._day - _LEFT_OUT]
-        busiest, counted = max(latest, default=0), list(sizes)
-        if self.size - sum(latest) >= _WEEK * busiest:
-            del counted[len(sizes) - len(latest) :]
-        indexes = [self._days[day].index for day in counted]
+        busiest, counted = max(latest, default=0), [samples[day] for day in sizes]
+        if sum(sizes.values()) - sum(latest) >= _WEEK * busiest:
+            counted = counted[: len(sizes) - len(latest)] or counted
         self._totals.clear()
-        self.indexes[:] = [self._days[day].index for day in sorted(self._days, reverse=True)]
-        self._having = [index.having for index in indexes]
-        self._counted = sum([len(index.headlines) for index in indexes])
-        mean = sum(map(sizes.__getitem__, counted)) / (len(counted) or 1)
+        self._having = [sample.index.having for sample in counted]
+        self._counted = sum([len(sample.index.headlines) for sample in counted])
+        mean = sum([sample.size for sample in counted]) / (len(counted) or 1)
         self.day_size = max(mean, busiest / BUSY)
 
 
-def _since_feeds_grew(sizes: dict[int, int]) -> dict[int, int]:
+def _since_feeds_grew(sizes: dict[int, float]) -> dict[int, float]:
     """Drop the first days if they are far smaller, as the few old items of a new feed make them.
 
     The measure is the second largest day, since a single one may be a flood.

@@ -53,7 +53,9 @@ class Subjects:
         if recurring := index.recurring(rules.least_headlines):
             before = [each.title for each in _headlines(earlier, _EARLIER_ROWS_READ, rows)]
             times, share = self._vocabulary.counter(before), len(headlines) / (len(before) or 1)
-            for story in rank(recurring, index, lambda word: times(word) * share, rules, 1):
+            # A word is not known to be rare because a handful of headlines lack it.
+            floor = share - 1 if before else 0
+            for story in rank(recurring, index, lambda w: max(times(w) * share, floor), rules, 1):
                 if story.score >= rules.info_from and len(story.numbers) >= rules.least_headlines:
                     score, part = 0 if story.is_routine else story.score, len(story.numbers)
                     return Subject(

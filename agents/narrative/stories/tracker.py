@@ -66,6 +66,10 @@ class StoryTracker:
 
     def _add_today(self, events: Iterable[NewHeadline], ctx: Context) -> None:
         today, headlines = self._today, self._today.headlines
+        if self._baseline.behind:
+            self._baseline.move_to(self.latest, self._archive)
+            today.awaited.clear()
+            self._find_levels()
         before, least, why = len(headlines), self._fewest, ctx.why
         for event in events:
             rising = today.add(event.headline, least) if len(headlines) < MOST_IN_A_DAY else None
@@ -96,9 +100,7 @@ class StoryTracker:
             ctx.why(f"breaking_story: the stories have reached {day_name(self.latest)}")
         self._archive.extend(number, headlines)
         if number >= self.latest - self._day_rules.baseline:
-            self._baseline.catch_up(number, self._archive)
-            self._today.awaited.clear()
-            self._find_levels()
+            self._baseline.behind.add(number)
         else:
             self._trim()
 

@@ -63,8 +63,12 @@ class Vocabulary:
 
 
 def without_credit(folded: bytes) -> bytes:
-    cut = max(folded.rfind(b" - "), folded.rfind(b" | "))
-    return folded[:cut] if cut > 0 and len(folded) - cut < min(cut, _LONGEST_CREDIT) else folded
+    """A credit can have several parts, as in " | World News - Example Wire"."""
+    while (cut := max(folded.rfind(b" - "), folded.rfind(b" | "))) > 0:
+        if len(folded) - cut >= min(cut, _LONGEST_CREDIT):
+            break
+        folded = folded[:cut]
+    return folded
 
 
 def is_copy(words: Words, others: Iterable[Words]) -> bool:
