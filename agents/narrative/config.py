@@ -90,6 +90,7 @@ class StoryRules(RulesTable, frozen=True):
     everyday: list[str] = field(default_factory=list)
     broad: list[str] = field(default_factory=list)
     parts_of_names: list[str] = field(default_factory=list)
+    beside_names: list[str] = field(default_factory=list)
     routine: list[str] = field(default_factory=list)
     counted_as: dict[str, str] = field(default_factory=dict)
 

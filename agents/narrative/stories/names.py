@@ -10,6 +10,7 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 
 _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
+_pairs_in = re.compile(r"(?<![\w'’-])(?=((\w+)(?:['’]s)? (\w+))(?![\w'’-]))").findall
 is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
 """Whether a title is not in Title Case."""
 _is_amount = re.compile(r"%|[-.,]\d| (?:percent|pct|[mb]illion|[mb]ln)").match
@@ -73,6 +74,23 @@ def name_around(
     return name
 
 
+def pair_around(
+    word: bytes, partners: set[bytes], titles: Sequence[str], vocabulary: Vocabulary
+) -> str | None:
+    """The word after one of its partners, or a broad name before one, if a title writes it so."""
+    if is_broad := word in vocabulary.broad:
+        partners = partners - vocabulary.everyday - vocabulary.broad
+    partners = partners - vocabulary.beside_names
+    firsts, seconds = ({word}, partners) if is_broad else (partners, {word})
+    pairs = Counter(
+        pair
+        for title in titles
+        for pair, first, second in _pairs_in(title)
+        if vocabulary.words(first) & firsts and vocabulary.words(second) & seconds
+    )
+    return max(pairs, key=pairs.__getitem__, default=None)
+
+
 def _find(word: bytes, title: str) -> Place | None:
     parts, wanted = _split(title), word.decode()
     for index in range(1, len(parts), 2):
@@ -89,13 +107,17 @@ def _extend(
     ways: dict[str, list[Place]] = {}
     for parts, start, end in places:
         at = _neighbour(parts, start if step < 0 else end, step)
-        while at and proper and parts[at] in _LINKS:
+        while at and proper and (parts[at] in _LINKS or (step > 0 and parts[at] == "New")):
             at = _neighbour(parts, at, step)
         if at and _can_join(parts, at, proper, vocabulary):
             ways.setdefault(parts[at].lower(), []).append((parts, min(start, at), max(end, at)))
     token, way = max(ways.items(), key=lambda each: len(each[1]), default=("", []))
     if len(way) < max(2, share * len(places)):
         return []
+    parts, start, end = way[0]
+    words = {each.lower().encode() for each in parts[start : end + 1 : 2]}
+    if proper and words & vocabulary.beside_names and not words <= vocabulary.everyday:
+        return []  # "Rate Cut" is a phrase, and "Acme Cuts" is not
     # "World Bank" stands so every time, and "Insurer Acme" or "Acme Fights" only by chance.
     is_doubtful = (
         proper

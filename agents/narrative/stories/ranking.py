@@ -20,6 +20,7 @@ from crosswire.agents.narrative.stories.names import (
     is_name,
     is_sentence,
     name_around,
+    pair_around,
     shows_name,
 )
 from crosswire.agents.narrative.stories.routine import is_routine
@@ -216,6 +217,15 @@ class Story:
     def name(self) -> str:
         return self._phrase(self._namesake)
 
+    def full_name(self) -> str:
+        """A lone common word or broad name says little: not "election", but "Canada's election"."""
+        name, lead, day = self.name(), self.lead, self._day
+        if lead.is_name or self._namesake is not lead or " " in name:
+            return name
+        half = SAME_STORY * len(lead.numbers)
+        partners = {word for word, n in self.companions.items() if n >= half and can_name(word)}
+        return pair_around(lead.word, partners, day.titles(lead.numbers), day.vocabulary) or name
+
     def is_chance(self) -> bool:
         """Whether it is two headlines that share just one word, and it is not plainly a name."""
         if len(self.numbers) > 2 or self.companions:
@@ -229,9 +239,8 @@ class Story:
 
     def _can_name(self, term: Term) -> bool:
         vocabulary = self._day.vocabulary
-        is_vague = term.word in vocabulary.parts_of_names or (
-            term.word in vocabulary.everyday and not term.is_name
-        )
+        vague = vocabulary.beside_names if term.is_name else vocabulary.everyday
+        is_vague = term.word in vague or term.word in vocabulary.parts_of_names
         return not is_vague or text.fold(self._phrase(term)) != term.word
 
     @cached_property
@@ -274,7 +283,7 @@ class Story:
         return [self._day.headlines[number] for number in best[:MOST_HEADLINES_SHOWN]]
 
     def detail(self, number: int) -> StoryDetail:
-        name = self.name()
+        name = self.full_name()
         return {
             "day": day_name(number),
             "story": name,

@@ -14,7 +14,7 @@ Words = frozenset[bytes]
 _MARKS = string.punctuation.replace("&", "").encode()  # "AT&T" is one word
 _NO_MARKS = bytes.maketrans(_MARKS, b" " * len(_MARKS))
 _DASH, _BAR = b"-|"
-_LONGEST_CREDIT = 40
+_LONGEST_CREDIT = 48
 _COPY_SHARE = 0.8
 
 
@@ -30,7 +30,8 @@ class Vocabulary:
 
         letters = frozenset(map(str.encode, string.ascii_lowercase + "&"))
         self.ignored = listed("ignored") | inflected("ignored_verbs") | letters
-        self.everyday = inflected("everyday")
+        self.beside_names = inflected("beside_names")
+        self.everyday = inflected("everyday") | self.beside_names
         self.broad, self.parts_of_names = listed("broad"), listed("parts_of_names")
         routine = (grammar.name_spellings(phrase.decode()) for phrase in listed("routine"))
         self.routine_in = Lexicon((each, 1 << n) for n, each in enumerate(routine)).flags_in
