@@ -87,6 +87,7 @@ class StoryRules(RulesTable, frozen=True):
     kept_headlines: Annotated[int, Meta(ge=0)]
     ignored: list[str] = field(default_factory=list)
     ignored_verbs: list[str] = field(default_factory=list)
+    common: list[str] = field(default_factory=list)
     everyday: list[str] = field(default_factory=list)
     broad: list[str] = field(default_factory=list)
     parts_of_names: list[str] = field(default_factory=list)

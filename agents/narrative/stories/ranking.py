@@ -220,7 +220,8 @@ class Story:
     def full_name(self) -> str:
         """A lone common word or broad name says little: not "election", but "Canada's election"."""
         name, lead, day = self.name(), self.lead, self._day
-        if lead.is_name or self._namesake is not lead or " " in name:
+        is_proper = lead.is_name and lead.word not in day.vocabulary.common
+        if is_proper or self._namesake is not lead or " " in name:
             return name
         half = SAME_STORY * len(lead.numbers)
         partners = {word for word, n in self.companions.items() if n >= half and can_name(word)}

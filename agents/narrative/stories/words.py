@@ -32,6 +32,7 @@ class Vocabulary:
         self.ignored = listed("ignored") | inflected("ignored_verbs") | letters
         self.beside_names = inflected("beside_names")
         self.everyday = inflected("everyday") | self.beside_names
+        self.common = inflected("common")
         self.broad, self.parts_of_names = listed("broad"), listed("parts_of_names")
         routine = (grammar.name_spellings(phrase.decode()) for phrase in listed("routine"))
         self.routine_in = Lexicon((each, 1 << n) for n, each in enumerate(routine)).flags_in

@@ -261,6 +261,48 @@ def test_in_title_case_an_everyday_word_is_only_part_of_a_name_that_always_has_i
     assert [each["detail"]["story"] for each in breaking(ordinary(*range(5)) + sent)] == names
 
 
+@pytest.mark.parametrize(
+    ("phrases", "name"),
+    [
+        (["Harbour Board Chair Ada Quill"] * 4, "Ada Quill"),
+        (["President Quill"] * 4, "Quill"),
+        (["Zephyr Central Bank Cuts Rates"] * 4, "Zephyr Central Bank"),
+        (["Rate Cut"] * 6, "Rate Cut"),
+        (["Quillby New Year"] * 4, "Quillby"),
+        (["Quillby New Guinea"] * 4, "Quillby New Guinea"),
+        (
+            ["Canada's Election", "Election in Canada", "Canadian", *["Election"] * 2],
+            "Canada's Election",
+        ),
+        (["Canada's Election", *["Election"] * 5], "Election"),
+        (["Mexico quotas", "quotas on Mexico"] * 2 + ["Mexico"] * 3, "Mexico quotas"),
+    ],
+)
+def test_a_name_has_no_office_or_verb_and_a_vague_one_takes_a_second_word(phrases, name):
+    engine = new_engine()
+    sent = [each for n, phrase in enumerate(phrases) for each in about(f"{phrase},", 4, 1, n)]
+    for n, each in enumerate(sent):
+        each["title"] += f" e{n} f{n} g{n}"
+    run(ordinary(*range(5)) + sent, engine)
+    assert listed(engine, 4)[0]["story"] == name
+
+
+def test_a_regular_name_and_a_verb_are_no_story():
+    earlier = [each for day in range(9) for each in ordinary(day)]
+    assert breaking(earlier + about("Acme Threatens", 8, 4)) == []
+
+
+@pytest.mark.parametrize(
+    "credit",
+    [" | Zephyr Desk - Quill Wire", " - Zephyr Wire - Breaking News, Latest News and Clips"],
+)
+def test_a_credit_of_several_parts_is_no_story(credit):
+    sent = about("it", 7, 12)
+    for n, each in enumerate(sent):
+        each["title"] += f" and{n} more{n} words{n} than{n} the{n} credit{n}{credit}"
+    assert breaking(ordinary(*range(8)) + sent) == []
+
+
 def test_a_capital_after_a_label_makes_no_name_of_an_everyday_word():
     sent = about("League: Struggling", 4, 4)
     for each in sent:
@@ -402,6 +444,23 @@ def test_the_regular_names_of_an_added_feed_are_usual_after_two_days():
 def test_one_flood_of_headlines_does_not_make_strays_of_the_days_before_it():
     sent = ordinary(*range(8)) + ordinary(8, size=600) + ordinary(9) + about("Zephyr", 9, 12)
     assert breaking(sent)[-1]["detail"]["story"] == "Zephyr"
+
+
+def test_a_story_that_dwarfs_its_feed_is_not_taken_for_an_added_feed():
+    sent = ordinary(*range(28), size=10)
+    for day, count in {28: 60, 29: 120, 30: 240}.items():
+        sent += ordinary(day, size=10) + about("Zephyr", day, count)
+    alerts = breaking(sent + ordinary(31, size=10) + about("Borealis", 31, 5))
+    critical = [each["detail"]["day"] for each in alerts if each["severity"] == "critical"]
+    assert critical == [on(28), on(29), on(30)]
+    assert warned_of(alerts, since=31) == {"Borealis"}
+
+
+def test_a_spike_is_not_critical_for_a_word_that_a_topics_few_first_articles_lack():
+    trickle = [article(day, title=f"Note a{day}", topic="economy") for day in range(4)]
+    today = [each for n in range(40) for each in about("it" if n % 2 else "Zephyr", 4, 1, n)]
+    alerts = run(trickle + [each | {"topic": "economy"} for each in today])
+    assert {each["severity"] for each in only("sharp_spike", alerts)} == {"info", "warning"}
 
 
 def test_stories_can_be_turned_off():
