@@ -35,6 +35,7 @@ _SPEAKER = frozenset({"i", "me", "my", "we", "us", "our"})
 _BY_A_SHARE = ("scales", "cuts")
 _NEW_VALUE = ("is", "reaches")
 _LONGEST_LEAD = 12
+_NEAR = 20
 _MOST_WORDS_BETWEEN = 50
 
 
@@ -95,7 +96,7 @@ class ClueReader:
 
     def read(self, found: Found, reading: Reading) -> None:
         match, clause, clue = found.match, found.clause, found.match.meaning
-        quoted = [clause.terms[0], found.last.terms[-1]]
+        quoted, is_far = [clause.terms[0], found.last.terms[-1]], False
         if clue.role in ("then", "grants") and clue.field in reading.mended:
             raise NoFact("something before it says otherwise")
         if clue.role == "then":
@@ -103,6 +104,7 @@ class ClueReader:
             if first is None or abs(match.start - start) > _MOST_WORDS_BETWEEN:
                 return
             quoted += first.terms[0], first.terms[-1]
+            is_far = first.sentence != clause.sentence and abs(match.start - start) > _NEAR
         is_notified = "notice" in reading.marks and not _follows_a_denial(clause)
         excused = {"reported"} if is_notified else set()
         if clause.joint == "and" and not found.lead:  # "he asked for it early and evicted me"
@@ -116,7 +118,7 @@ class ClueReader:
                 reading.first_clues[clue.name] = match.start, clause
             return
         is_dated = "recent" in found.last.tags
-        is_likely = clue.role == "suggests" or (clue.role == "grants" and not is_dated)
+        is_likely = is_far or clue.role == "suggests" or (clue.role == "grants" and not is_dated)
         said = reading.wordings.get(clue.field)
         is_a_result = clue.role == "then" or "state" in tags_of(found.terms)
         if said and (is_likely or (said.is_chosen and is_a_result)):

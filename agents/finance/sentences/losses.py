@@ -51,10 +51,19 @@ def doubt_of_setback(field: str, found: list[Clause], reading: Reading) -> str:
     if len(found) > 1 and _may_be_mended(told, found, is_a_loss=is_a_loss):
         return "it may have been put right"
     is_fresh = not reading.tags.isdisjoint(("recent", "now", "any_more"))
-    if is_fresh or reading.terms[-1].end < _LONGEST_DENIAL:
+    if is_fresh or (len(found) == 1 and clause.terms[-1].end < _LONGEST_DENIAL):
         return ""
     is_long = sentence_lengths(found)[clause.sentence] > _most_words(field, clause, reading)
-    return "it is part of a story, which may be an old one" if is_long else ""
+    is_a_story = is_long or _follows_a_date(clause, found)
+    return "it is part of a story, which may be an old one" if is_a_story else ""
+
+
+def _follows_a_date(clause: Clause, found: list[Clause]) -> bool:
+    """As in "Ten years ago I had it all. I lost my job", which goes on in the past tense."""
+    if not clause.tags.isdisjoint(("be", "have")):
+        return False
+    openings = (each for each in found if each.joint == "stop" and each.sentence < clause.sentence)
+    return any(each.past and "past" in tags_of(each.terms[:3]) for each in openings)
 
 
 def _most_words(field: str, clause: Clause, reading: Reading) -> int:

@@ -21,6 +21,8 @@ _LONGEST_PURCHASE = 5
 _LONGEST_REMARK = 9
 _MONTHS = 12
 _LEAST_RATE = 50
+_FAR_LARGER = 1_000
+_LARGE_SUM = 1_000_000
 _LEAST_BARE_NUMBER = 20
 
 
@@ -120,6 +122,8 @@ class MoneyReader:
             "unknown" in reading.tags or (is_budgeted and not reading.number(field))
         ):
             raise NoFact("it is not said which period it is for")
+        if reading.tags.isdisjoint(("i", "my")) and _is_a_companys(number, reading.number(field)):
+            raise NoFact("it is too large to be the speaker's")
         value = as_value(number, quantity.currency)
         if phrase.tags.isdisjoint(("up", "down", "rise", "fall", "adds")) or place.clause.past:
             if place.clause.past or place.lead & {"was", "had"}:
@@ -138,6 +142,8 @@ class MoneyReader:
             wording.doubt = "it is said to have moved the other way"
         if rules.needs_owner and {"side", "down"} <= place.clause.before:  # "my tips fell, I make…"
             wording.doubt = wording.doubt or ONLY_A_PART
+        if "saved" in place.lead and not reading.corrects and number < (reading.number(field) or 0):
+            wording.doubt = wording.doubt or "it may be only what was added"
         if may_be_monthly:
             wording.doubt = "it is not said which period it is for"
         return self._ledger.state(field, phrase.noun, value, place, reading, wording)
@@ -311,6 +317,11 @@ def _doubt_of_it(fields: Collection[str], phrase: Phrase, sign: int, reading: Re
     is_one_of_several = times and times.count(max(times)) > 1 and "down" not in phrase.tags
     is_plain = "unknown" not in reading.tags and not is_one_of_several
     return "" if is_plain else "it is not said what the figure is for"
+
+
+def _is_a_companys(number: Exact, known: Exact | None) -> bool:
+    """As "net income: 94M" is, from an investor who earns 60k."""
+    return number > _FAR_LARGER * max(known or _LARGE_SUM, _FAR_LARGER)
 
 
 def _check_not_a_sideline(number: Exact, known: Exact | None, phrase: Phrase) -> None:

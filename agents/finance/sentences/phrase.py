@@ -107,7 +107,7 @@ class Phrase(msgspec.Struct, gc=False):
             pass
         elif is_numbered or (is_one and not (names_a_part and "my" in tags)):
             wording.doubt = "it may be one of several"
-        elif self.noun is place.cue and "saved" in place.lead:
+        elif self.noun is place.cue and "saved" in place.lead and tags.isdisjoint(("have", "got")):
             wording.doubt = "it may be only what was added"
         elif rest & _NARROWING or "role" in tags or tags.isdisjoint(("i", "my")):
             wording.doubt = ONLY_A_PART
@@ -140,7 +140,8 @@ class Phrase(msgspec.Struct, gc=False):
             return self._moves_it(has_topic)
         if {"from", "to"} <= lead and has_topic and not lead - _BARE - {"amount"}:
             return True
-        if lead - _BARE or self.follower & _ANOTHER_MATTER:
+        is_a_gain = {"i", "be", "up"} <= lead and "to" not in lead  # "I am up 21k"
+        if is_a_gain or lead - _BARE or self.follower & _ANOTHER_MATTER:
             return False
         is_narrowed = "left" in tags and (
             tags_of(self.rest[:3]) & {"unknown", "reported"} or "to" in self.place.tags_at(2)
@@ -172,6 +173,8 @@ class Phrase(msgspec.Struct, gc=False):
             return True  # "the whole 20k is gone"
         if "it" in after and then & {"unknown", "unit"} and place.ahead()[0].text != "it":
             return False  # "I spent all this time"
+        if "on" in after and "it" in then and "unknown" in place.tags_at(3):
+            return False  # "I lost 60% on that trade"
         if "money_matter" in marks_of(place.ahead()[:3]):
             return "it" in tags or (is_all and "ends" in tags and "my" not in after)
         if after & {"my", "the", "a", "unknown", "role", "unit"}:

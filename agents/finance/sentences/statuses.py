@@ -138,7 +138,8 @@ def _is_beside_a_setback(field: str, place: Place, reading: Reading, is_a_setbac
     if not (said and said.is_a_setback) or "event" in place.term.tags or "now" in place.clause.tags:
         return False
     if said.is_a_change and reading.clauses[field].sentence != place.clause.sentence:
-        is_background = place.clause.joint != "but" and place.clause.marks.isdisjoint(_RECOVERY)
+        is_a_contrast = place.clause.opener is not None and place.clause.opener.text == "but"
+        is_background = not is_a_contrast and place.clause.marks.isdisjoint(_RECOVERY)
         return is_background and not is_a_setback  # "I was fired. I work in retail."
     is_weak = "needs_subject" in place.term.tags or place.term.text.startswith("work")
     return is_weak and ("i" not in place.lead or place.has_fact)
