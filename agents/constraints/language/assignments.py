@@ -84,8 +84,8 @@ def _in_subject(clause: Clause) -> Assignment | None:
         names, nouns = nouns, []
     if not names or (nouns and not names[-1].code):
         return None
-    if statement.labelled and not (verb or names[0].distinct or _sort(names) == "path"):
-        return None  # "priority: High"
+    if statement.labelled and not verb and (names[0].text.isupper() or len(names) > 1):
+        return None  # "priority: HIGH"
     act = job[:1] if clause.source.standing == "means" and job[0].verb else []
     return _assignment([*job[len(act) :], *nouns], act, _sort(names), names, clause)
 
@@ -101,8 +101,9 @@ def _in_context(clause: Clause) -> Assignment | None:
     act = [clause.verb] if clause.verb else []
     traits = verb.traits if verb else ()
     is_made = verb and (verb.verb in USES or "settling" in traits) and "choosing" not in traits
-    if names and not nouns and (is_put or is_made or _sort(names) != "path"):
-        return _assignment(core, act, _sort(names), names, clause)
+    sort = _sort(names) if names and statement.marker != "from" else "tool"
+    if names and not nouns and (is_put or is_made or sort == "tool"):
+        return _assignment(core, act, sort, names, clause)
     is_telling = len(core) > 1 or "vague" not in core[0].traits
     if is_put and is_telling and (statement.placed or statement.marker == "at"):
         return _assignment(core, [], "place", names + nouns, clause)
@@ -113,7 +114,7 @@ def _assignment(
     job: Words, act: Words, sort: Sort, value: Words, clause: Clause
 ) -> Assignment | None:
     terms, done = topic(job), topic(act)
-    is_vague = len(terms | done) < 2 and all("vague" in w.traits for w in job if w.sense in terms)
+    is_vague = len(terms | done) < 2 and any("vague" in w.traits for w in job if w.sense in terms)
     if not value or not (terms or done) or (sort == "tool" and (is_vague or not _is_a_tool(value))):
         return None
     return Assignment(terms or done, done if terms else NO_TERMS, sort, value, clause)
@@ -121,7 +122,7 @@ def _assignment(
 
 def _named(words: Words) -> tuple[Words, Words]:
     """The name that some words start with, and the rest: "`dev`" and "profile"."""
-    end = next((at for at, word in enumerate(words) if not word.name), len(words))
+    end = next((at for at, word in enumerate(words) if not (word.name or word.distinct)), len(words))
     end = end if end <= _LONGEST_NAME else 0
     return words[:end], [word for word in words[end:] if _CLASSIFY.isdisjoint(word.traits)]
 

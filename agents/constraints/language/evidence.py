@@ -398,5 +398,6 @@ def _sets_it(sentence: Sentence) -> bool:
 
 def _are_for_one_thing(first: Amount, second: Amount, stand_alone: bool) -> bool:
     if not isinstance(first.quantity, str):
-        return first.high[-1] == ANY_PATCH or (stand_alone and len(first.quantity) > 1)
+        is_told = len(first.quantity) > 1 or bool(first.bound and second.bound)
+        return first.high[-1] == ANY_PATCH or (stand_alone and is_told)
     return first.about <= second.about or second.about <= first.about

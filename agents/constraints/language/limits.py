@@ -128,19 +128,15 @@ class Limits:
 def _versions(words: list[Word], clauses: Sequence[Clause]) -> dict[str, Amount]:
     """The versions of listed tools that a rule asks for, by number: "use PHP 8.3+ features"."""
     later = any(word.key == "+" or "floor" in word.traits for word in words)
+    named = [word for word in words if word.key != "version" and word.role not in ("colon", "be")]
     found = {}
-    for clause in clauses:
-        for tool, number in pairwise(clause.core):
-            if (
-                number.text[0].isdigit()
-                and number.number
-                and tool.known
-                and tool.name
-                and clause.positive
-            ):
-                ends = [_value(end) for end in _RANGE.split(number.term)]
-                span = min(ends), (*max(ends), ANY_PATCH)
-                places = NO_TERMS.union(*clause.contexts)
+    for tool, number in pairwise(named):
+        if number.number and number.text[0].isdigit() and tool.known and tool.name:
+            wishes = [each for each in clauses if each.positive and number in each.core]
+            ends = [_value(end) for end in _RANGE.split(number.term)]
+            span = min(ends), (*max(ends), ANY_PATCH)
+            for clause in wishes:
+                places = NO_TERMS if tool.term in clause.reach - clause.terms else NO_TERMS.union(*clause.contexts)
                 bound = "floor" if later else ""
                 found[number.text] = Amount(tool.implies, number.text, *span, (), bound, places)
     return found

@@ -104,11 +104,11 @@ def _obliges(words: Words) -> bool:
         has_verb = any(each.verb or each.role == "be" for each in following)
         if at and word.key in ("always", "never", "may") and has_verb:
             return True
+        if word.role == "be" and [each.key for each in following] == ["never"]:
+            return True
         if word.key in ("don't", "do not") and any("holding" in w.traits for w in following):
             return True  # "handlers don't use globals"
-        if word.key == "you" and [each.key for each in clause[at + 1 : at + 3]] == ["can", "use"]:
-            return True
-        if word.key == "can" and _permits(clause[at + 1 :]):
+        if word.key == "can" and (clause[0].key == "you" or _permits(clause[at + 1 :])):
             return True
         if word.key == "we" and _is_imperative(clause[at + 1 :]):
             return True
