@@ -19,9 +19,7 @@ _CLASSIFY = frozenset(["packaging", "form"])
 _LIGHT = frozenset(["packaging", "whole", "praise", "heading", "stressing", "placing", "settling"])
 _LONGEST_NAME = 3
 _LINKS = ("at", "by", "from", "into", "on", "to", "under")
-_PATH = re.compile(
-    r"[`'\"]?(?:@/|[.*]*[\w*-]*/|[\w.*-]*(?:\w\.(?:md|json|ya?ml|toml|txt|ini)\b))\S*"
-)
+_PATH = re.compile(r"[`'\"]?(?:@/|[.*]*[\w*-]*/|[\w.*-]+\.(?:md|json|ya?ml|toml|txt|ini)\b)\S*")
 _SETTING = re.compile(r"`([\w.-]{3,})(?: ?= ?|: )(['\"]?[\w.-]+['\"]?)`")
 
 
@@ -72,12 +70,11 @@ def topic(words: Iterable[Word]) -> Terms:
 def _in_subject(clause: Clause) -> Assignment | None:
     """ "Use Zorp for billing", "bill with Zorp" and "billing: Zorp"."""
     verb, statement, job = clause.source.verb, clause.statement, clause.context_words[0]
+    is_means = clause.source.standing == "means"
     is_chosen = not verb or "choosing" in verb.traits or clause.core[0].distinct
-    if statement.placed or not is_chosen:
-        return None
-    if statement.narrowed and statement.marker != "to" and clause.source.standing != "means":
-        return None
-    if not (statement.ordered or statement.labelled):
+    is_for_a_job = not statement.narrowed or statement.marker == "to" or is_means
+    is_stated = statement.ordered or statement.labelled
+    if statement.placed or not (is_chosen and is_for_a_job and is_stated):
         return None
     names, nouns = _named(clause.core)
     if not names and len(nouns) == 1 and _may_be_a_name(nouns[0], is_object=bool(verb)):
@@ -86,7 +83,7 @@ def _in_subject(clause: Clause) -> Assignment | None:
         return None
     if statement.labelled and not verb and (names[0].text.isupper() or len(names) > 1):
         return None  # "priority: HIGH"
-    act = job[:1] if clause.source.standing == "means" and job[0].verb else []
+    act = job[:1] if is_means and job[0].verb else []
     return _assignment([*job[len(act) :], *nouns], act, _sort(names), names, clause)
 
 
@@ -97,13 +94,12 @@ def _in_context(clause: Clause) -> Assignment | None:
         return None  # to use a tool in one folder is not to keep it out of another
     names, nouns = _named([*filter(TERM, takewhile(lambda word: word.role != "for", place))])
     statement = clause.statement
-    is_put = "placing" in verb.traits if verb else statement.insistent or statement.only
-    act = [clause.verb] if clause.verb else []
     traits = verb.traits if verb else ()
+    is_put = "placing" in traits if verb else statement.insistent or statement.only
     is_made = verb and (verb.verb in USES or "settling" in traits) and "choosing" not in traits
     sort = _sort(names) if names and statement.marker != "from" else "tool"
     if names and not nouns and (is_put or is_made or sort == "tool"):
-        return _assignment(core, act, sort, names, clause)
+        return _assignment(core, [clause.verb] if clause.verb else [], sort, names, clause)
     is_telling = len(core) > 1 or "vague" not in core[0].traits
     if is_put and is_telling and (statement.placed or statement.marker == "at"):
         return _assignment(core, [], "place", names + nouns, clause)
@@ -122,7 +118,7 @@ def _assignment(
 
 def _named(words: Words) -> tuple[Words, Words]:
     """The name that some words start with, and the rest: "`dev`" and "profile"."""
-    end = next((at for at, word in enumerate(words) if not (word.name or word.distinct)), len(words))
+    end = len([*takewhile(lambda word: word.name or word.distinct, words)])
     end = end if end <= _LONGEST_NAME else 0
     return words[:end], [word for word in words[end:] if _CLASSIFY.isdisjoint(word.traits)]
 

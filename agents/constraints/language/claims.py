@@ -185,24 +185,7 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
             subject.words = after.words  # "never read or write X"
         elif len(after.words) > 1 and after.words[-1].text == "ones":
             after.words = after.words[:-1] + subject.words[-1:]  # "new files, not old ones"
-        elif _is_an_adjective(subject.words) and subject.standing == after.standing:
-            subject.words = subject.words + subjects[-1].words[1:][-1:]  # "short, plain names"
-        elif not (subject.positive or after.positive) and subject.standing == after.standing:
-            after.words = _shared_modifiers(subject.words, after.words) + after.words
     return subjects
-
-
-def _is_an_adjective(words: Words) -> bool:
-    if not (words and words[-1].opposites) or words[-1].distinct:
-        return False
-    return not any(word.term for word in words[:-1])
-
-
-def _shared_modifiers(before: Words, words: Words) -> Words:
-    """Neither "no needless comments or logs" nor "no inline CSS or scripts" bans its last word."""
-    if len(words) == 1 and not words[0].distinct and not words[0].code:
-        return [word for word in before[:-1] if not word.name]
-    return [word for word in before[:-1] if "excess" in word.traits]
 
 
 # Contexts

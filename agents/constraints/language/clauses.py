@@ -166,26 +166,20 @@ def _trimmed(core: Words, subject: Subject) -> Words:
         core = core[:-1]  # "bracket notation `[]`"
     while len(core) > 1:
         last = core[-1].traits
-        if (
-            "packaging" in last
-            or "verdict" in last
-            or ("category" in last and _needs_no_category(core[-2]))
-        ):
+        is_category = "category" in last and _needs_no_category(core[-2])
+        if is_category or "packaging" in last or "verdict" in last:
             core = core[:-1]
-        elif _adds_nothing(core[0], core[1], subject):
+        elif "epithet" in core[0].traits and _is_slighted(core[1], subject):
             core = core[1:]
         else:
             break
     return core
 
 
-def _adds_nothing(adjective: Word, noun: Word, subject: Subject) -> bool:
-    """True of "helpful comments", and of slighting names: "raw promises", "legacy UIKit"."""
-    if subject.positive:
-        return "praise" in adjective.traits and noun.known
-    if subject.standing == "passed_over":
-        return "epithet" in adjective.traits and (noun.known or noun.code)
-    return "epithet" in adjective.traits and noun.known and noun.name
+def _is_slighted(noun: Word, subject: Subject) -> bool:
+    """True in "X over raw promises" and in "no legacy UIKit"."""
+    is_rejected = subject.standing == "passed_over" or (noun.name and not subject.positive)
+    return is_rejected and (noun.known or noun.code)
 
 
 def _needs_no_category(word: Word) -> bool:

@@ -209,7 +209,7 @@ def _are_swapped(banning: Sentence, ban: Side, wishing: Sentence) -> bool:
     """True of "A over B" and "B over A"."""
     passed_over = [each for each in wishing.bans if each.clause.source.standing == "passed_over"]
     return any(
-        wanted.thing & other.thing - ban.target and not other.keys.isdisjoint(wanted.said)
+        wanted.thing & other.thing - ban.target and not ban.keys.isdisjoint(wishing.wishes[0].said)
         for wanted, other in product(banning.wishes, passed_over)
     )
 
@@ -345,7 +345,6 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     broad = second if first.places else first
     is_divided = one.statement.marker == other.statement.marker == "for"
     is_divided |= any(each.only or each.opening for each in (one.statement, other.statement))
-    is_divided &= not (one.statement.sweeping or other.statement.sweeping)
     if ("without" in one.statement.turns) != ("without" in other.statement.turns):
         return "one is for what the other is not"
     if is_divided and one.contexts and other.contexts and not _share_a_case(one, other):
@@ -353,7 +352,6 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     if not first.job.options:
         nouns = {word.term for word in one.core} ^ {word.term for word in other.core}
         is_evident = len(nouns) <= 2 or len(nouns - first.job.about) <= 1
-        is_evident |= one.absolute or other.absolute
     elif first.job.coexist and not first.job.per_kind:
         is_evident = one.contexts == other.contexts and len(one.core) == len(other.core) == 1
     elif found.kind == "rival" and (first.job.per_kind or not _is_a_tool(first.option)):

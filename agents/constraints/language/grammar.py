@@ -22,7 +22,6 @@ from crosswire.agents.constraints.language.statements import (
     Subject,
     Words,
     is_a_command,
-    is_unlisted_verb,
     may_be_a_noun,
 )
 from crosswire.agents.constraints.language.words import Word
@@ -195,8 +194,6 @@ class _Reader(MarkerReader):
 
     def on_comma(self, marker: Word, words: Words) -> None:
         statement = self.statement
-        if len(words) > 1 and "addressing" in words[0].traits and words[1].verb:
-            words = words[1:]  # "in tests, just call X"
         verb = words[0].verb if words else None
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)
@@ -211,13 +208,8 @@ class _Reader(MarkerReader):
         )
         if starts and not leading and words[0].key.endswith(("ing", "ed")):
             starts = verb in (*USES, "avoid") and words[0].key.endswith("ing")
-        if len(words) > 2 and "determiner" in words[1].traits and not words[0].key.endswith("ing"):
-            starts |= verb is not None or is_unlisted_verb(words)  # "and commit the result"
         if leading and self.slot == "context" and self.next.role in ("must", "never", "always"):
             starts = True  # "to run the tests, you must…"
-        starts |= leading and self.next.role == "be" and not statement.narrowed
-        if starts and verb and marker.role in ("and", "or") and self._is_in_opening_condition():
-            starts = not words[0].text.endswith("s")  # "if it is short and has no id, …"
         assigns = self.next.role == "for" or (self.next.role == "only" and _is_a_name(words))
         if starts or (leading and self.slot == "remark"):  # "to save space, files must…"
             self._next_order(marker, words)

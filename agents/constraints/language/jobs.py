@@ -98,8 +98,6 @@ class Jobs:
         for wish in wishes:
             may_pick = wish.specific or (wish.verb and wish.verb.known)
             picked = self._in_subject(wish) if may_pick else []
-            if wish.statement.placed or wish.statement.narrowed:
-                picked += self._in_context(wish)
             if picked and wish.source.standing != "mentioned":
                 found += picked
         for ban in bans:
@@ -146,17 +144,6 @@ class Jobs:
             if word is written or word.term not in self.languages:
                 found += zip(repeat(word), jobs)
         return found
-
-    def _in_context(self, clause: Clause) -> list[Choice]:
-        """The casing in "name files in kebab-case"."""
-        return [
-            _variant(job, word, clause)
-            for words in clause.context_words[:1]
-            for word in words
-            if word.distinct and word.term in self.options
-            for job in self._jobs[word.term]
-            if job.per_kind
-        ]
 
     def can_share_a_job(self, listed: list[Word]) -> bool:
         """Whether two listed things are options for one job, or one is a tool for any."""

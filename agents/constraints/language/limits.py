@@ -132,13 +132,12 @@ def _versions(words: list[Word], clauses: Sequence[Clause]) -> dict[str, Amount]
     found = {}
     for tool, number in pairwise(named):
         if number.number and number.text[0].isdigit() and tool.known and tool.name:
-            wishes = [each for each in clauses if each.positive and number in each.core]
             ends = [_value(end) for end in _RANGE.split(number.term)]
-            span = min(ends), (*max(ends), ANY_PATCH)
-            for clause in wishes:
-                places = NO_TERMS if tool.term in clause.reach - clause.terms else NO_TERMS.union(*clause.contexts)
-                bound = "floor" if later else ""
-                found[number.text] = Amount(tool.implies, number.text, *span, (), bound, places)
+            span, bound = (min(ends), (*max(ends), ANY_PATCH)), "floor" if later else ""
+            for clause in clauses:
+                if clause.positive and number in clause.core:
+                    places = NO_TERMS.union(*clause.contexts) if tool in clause.core else NO_TERMS
+                    found[number.text] = Amount(tool.implies, number.text, *span, (), bound, places)
     return found
 
 

@@ -66,9 +66,6 @@ class MarkerReader(StatementWriter):
     def on_never(self, marker: Word, words: Words) -> None:
         if self._rules_out_a_place(words):
             return
-        if not words and self.statement.subjects and self.next.role in ("with", "using"):
-            self.on_instead_of(marker, words)  # "by hand, never with X"
-            return
         has_verb = bool(words and words[0].verb)
         if marker.key == "never" and has_verb and self.slot == "subject" and self.verb:
             self.last = None  # a new order, with no comma before it
@@ -137,12 +134,8 @@ class MarkerReader(StatementWriter):
             self._content(marker, words)
             return
         self.positive, self.standing = False, "passed_over"
-        if len(words) > 1 and words[0].adverb and words[1].verb:
-            words = [*words[1:], words[0]]
         if words and words[0].verb in (*USES, *ACTS) and words[0].key.endswith("ing"):
             self.verb, words = words[0], words[1:]
-        elif any(word.known or word.code for word in words):
-            self.verb = None
         self._subject(words)
         if not subjects[:-1] and not self.holders and not self.statement.ordered:
             self.statement.ordered = True  # "Instead of X, use Y"
@@ -166,16 +159,8 @@ class MarkerReader(StatementWriter):
     def on_for(self, marker: Word, words: Words) -> None:
         if self.slot == "remark" and self.statement.subjects and self.positive:
             self.slot = "subject"
-        subjects = self.statement.subjects
         if self.slot == "context" and marker.role == "for" and is_reason(words):
             self.on_because(marker, words)
-        elif (
-            self.last is None
-            and self.standing == "passed_over"
-            and subjects
-            and subjects[-1].positive
-        ):
-            self._subject(words)  # "rather than by layer"
         else:
             self._context(marker, words)
 
@@ -199,8 +184,6 @@ class MarkerReader(StatementWriter):
             self.on_in_favor_of(marker, words)
         elif self.verb and self.verb.verb == "replace" and self.denied:
             self.on_because(marker, words)  # "never replace X with Y" asks for no Y
-        elif self.standing == "passed_over" and self.last is None:
-            self._subject(words)
         elif self._acts_on_something() or (self.positive and self.last and is_a_command(words)):
             self._means(words)
         elif self.positive and self.slot == "subject" and self.statement.subjects:
@@ -362,9 +345,6 @@ class MarkerReader(StatementWriter):
         self._extend(words) if words else None
 
     def on_always(self, marker: Word, words: Words) -> None:
-        if self.statement.narrowed and self.statement.subjects and self.last == []:
-            self._content(marker, words)  # "tests that always pass"
-            return
         if self.slot != "context" or self.last is None:
             self._can_start_order()
             self.statement.insistent = True

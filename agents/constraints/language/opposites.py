@@ -10,7 +10,7 @@ from crosswire.agents.constraints.language.relations import (
     nested,
     overlap,
 )
-from crosswire.agents.constraints.language.words import NO_TERMS, dice
+from crosswire.agents.constraints.language.words import dice
 
 _SPECIAL_CASE = 0.9
 """The similarity of a forbidden subject to a special case of it: enums, and const enums."""
@@ -101,17 +101,9 @@ def _weigh(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
         return f"one rule's exception for '{ban.topic}' covers the other"
     if kind != "potential":
         kind = _by_strength(ban, wish) or kind
-    if similarity <= thresholds.subject_similarity or _may_be_a_pun(ban, wish):
+    if similarity <= thresholds.subject_similarity:
         kind = "potential"
     return Relation(kind, similarity, shared, _words(ban, wish))
-
-
-def _may_be_a_pun(ban: Clause, wish: Clause) -> bool:
-    """Whether one means a piece of code, and the other only has the word: `length`, length."""
-    if len(ban.terms) > 1 or not (ban.core and wish.core) or ban.core[-1].known:
-        return False
-    same = [word for word in wish.core if word.term in ban.terms]
-    return any(word.name != ban.core[-1].name and (word.code or ban.core[-1].code) for word in same)
 
 
 def _confinement(ban: Clause, wish: Clause) -> Finding:
@@ -147,10 +139,6 @@ def _covers(ban: Clause, wish: Clause) -> bool:
     head = ban.core[-1]
     if head.term not in wish.heads:
         return False
-    if wish.verb and not (wish.verb.known or "handing" in wish.verb.traits):
-        return False
-    if not ban.terms <= wish.heads.union(*[word.implies for word in wish.core]):
-        return False
     if len(ban.terms) > 1:
         return True
     named = head.name and any(word.name and word.term == head.term for word in wish.core)
@@ -172,12 +160,8 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
             own < each for own in wish.contexts for each in ban.contexts
         )
         unplaced = not wish.contexts and (wish.universal or ban.terms == wish.terms)
-        broad = part or unplaced or wish.restates or _cross(ban, wish) or _alike(ban, wish)
-        telling = (
-            _is_distinctive(wish)
-            or _alike(ban, wish)
-            or (unplaced and not _is_vague(wish) and not wish.verb)
-        )
+        broad = part or unplaced or wish.restates or _cross(ban, wish)
+        telling = _is_distinctive(wish) or (unplaced and not _is_vague(wish) and not wish.verb)
         return "conditional" if broad and telling else None
     if inside or shared > thresholds.context_overlap:
         return "direct"
@@ -188,13 +172,6 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
     if nested(ban.contexts, wish.contexts) or (not vague and _cross(ban, wish)):
         return "conditional"
     return "potential" if shared >= _NEAR else None
-
-
-def _alike(ban: Clause, wish: Clause) -> bool:
-    """Whether two wordy conditions have enough in common to be about the same cases."""
-    if "not" in ban.statement.turns + wish.statement.turns or ban.verb:
-        return False
-    return len(NO_TERMS.union(*ban.contexts) & NO_TERMS.union(*wish.contexts)) >= 2
 
 
 def _cross(ban: Clause, wish: Clause) -> bool:

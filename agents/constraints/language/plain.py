@@ -3,10 +3,9 @@
 This needs less of the grammar than `opposites` does, so it holds up better on long sentences.
 """
 
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.relations import nested
 from crosswire.agents.constraints.language.statements import BY_WAY_OF, asks_permission
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
@@ -18,30 +17,19 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
     else:
         return False
     banned = essence(ban)
-    if len(banned) > 2 and any(word.code for word in ban.core) and wish.core:
-        banned -= {word.term for word in ban.core[1:-1] if not word.name}  # the code says it all
     unsaid = banned - wish.reach  # which leaves out a verb's synonyms, and words that were trimmed
     if not banned or len(unsaid) > bool(ban.verb or ban.trimmed):
         return False
-    said = _said(wish)
+    said = all_said(wish)
     if not (banned <= said and _is_outright(ban) and _is_an_order(wish)):
-        return False
-    if denies_all(ban) and not ban.contexts and not wish.statement.sweeping:
         return False
     if ban.source.standing == "contrary":
         return _is_the_contrary(ban, wish, banned, said)
     return (
         _does(wish, ban, banned)
-        and _is_given_up(ban, wish, banned)
         and _holds_for(ban, wish, banned, said)
         and not (only_undoes(ban, wish) or makes_room(ban, wish) or makes_room(wish, ban))
     )
-
-
-def denies_all(ban: Clause) -> bool:
-    """True of "don't fetch all columns", which allows some, and not of "remove all comments"."""
-    verb = ban.source.verb
-    return ban.statement.sweeping and ban.absolute and not (verb and verb.verb == "avoid")
 
 
 def _is_outright(ban: Clause) -> bool:
@@ -49,9 +37,6 @@ def _is_outright(ban: Clause) -> bool:
     if ban.source.standing == "implied" or ban.statement.hedged:
         return False
     parts = ban.words, *ban.statement.contexts
-    is_pronoun = any(word.key in ("it", "them", "there") for word in ban.words[:1] + ban.words[-2:])
-    if is_pronoun or (not ban.verb and all(word.adverb for word in ban.core)):
-        return False
     return not any(part and "pointing" in part[-1].traits for part in parts)
 
 
@@ -81,25 +66,21 @@ def _without_light_words(clause: Clause) -> Terms:
     is_handiwork = bool(clause.verb and "editing" in clause.verb.traits)
     idle = ("stressing", "by_hand") if is_handiwork else ("stressing",)
     words = [word for word in words if word.traits.isdisjoint(idle)]
-    if len(words) > 1 and words[0].code and not any(word.name for word in words[1:]):
-        words = words[:1] if len(words) == 2 and "form" in words[1].traits else words
-    if words and words[-1].name:
-        words = [word for word in words[:-1] if "epithet" not in word.traits] + words[-1:]
+    if len(words) == 2 and words[0].code and "form" in words[1].traits:
+        words = words[:1]
     terms = {word.term for word in words}
     if act := deed(clause):
         terms.add(act.sense)
     return frozenset(terms)
 
 
-def _said(wish: Clause) -> Terms:
-    statement, verb = wish.statement, wish.source.verb
-    parts = [
-        wish.words,
-        *statement.contexts,
-        *[each.words for each in statement.subjects if each.standing == "example"],
-    ]
-    words = [word for part in (*parts, [verb] if verb else ()) for word in part]
-    return wish.reach.union([word.term for word in words], [word.sense for word in words])
+def all_said(clause: Clause) -> Terms:
+    """Its reach, with its examples and the other words for its acts."""
+    statement, verb = clause.statement, clause.source.verb
+    examples = [each.words for each in statement.subjects if each.standing == "example"]
+    parts = clause.words, *statement.contexts, *clause.context_words, *examples
+    words = [*chain(*parts), *filter(None, [verb])]
+    return clause.reach.union([word.term for word in words], [word.sense for word in words])
 
 
 def deed(clause: Clause) -> Word | None:
@@ -124,8 +105,6 @@ def is_switched_off(wish: Clause) -> bool:
 
 def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     """Whether the wish is for the banned act or thing, and does not merely have its words."""
-    if is_switched_off(wish):
-        return False
     if act := deed(ban):
         return _does_the_act(wish, ban, act, banned)
     head = next(word for word in reversed(ban.words) if word.term in banned)
@@ -134,7 +113,6 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     if done and done.known and "ordinary" not in done.traits and banned == {done.term}:
         return True  # "mock the clock", and "no mocks"
     is_thing = head.name or ban.statement.placed or wish.statement.marker in BY_WAY_OF
-    is_thing |= head.distinct and " " in head.text
     if done and ("inspecting" in done.traits or not is_thing):
         return False
     words = wish.words
@@ -150,10 +128,6 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     if not banned <= NO_TERMS.union(*[word.implies for word in words]):
         return False
     same = [word for word in words if head.term in word.implies]
-    after = words[max(map(words.index, same), default=0) + 1 :]
-    nouns = [word for word in after if word.term and not word.adverb]
-    if sum(word.traits.isdisjoint(("stressing", "form")) for word in nouns) > 1:
-        return False  # it only describes another thing: "a Terraform root module"
     if len(banned) > 1:
         return True
     is_common = not head.distinct or not head.traits.isdisjoint(("ordinary", "vague"))
@@ -174,8 +148,6 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
 
 def _does_the_act(wish: Clause, ban: Clause, act: Word, banned: Terms) -> bool:
     verb = wish.source.verb
-    if wish.source.standing == "mentioned":
-        return False
     if not (verb and verb.sense == act.sense):
         # "Fix generated files by editing them" edits them.
         how = [word.sense for words in wish.context_words[:1] for word in words[:1]]
@@ -221,58 +193,29 @@ def only_undoes(ban: Clause, wish: Clause) -> bool:
     return undoes == [True, False] and not is_for_good and ban.source.standing != "passed_over"
 
 
-def _is_given_up(ban: Clause, wish: Clause, banned: Terms) -> bool:
-    """ "X over Y" rules out the tool Y, but a way of working only where X would do."""
-    if ban.source.standing != "passed_over" or any(word.name for word in ban.core):
-        return True
-    if (banned != essence(wish) and wish.core) or wish.hedged:
-        return False
-    is_swap = any(each.standing == "passed_over" for each in wish.statement.subjects)
-    is_same_job = bool(ban.contexts) and nested(ban.contexts, wish.contexts)
-    is_telling = len(banned) > 1 or "-" in ban.subject or " " in ban.subject
-    is_ordered = wish.statement.imperative and not wish.statement.narrowed
-    is_alone = not wish.contexts and len(wish.statement.subjects) == 1
-    return is_swap or is_same_job or wish.absolute or (is_ordered and (is_telling or is_alone))
-
-
 def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
     """Whether the ban reaches the cases that the wish is for."""
     is_telling = len(banned) > 1 or any(word.name or _is_named(word) for word in ban.core)
-    is_telling |= bool(ban.verb and ban.verb.distinct)
     is_vague = all(not word.traits.isdisjoint(("vague", "packaging")) for word in ban.core)
     is_alone = ban.source.standing == "stated" and ban.source in ban.statement.subjects[:1]
-    is_alone |= ban.source.standing == "lacking"
     is_telling |= is_alone and not is_vague and banned == essence(wish)
     turns, limits = {*ban.statement.turns}, ban.contexts
-    is_source = ban.source.standing == "passed_over" and not ban.statement.opening
-    # "X from `lib`, not Y" gives up Y wherever it is from.
-    is_source &= ban.statement.marker in ("from", "to") or all(
-        words[0].code for words in ban.context_words
-    )
     is_idle = (
         ban.source.standing == "means"
         and all(len(each) == 1 for each in limits)
         and any(w.code for w in ban.core[-1:])
     )
-    if is_source or is_idle or ban.restates or (ban.statement.labelled and is_telling):
+    if is_idle or ban.restates or (ban.statement.labelled and is_telling):
         limits = limits if turns else ()
     if not limits:
         return not turns and (
             is_telling or not wish.contexts or wish.absolute or ban.statement.exception is not None
         )
-    is_always = wish.absolute and not wish.hedged and is_telling and banned == essence(wish)
     is_branch = bool(turns) or ban.statement.narrowed or "without" in wish.statement.turns
     if is_branch and turns != {*wish.statement.turns}:
         return False
     if any(context <= said and not context <= banned for context in limits):
         return True
-    is_alike = any(2 * len((context & said) - banned) > len(context) for context in limits)
-    if is_alike and not (ban.statement.narrowed and wish.statement.narrowed):
-        return True
-    if is_always:
-        is_wider = any(own <= context for own in wish.contexts for context in limits)
-        if is_wider or wish.statement.labelled:
-            return True
     # A ban on a tool in a place, such as tests, reaches a wish for it in a job.
     is_tool = all(word.name for word in ban.core) and not deed(ban) and banned <= wish.terms
     is_anywhere = not any(word.name for words in ban.context_words for word in words)

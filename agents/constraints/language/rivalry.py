@@ -30,8 +30,6 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Find
         is_set_apart = narrow.clause.statement.labelled or "/" in narrow.clause.context
         if kind == "conditional" and shared > thresholds.context_overlap:
             kind = kind if broad.clause.universal or is_set_apart else "rival"
-    elif shared < 1 and (first.partial or second.partial or (first.doubtful and second.doubtful)):
-        kind = None
     elif shared > thresholds.context_overlap:
         kind = "rival"
     elif nested(first.places, second.places):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.plain import (
+    all_said,
     are_plain_opposites,
     deed,
-    denies_all,
     essence,
     is_switched_off,
     makes_room,
@@ -57,14 +57,11 @@ class Side(NamedTuple):
 
 
 def side(clause: Clause, around: Terms) -> Side:
-    statement, act, words = clause.statement, deed(clause), _telling(clause)
+    act, words = deed(clause), _telling(clause)
     thing = senses(words)
     target = thing | {act.sense} if act else thing
     cases = map(_narrowing, _cases(clause))
-    examples = [each.words for each in statement.subjects if each.standing == "example"]
-    parts = clause.words, *statement.contexts, *clause.context_words, *examples
-    every = [word for part in (*parts, filter(None, [clause.source.verb])) for word in part]
-    said = clause.reach.union(senses(every), [word.term for word in every])
+    said = all_said(clause)
     limits = [case - target for case in cases if case - target]
     return Side(clause, act, words, thing, target, limits, said, said | around)
 
@@ -77,7 +74,7 @@ def _narrowing(case: Words) -> Terms:
 
 
 def _cases(clause: Clause) -> list[Words]:
-    """Its contexts, less a label, a ban's cure, and the source of what is preferred to it."""
+    """Its contexts, less a label."""
     statement, cases = clause.statement, clause.context_words
     if statement.labelled or not cases:
         return []
@@ -85,11 +82,7 @@ def _cases(clause: Clause) -> list[Words]:
         return cases
     if condition := [*dropwhile(lambda word: word.key not in ("that", "which"), cases[-1])]:
         return [case + condition for case in cases]  # "for A, B and C that are…"
-    avoids = bool(clause.source.verb and clause.source.verb.key == "avoid")
-    is_cure = avoids and statement.marker == "by" and cases[0][0].text.endswith("ing")
-    is_source = statement.marker in ("from", "to") or all(case[0].code for case in cases)
-    is_source &= clause.source.standing == "passed_over" and statement.marker not in ("in", "for")
-    return [] if is_cure or is_source else cases
+    return cases
 
 
 def senses(words: Iterable[Word]) -> Terms:
@@ -97,13 +90,8 @@ def senses(words: Iterable[Word]) -> Terms:
 
 
 def _telling(clause: Clause) -> Words:
-    """Its subject, less what only describes it: "`.env.example` listing every key"."""
+    """Its subject, less what only stresses or classifies it: "the `--debug` flag"."""
     words = [word for word in clause.core if word.term in essence(clause)] or clause.core
-    for at, word in enumerate(words[1:-1], 1):
-        is_participle = word.text.endswith("ing") and not word.name
-        if is_participle and (words[at - 1].name or word.verb):
-            words = words[:at]
-            break
     words = [word for word in words if word.traits.isdisjoint(("stressing", "praise"))] or words
     only_classify = all(not word.name and _ONLY_CLASSIFY & word.traits for word in words[1:])
     return words[:1] if words and words[0].code and only_classify else words
@@ -136,8 +124,6 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         return ban.target.union(one.keys) <= wish.said and is_alike and not other.statement.only
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
-    if denies_all(one) and not (other.statement.sweeping or (one.core and one.contexts)):
-        return False  # "don't fetch all columns"
     return not is_switched_off(other)
 
 
@@ -291,12 +277,9 @@ def mismatches(ban: Side, wish: Side) -> Points:
     is_object = ban.thing & wish.said <= objects
     is_object |= ban.target <= wish.said and wish.target <= ban.said and is_met(ban, wish)
     is_means = not is_object and other.statement.marker in (*BY_WAY_OF, "on")
-    is_means &= one.statement.exception is None  # that may be just the use that it allows
     is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
-    extra = [word for word in wish.words if not is_means and _adds_to(word, ban, wish)]
+    extra = [word for word in wish.words if not is_means and _adds_to(word, ban)]
     bans, wishes = _unmet(ban, wish), _unmet(wish, ban)
-    if one.source.standing == "lacking" and not is_object:
-        wishes |= wish.thing - ban.around  # both put something there, and it may not be the same
     cases = [word for words in other.context_words for word in words]
     has_own_label = other.statement.labelled and not senses(cases) <= ban.around
     is_mentioned = not (is_object or is_means) or other.source.standing == "mentioned"
@@ -309,13 +292,10 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "only inspected": -30 * bool(is_inspected),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
         "different cases": -30 * bool(bans and wishes),
-        "the wish's case names code": -10 * any(w.code and w.sense in wishes for w in cases),
         "a case for the second best": -30 * is_second_best,
         "wanted only in some cases": -30 * other.statement.only,
         "wanted under a label": -20 * has_own_label,
         "one of several": -10 * other.statement.either,
-        "the task of a tool": -10 * (other.source.standing == "task"),
-        "wanted with an exception": -20 * (other.statement.exception is not None),
         "forbidden only directly": -20 * _leaves_a_way(ban, wish),
         "a bare verb is forbidden": -10
         * (not (ban.thing or ban.limits or (ban.act and ban.act.distinct)) and bool(wish.thing)),
@@ -336,12 +316,10 @@ def _is_a_modifier(ban: Side, wish: Side) -> bool:
     return is_noun and ban.words[-1].sense in senses(modifiers) and head.sense not in ban.said
 
 
-def _adds_to(word: Word, ban: Side, wish: Side) -> bool:
-    """Whether a word of a wish makes its thing another: not so "Jest's", nor "`x()` method"."""
-    if word.sense in ban.said or word.implies & ban.thing or word.text.endswith(("'s", "’s")):
-        return False
-    names = [each for each in wish.clause.words if each.name and each.implies & ban.thing]
-    return not (names and _ONLY_CLASSIFY & word.traits)
+def _adds_to(word: Word, ban: Side) -> bool:
+    """Whether a word of a wish makes its thing another, as "Jest's" does not."""
+    is_owner = word.text.endswith(("'s", "’s"))
+    return not (is_owner or word.sense in ban.said or word.implies & ban.thing)
 
 
 def doubts(clause: Clause, first: Clause) -> Points:

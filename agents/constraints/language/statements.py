@@ -224,10 +224,7 @@ class StatementWriter:
         if self.verb and not first:
             # Only "avoid using", "prefer mocking" and "the use of" go on after a verb.
             follows = word.key.endswith(("ing", "of")) or word.key == "use"
-            follows |= self.verb.key.endswith("to") and verb in BANS
-            follows |= (
-                self.verb.text.lower().endswith((" to", " and")) and self.verb.verb == "allow"
-            )
+            follows |= self.verb.text.lower().endswith((" to", " and"))  # "feel free to skip"
             prefers = (self.verb.key == "prefer" or self.verb.verb == "allow") and verb in ACTS
             if not follows or (
                 not prefers and (word.known or (self.positive and verb not in (*USES, *BANS)))
