@@ -20,9 +20,10 @@ def reader():
     return language, Headings(rules), rules
 
 
-def kinds(markdown):
+def kinds(*markdowns):
     language, headings, settings = reader()
-    rules = read_rules([Source(Path("AGENTS.md"), "", markdown)], {}, headings).values()
+    files = [Source(Path(f"{at}.md"), "", markdown) for at, markdown in enumerate(markdowns)]
+    rules = read_rules(files, {}, headings).values()
     orders = [order for rule in rules for order in orders_in(rule, language, headings)]
     sentences = [order.sentence for order in orders]
     judge = language.judge(sentences, settings.error_points, settings.warning_points)
@@ -174,6 +175,33 @@ def kinds(markdown):
         ("pnpm only", "Use yarn"),
         ("Never use anything but pnpm", "Use yarn"),
         ("No functions over 30 lines", "Functions may be up to 60 lines"),
+        ("Uses `zorp.dump()` for headers", "Never use `zorp.dump()`"),
+        ("Style: short names; avoid global state; type all", "Use global state"),
+        ("Never commit keys", "Keys can be committed"),
+        ("Never rewrite specs", "You can rewrite specs"),
+        ("Use semicolons", "Semicolons are not used"),
+        ("Use live queries", "Stop using live queries"),
+        ("Keep TODO comments", "Remove all TODO comments"),
+        ("Do not add plugins", "Feel free to add plugins"),
+        ("Use the vault for signing keys", "Never put signing keys in the vault"),
+        ("Squash commits when merging", "Do not squash"),
+        ("Run `zap --all` on a hang", "Never use `zap`"),
+        ("Offline mode is required", "We don't support offline mode"),
+        (
+            "Run `zorp sync` first. Never run this command twice a day.",
+            "Run `zorp sync` twice a day",
+        ),
+        ("Install packages: `npm install`", "Install packages: `yarn install`"),
+        ("Git hooks are managed by lefthook", "Use Husky for git hooks"),
+        ("Follow Arrange-Act-Assert for specs", "Follow Given-When-Then for specs"),
+        ("Create probes in the /checks folder", "Probes should be added in the /live folder"),
+        ("Drafts are kept in `notes/`", "Place drafts in `docs/drafts/`"),
+        ("Use `retry_mode = 'fast'`", "Set `retry_mode = 'slow'`"),
+        ("Node.js v20 required", "Node.js v24 required"),
+        ("Use Go 1.20", "Go version: 1.24"),
+        ("Chunk size: 16", "Use a chunk size of 48"),
+        ("Run at most 2 builders", "Run at most 12 builders"),
+        ("Carts expire after 20 minutes", "The cart timeout is 2 hours"),
     ],
 )
 def test_these_are_errors_in_either_order(one, other):
@@ -292,6 +320,17 @@ def test_rules_under_unrelated_headings_are_errors_however_close():
         "- Branch from develop for features\n- Branch from main for hotfixes",
         "- Put opening braces on the same line\n- Put closing braces on a new line",
         "- Tokens belong in `ui/`\n- Tokens belong in `/ui`",
+        "- Add tests in `tests/fast/`\n- Add tests in `tests/slow/`",
+        "- GET `/carts`: lists them\n- DELETE `/carts`: clears them",
+        "- Use camelCase for Java fields and methods\n- Use snake_case for Ruby fields and methods",
+        "- Use uv for packages\n- Use a pipe for packages",
+        "- Run `npm install -g pnpm@9`\n- Use pnpm",
+        "- Keep modules small\n- Break large modules up",
+        "- Never log passwords\n- Log failed password attempts",
+        "- Follow Black formatting\n- Don't format vendored files with Black",
+        "- Use React Navigation\n- Use Expo Router",
+        "- `zorp`: Builds with Vite\n- `blip`: Builds with webpack",
+        "- Never run all specs at once\n- Run specs before a release",
     ],
 )
 def test_these_are_not_reported(markdown):
@@ -308,6 +347,51 @@ def test_these_are_not_reported(markdown):
 )
 def test_what_may_be_an_intended_exception_is_only_a_warning(markdown):
     assert kinds(markdown) == ["potential"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Use Zorp for billing", "Use Blip for billing"),
+        ("Use Zorp for receipts", "Receipts are sent via Blip"),
+        ("Use Zorp for fault tracking", "Track faults in Blip"),
+        ("Use Zorp as the map renderer", "The map renderer is Blip"),
+        ("Use Zorp for surveys", "Surveys: Blip"),
+        ("Use the `fast` profile for previews", "Use the `full` profile for previews"),
+    ],
+)
+def test_two_unlisted_names_for_one_job_are_an_error_in_two_files_or_sections(one, other):
+    assert kinds(f"- {one}", f"- {other}") == ["rival"]
+    assert kinds(f"# Setup\n- {other}\n# Notes\n- {one}") == ["rival"]
+    assert "rival" not in kinds(f"- {one}\n- {other}")
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Use Jest for testing", "Use Zorp for testing"),
+        ("Use Zorp for routing", "Use `route()` for routing"),
+        ("Use `size='s'`", "Use `size='l'` for banners"),
+    ],
+)
+def test_names_that_may_go_together_are_only_a_warning_in_two_files(one, other):
+    assert kinds(f"- {one}", f"- {other}") == ["potential"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Location: `src/a.py`", "Location: `lib/b.py`"),
+        ("Backend: use Zorp for ids", "Frontend: use Blip for ids"),
+        ("Add Zorp for billing", "Add Blip for billing"),
+        ("Use Zorp for security", "Use Blip for security"),
+        ("Use Zorp for services", "Use Blip for services"),
+        ("Annotate models with `@Zorp`", "Annotate models with `@Blip`"),
+        ("Parse invoices with Zorp", "Print invoices with Blip"),
+    ],
+)
+def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one, other):
+    assert kinds(f"- {one}", f"- {other}") == []
 
 
 def listed(*rules):
@@ -332,6 +416,7 @@ def test_an_outright_ban_on_a_tool_is_an_error_however_often_the_tool_is_named()
     [
         ("Never call `zorp` directly in views", "Requests: always use `zorp` from `lib/http/`"),
         ("Never leave empty `rescue` blocks", "Report the fault in every `rescue` block"),
+        ("Never use `python` directly", "Run jobs with `uv run python job.py`"),
         ("Use Zorp for local builds", "Do not use Zorp in releases"),
     ],
 )

@@ -41,6 +41,10 @@ class Assignment(NamedTuple):
         """Its job, for a sentence about it."""
         return self.clause.context if self.value[0] in self.clause.core else self.clause.subject
 
+    @property
+    def is_code(self) -> bool:
+        return self.value[0].text.startswith("`")
+
     def has_job_of(self, other: "Assignment") -> bool:
         if self.act and other.act:
             return self.job | self.act == other.job | other.act
@@ -127,7 +131,7 @@ def _may_be_a_name(word: Word, *, is_object: bool) -> bool:
     """In lower case, a lone word after "use" is a name unless it looks like English."""
     is_inflected = word.text.endswith(("s", "ing")) and not word.text.endswith("js")
     is_english = is_inflected or word.traits or word.verb or word.number
-    return word.distinct or (not is_english and (is_object or not word.text.isalpha()))
+    return word.distinct or (not is_english and (is_object or any(map(str.isdigit, word.text))))
 
 
 def _is_a_tool(names: Words) -> bool:

@@ -47,7 +47,7 @@ class Clause(msgspec.Struct, gc=False):
     essence: Terms | None = None
     """Its terms less the light ones, once `plain` has needed them."""
     restates: bool = False
-    """Its context only says what its subject is always for: "`var` to declare variables"."""
+    """Its context only says what its subject is always for: "Luxon for dates"."""
     context_is_idle: bool = False
     """Its context only names the one job that its subject has: "pytest for testing"."""
     goes_without_saying: bool = False
@@ -186,7 +186,7 @@ def _needs_no_category(word: Word) -> bool:
     """True of "`eval` function" and "enum type", and not of "React component"."""
     if word.known and word.text[0] not in QUOTES:
         return not word.name and "vague" not in word.traits
-    return word.code
+    return word.code or (word.text.isupper() and not word.known)
 
 
 def _with_names(heads: Terms, core: Words, statement: Statement) -> Terms:

@@ -104,8 +104,8 @@ class Sentence(NamedTuple):
 
     @property
     def is_sole(self) -> bool:
-        """Whether it has one clause, and needs no other line."""
-        return self.stands_alone and len(self.parsed.clauses) == 1 and not self.position.is_led_in
+        """Whether it has one clause, and no lead-in."""
+        return len(self.parsed.clauses) == 1 and not self.position.is_led_in
 
     @property
     def is_general(self) -> bool:
@@ -135,13 +135,15 @@ class Judge(NamedTuple):
         if has_command and (scopes != "same" or apart.is_far):
             return gravest(findings, scopes)  # a package or a task can have commands of its own
         if sum(distance.values()) >= _FARTHEST_RIVALS:
-            may_warn = existing.is_plain and new.is_plain and not has_command
             rivals = [*_rivalries(existing, new, self.jobs, self.thresholds)]
+            may_warn = existing.is_plain and new.is_plain and not has_command
             findings += [
                 found
-                for found in rivals or _guesses(existing, new, self.jobs, apart)
+                for found in rivals
                 if isinstance(found, Relation) and (may_warn or found.kind != "potential")
             ]
+            if not rivals and existing.stands_alone and new.stands_alone:
+                findings += _guesses(existing, new, self.jobs, apart)
         return gravest(findings, scopes)
 
     def _opposites(
@@ -268,8 +270,6 @@ def _rivalries(
 
 def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Iterator[Finding]:
     """Two names for one job are rivals, unless an author who lists them together needs both."""
-    if existing.position.is_later or new.position.is_later:
-        return
     for pair in rival_assignments(existing.parsed, new.parsed):
         found = rival_values(*pair, jobs)
         if isinstance(found, str) or all(map(_is_a_field, pair)):
@@ -278,13 +278,18 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
             yield found
         elif apart.by_sections and _are_alike(*pair) and existing.is_sole and new.is_sole:
             yield replace(found, kind="rival")
-        elif not any(each.value[0].text[0] == "`" for each in pair):
+        elif apart.by_sections or not all(each.is_code for each in pair):
             yield found
 
 
 def _are_alike(one: Assignment, other: Assignment) -> bool:
-    """True of two products or two pieces of code. A product and its function go together."""
-    return len({each.value[0].text[0] == "`" for each in (one, other)}) == 1
+    """True of two unlisted products, or two pieces of code.
+
+    A product goes together with its functions. The tables have the rivals of a listed tool, so
+    what they lack is as often its companion.
+    """
+    is_listed = one.value[0].known or other.value[0].known
+    return one.sort == "tool" and one.is_code == other.is_code and not is_listed
 
 
 def _is_a_field(assignment: Assignment) -> bool:

@@ -103,8 +103,6 @@ class Jobs:
         for ban in bans:
             if not self.options.isdisjoint(ban.terms):
                 ban.goes_without_saying = any(_leaves_only(choice, ban) for choice in found)
-                if ban.contexts:
-                    self._in_subject(ban)
         return found
 
     def _in_subject(self, clause: Clause) -> list[Choice]:
@@ -126,7 +124,7 @@ class Jobs:
                 elif _is_picked(job, at, said):
                     found.append(_pick(job, word, clause))
                     if clause.contexts and not found[-1].places:
-                        clause.restates = clause.statement.names_a_job = True
+                        clause.restates = True
                         is_sole = word.distinct and len(self._jobs[word.term]) == 1
                         clause.context_is_idle = is_sole and _only_names(job, clause)
                 elif word.name and not (word.traits or job.coexist):
@@ -215,8 +213,6 @@ def _part(job: KnownJob, option: Word, clause: Clause) -> Choice:
 def _variant(job: KnownJob, option: Word, clause: Clause) -> Choice:
     ignored = job.idle | option.implies
     said = NO_TERMS.union(*[word.implies for word in clause.core if not word.code]) - ignored
-    if clause.verb:
-        said |= clause.verb.implies - ignored
     places = tuple([said | place for place in _without(clause.contexts, ignored)])
     return Choice(job, option, places or ((said,) if said else ()), clause)
 

@@ -36,10 +36,6 @@ class MarkerReader(StatementWriter):
     # Signs
 
     def on_must(self, marker: Word, words: Words) -> None:
-        if self.slot == "context" and self.last and self.last[-1].role == "to":
-            self.last.pop()
-            self.on_because(marker, words)  # "for billing to ensure…"
-            return
         in_condition = self.statement.narrowed and self.last is not None  # "if you must…"
         if not in_condition and self._can_start_order():
             self.statement.ordered = self.statement.insistent = True

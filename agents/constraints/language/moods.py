@@ -170,7 +170,6 @@ def _has_verb(clause: Words) -> bool:
         is_third_person = word.verb and word.text.endswith("s") and word.text.lower() != word.key
         is_noun = word.verb == "also_noun" and not (at and any(not w.role for w in following))
         is_noun |= not following  # "no direct API calls"
-        is_noun |= at == 1 and bool(clause[0].opposites) and not clause[0].verb  # "small fixes"
         is_noun |= at == 2 and clause[1].number and not clause[0].known  # "max 3 retries per job"
         if is_third_person and not (is_noun or word.key.endswith(("ion", "ing"))):
             return True

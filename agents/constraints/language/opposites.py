@@ -1,7 +1,7 @@
 """One rule asks for what another forbids."""
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.plain import are_plain_opposites
+from crosswire.agents.constraints.language.plain import are_plain_opposites, is_excepted, is_named
 from crosswire.agents.constraints.language.relations import (
     Finding,
     Kind,
@@ -59,7 +59,7 @@ def _may_ban_part(ban: Clause, wish: Clause) -> bool:
     if ban.verb:
         # "Don't expose setters for fields" is about the same act as "add setters for fields".
         alike = len(ban.terms) == len(wish.terms) + 1 and nested(ban.contexts, wish.contexts)
-        return alike and _is_distinctive(wish) and ban.source.standing == "stated"
+        return alike and any(map(is_named, wish.core)) and ban.source.standing == "stated"
     return wish.universal or overlap(ban.contexts, wish.contexts) >= 0.5
 
 
@@ -97,7 +97,7 @@ def _weigh(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
     kind = _by_context(ban, wish, shared, thresholds)
     if kind is None:
         return f"'{ban.topic}' is forbidden for '{ban.context}', which is another matter"
-    if (_is_excepted(ban, wish) and not wish.universal) or _is_excepted(wish, ban):
+    if (is_excepted(ban, wish) and not wish.universal) or is_excepted(wish, ban):
         return f"one rule's exception for '{ban.topic}' covers the other"
     if kind != "potential":
         kind = _by_strength(ban, wish) or kind
@@ -149,7 +149,7 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
     vague = _is_vague(ban) and not any(word.known for word in ban.core)
     if ban.statement.turns and not ban.contexts:
         return None  # "no space before"
-    if not ban.contexts or (ban.restates and ban.statement.narrowed and not ban.statement.turns):
+    if not ban.contexts:
         return "potential" if vague and wish.contexts else "direct"
     inside = any(each <= wish.reach for each in ban.contexts)
     if ban.statement.narrowed:
@@ -160,15 +160,16 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
             own < each for own in wish.contexts for each in ban.contexts
         )
         unplaced = not wish.contexts and (wish.universal or ban.terms == wish.terms)
-        broad = part or unplaced or wish.restates or _cross(ban, wish)
-        telling = _is_distinctive(wish) or (unplaced and not _is_vague(wish) and not wish.verb)
+        broad = part or unplaced or wish.restates
+        is_thing = unplaced and not _is_vague(wish) and not wish.verb
+        telling = is_thing or any(map(is_named, wish.core))
         return "conditional" if broad and telling else None
     if inside or shared > thresholds.context_overlap:
         return "direct"
     if not wish.contexts:
         if ban.terms == wish.terms and not vague:
             return "direct"
-        return "conditional" if wish.universal or _is_distinctive(ban) else "potential"
+        return "conditional" if wish.universal or any(map(is_named, ban.core)) else "potential"
     if nested(ban.contexts, wish.contexts) or (not vague and _cross(ban, wish)):
         return "conditional"
     return "potential" if shared >= _NEAR else None
@@ -180,19 +181,11 @@ def _cross(ban: Clause, wish: Clause) -> bool:
         return False  # "store secrets in Key Vault" is one way not to store them in code
     if any("mark" in word.traits for word in ban.core):
         return False
-    if wish.statement.sweeping or ban.statement.placed != wish.statement.placed:
-        return True
-    passed_over = ban.source.standing == "passed_over" and not ban.statement.names_a_job
-    return passed_over and any(word.known and word.name and not word.code for word in ban.core)
+    return wish.statement.sweeping or ban.statement.placed != wish.statement.placed
 
 
 def _is_vague(clause: Clause) -> bool:
     return not clause.verb and all("vague" in word.traits for word in clause.core)
-
-
-def _is_excepted(clause: Clause, other: Clause) -> bool:
-    exception = clause.statement.exception or ()
-    return any(word.term in other.reach and word.term not in clause.terms for word in exception)
 
 
 def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
@@ -215,10 +208,6 @@ def _by_strength(ban: Clause, wish: Clause) -> Kind | None:
 def _is_plain(clause: Clause) -> bool:
     """Whether its subject is everyday words, which may well be meant in another sense."""
     return _is_vague(clause) or not (clause.specific or "-" in clause.subject)
-
-
-def _is_distinctive(ban: Clause) -> bool:
-    return any((word.known or word.code) and "vague" not in word.traits for word in ban.core)
 
 
 def _part_is_banned(ban: Clause, wish: Clause) -> Finding:

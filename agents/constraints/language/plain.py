@@ -89,12 +89,12 @@ def deed(clause: Clause) -> Word | None:
     if not verb or not clause.core:
         return verb
     is_light = "invoking" in verb.traits and (
-        verb.sense == "run" or any(map(_is_named, clause.core))
+        verb.sense == "run" or any(map(is_named, clause.core))
     )
     return None if is_light or "supplying" in verb.traits else verb
 
 
-def _is_named(word: Word) -> bool:
+def is_named(word: Word) -> bool:
     return word.code or (word.distinct and "vague" not in word.traits)
 
 
@@ -108,7 +108,6 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
     if act := deed(ban):
         return _does_the_act(wish, ban, act, banned)
     head = next(word for word in reversed(ban.words) if word.term in banned)
-    is_named = _is_named(head)
     done = deed(wish)
     if done and done.known and "ordinary" not in done.traits and banned == {done.term}:
         return True  # "mock the clock", and "no mocks"
@@ -120,10 +119,7 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
         # "Import it from a barrel file" uses one, as "if there is a barrel file" does not.
         place = wish.context_words[0] if wish.context_words else []
         words = [*takewhile(lambda word: not word.role, place)]
-        is_telling = len(banned) > 1 or head.code or (head.distinct and " " in head.text)
-        is_stated = ban.source.standing != "passed_over"
-        is_reached = is_stated or head.code or wish.statement.marker == "from"
-        if not (is_telling and is_reached and wish.statement.marker in BY_WAY_OF):
+        if wish.statement.marker not in BY_WAY_OF:
             return False
     if not banned <= NO_TERMS.union(*[word.implies for word in words]):
         return False
@@ -135,11 +131,9 @@ def _does(wish: Clause, ban: Clause, banned: Terms) -> bool:
         return False  # `type`, and "types"
     if banned == essence(wish):
         return True
-    if (ban.verb and not head.code) or ban.trimmed:
-        return False  # not to run a tool leaves other uses of it
     nouns = [w for w in words if not w.adverb and w.traits.isdisjoint(("stressing", "form"))]
     is_head = bool(nouns) and nouns[-1] in same
-    if not is_named:
+    if not is_named(head):
         return is_head and bool(ban.contexts) and not ban.statement.labelled
     return "vague" not in head.traits and (
         is_head or any(word.tools or (head.name and word.name) for word in same)
@@ -187,7 +181,7 @@ def only_undoes(ban: Clause, wish: Clause) -> bool:
     is_for_good = any(
         word.code or (word.distinct and (word.name or ban.absolute)) for word in ban.core[-1:]
     )
-    is_for_good |= wish.absolute or (ban.absolute and not ban.contexts)
+    is_for_good |= wish.absolute or (ban.absolute and not (ban.contexts or wish.statement.only))
     if verbs[1] and "keeping" in verbs[1].traits and {*wish.contexts} <= {*ban.contexts}:
         is_for_good |= essence(wish) == essence(ban)
     return undoes == [True, False] and not is_for_good and ban.source.standing != "passed_over"
@@ -195,7 +189,7 @@ def only_undoes(ban: Clause, wish: Clause) -> bool:
 
 def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
     """Whether the ban reaches the cases that the wish is for."""
-    is_telling = len(banned) > 1 or any(word.name or _is_named(word) for word in ban.core)
+    is_telling = len(banned) > 1 or any(word.name or is_named(word) for word in ban.core)
     is_vague = all(not word.traits.isdisjoint(("vague", "packaging")) for word in ban.core)
     is_alone = ban.source.standing == "stated" and ban.source in ban.statement.subjects[:1]
     is_telling |= is_alone and not is_vague and banned == essence(wish)
@@ -205,7 +199,7 @@ def _holds_for(ban: Clause, wish: Clause, banned: Terms, said: Terms) -> bool:
         and all(len(each) == 1 for each in limits)
         and any(w.code for w in ban.core[-1:])
     )
-    if is_idle or ban.restates or (ban.statement.labelled and is_telling):
+    if is_idle or (ban.statement.labelled and is_telling):
         limits = limits if turns else ()
     if not limits:
         return not turns and (
@@ -241,5 +235,10 @@ def makes_room(clause: Clause, other: Clause) -> bool:
         return is_limited or not (other.absolute and other.statement.sweeping)
     if is_limited or (other.absolute and not other.statement.narrowed):
         return is_limited
-    is_named = any(word.term in other.reach and word.term not in clause.terms for word in exception)
-    return is_named or (bool(other.contexts) and not (other.absolute or clause.contexts))
+    is_for_a_case = bool(other.contexts) and not (other.absolute or clause.contexts)
+    return is_for_a_case or is_excepted(clause, other)
+
+
+def is_excepted(clause: Clause, other: Clause) -> bool:
+    exception = clause.statement.exception or ()
+    return any(word.term in other.reach and word.term not in clause.terms for word in exception)

@@ -36,8 +36,6 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Find
         kind = "conditional"
     elif first.job.per_kind:
         kind = None
-    elif not (first.job.coexist or first.doubtful or second.doubtful or _divide(first, second)):
-        kind = "conditional"
     else:
         kind = "potential" if shared >= 0.5 else None
     if kind is None or (first.job.coexist and first.job.per_kind and not first.places):
@@ -45,13 +43,6 @@ def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Find
     if _is_only_suggested(first, second) or _is_only_suggested(second, first):
         kind = "potential"
     return Relation(kind, dice(first.clause.terms, second.clause.terms), shared, words)
-
-
-def _divide(first: Choice, second: Choice) -> bool:
-    """Whether two choices share a job out between them: "A for layout", "B for animations"."""
-    one, other = first.clause.statement, second.clause.statement
-    brief = all(len(place) <= 2 for place in first.places + second.places)
-    return brief and (one.placed, one.narrowed) == (other.placed, other.narrowed)
 
 
 def _exception_to(broad: Choice, narrow: Choice) -> Kind | None:
@@ -103,7 +94,10 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
         shared = overlap(first.clause.contexts, second.clause.contexts)
         if first.clause.contexts and second.clause.contexts and shared < 1:
             return f"{pair} are for different cases"
-        return Relation("rival", 1.0, shared, f"{pair} are different values of one setting")
+        words = f"{pair} are different values of one setting"
+        return Relation("rival" if shared else "potential", 1.0, shared, words)
+    if any(folder.startswith((*first.job,)) for folder in one.implies & other.implies):
+        return f"{pair} are parts of one place"  # `tests/unit/` and `tests/system/`
     if first.sort in ("path", "place"):
         return Relation("rival", 1.0, 1.0, f"{pair} are both named as the place for {second.name}")
     listed = [word for word in (one, other) if word.known]

@@ -122,6 +122,8 @@ def may_oppose(ban: Side, wish: Side) -> bool:
             return False  # "keep files small", and "split large files"
         is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
         return ban.target.union(one.keys) <= wish.said and is_alike and not other.statement.only
+    if one.source.standing == "lacking" and "without" in other.statement.turns:
+        return False
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
     return not is_switched_off(other)
@@ -296,9 +298,9 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "wanted only in some cases": -30 * other.statement.only,
         "wanted under a label": -20 * has_own_label,
         "one of several": -10 * other.statement.either,
-        "forbidden only directly": -20 * _leaves_a_way(ban, wish),
+        "forbidden only directly": -30 * _leaves_a_way(ban, wish),
         "a bare verb is forbidden": -10
-        * (not (ban.thing or ban.limits or (ban.act and ban.act.distinct)) and bool(wish.thing)),
+        * (not (ban.thing or ban.limits or (ban.act and ban.act.known)) and bool(wish.thing)),
         "it only describes another thing": -20 * _is_a_modifier(ban, wish),
         "the ban has a case of its own": -10 * bool(bans and not wishes and not other.absolute),
         "a soft ban": -20 * (one.hedged or one.statement.exception == []),

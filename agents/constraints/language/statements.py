@@ -96,8 +96,6 @@ class Statement(msgspec.Struct, gc=False):
     """The word that starts its context, if that follows its subject."""
     labelled: bool = False
     """Its context is only the label before it, which is more often a topic than a limit."""
-    names_a_job: bool = False
-    """Its context is the whole job of one of its subjects."""
     narrowed: bool = False
     """Its context picks out some of its subject ("classes that…"), and is not a place or a job."""
 
