@@ -365,6 +365,11 @@ def test_a_conflict_carries_its_article_and_words():
         ("Why a rate hike won't deter buyers", False),
         ("Shares maintain gains after poor factory data", True),
         ("Shares climb before CPI despite recession fears", True),
+        ("Shares rise as CPI does little to change the outlook", False),
+        ("Central banks act to counter CPI; shares rise", False),
+        ("Leading index falls as payrolls jump", False),
+        ("Shares gain, but CPI worries make for a weekly loss", False),
+        ("Outflows grow as president demands a rate cut", False),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
@@ -393,6 +398,11 @@ def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
         ("Nikkei rebounds, but growth fears lurk", "macro_price_divergence"),
         ("Traders shrug off poor hiring", "macro_price_divergence"),
         ("Shares hold on to gains despite political uncertainty", "georisk_rally"),
+        ("Brewer hikes its outlook, but shares drop", "earnings_price_conflict"),
+        ("Brewer is down 6% after a strong Q2", "earnings_price_conflict"),
+        ("Brewer's stock slips despite strong growth", "earnings_price_conflict"),
+        ("Brewer's stock slips as it lifts its capex forecast", None),
+        ("New tariffs push shoppers to stock up", None),
         ("Brewer's revenue rises, net loss widens; shares drop", None),
         ("Brewer fails to raise its outlook; shares drop", None),
         ("Brewer's exports slip despite strong sales", None),
