@@ -148,6 +148,7 @@ class ConcessionRules(RulesTable, frozen=True):
     moves: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     drives: list[str] = field(default_factory=list)
+    turns: list[str] = field(default_factory=list)
     stops: list[str] = field(default_factory=list)
 
 

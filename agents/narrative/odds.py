@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from crosswire.agents.narrative import text
 from crosswire.agents.narrative.concepts import Concept
 from crosswire.agents.narrative.config import ConcessionRules, OddsRules
+from crosswire.agents.narrative.passages import Passage
 from crosswire.agents.narrative.search import Finder, Scan, Scanner, Span
 
 _FAR, _NEAR, _NEXT = 9, 3, 1
 """How many words may stand between a connective and its news."""
+_FARTHEST = 15
+"""How many words may stand between a move and its news, unless a word such as "but" does."""
 _MOST_MENTIONS, _LONGEST_WORD = 8, 30
 """These keep the test linear in the length of a text."""
 
@@ -21,18 +24,24 @@ class Connectives:
             return scanner.finder(getattr(rules, name), f"narrative.concession.{name}")
 
         self._before, self._after = finder("before"), finder("after")
+        plain = (term[0].phrases for term in self._before.terms if len(term) == 1)
+        self._openings = tuple(f"{phrase} ".encode() for phrases in plain for phrase in phrases)
         self._outweighs = finder("outweighs")
         self._opposing = self._before.clues | self._after.clues | self._outweighs.clues
         self._awaiting, self._awaited = finder("awaiting"), finder("awaited")
         self._supposing, self._unmoved = finder("supposing"), finder("unmoved")
         self._moves, self._links = finder("moves"), finder("links")
-        self._drives = finder("drives")
+        self._drives, self._turns = finder("drives"), finder("turns")
         stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
         self._stops = {text.CLAUSE_END, *(stop.encode() for stop in stops)}
 
     def may_oppose(self, scan: Scan) -> bool:
         """Without this, no news is conceded or outweighed."""
         return bool(scan.possible & self._opposing)
+
+    def begin(self, folded: bytes) -> bool:
+        """Whether a concession comes first, so that it may bear on the sentence before."""
+        return folded.lstrip().startswith(self._openings)
 
     def felt(self, scan: Scan, news: list[Span]) -> list[Span]:
         """Leaves out what is awaited, is part of a forecast, or left the market unmoved."""
@@ -60,9 +69,13 @@ class Connectives:
         """As in "earnings offset the jobs data"."""
         return self._leading(self._outweighs.spans(scan), scan, news, _FAR)
 
-    def are_tied(self, scan: Scan, moves: list[Span], news: Span) -> bool:
+    def are_tied(self, scan: Scan, moves: list[Span], news: Span, must_turn: bool) -> bool:
         """Whether the moves happened in the face of this news."""
-        return not (self._are_apart(scan, moves[-1], news) or self._checks(scan, news, moves[0]))
+        move = moves[-1]
+        gap = scan.clauses.count(b" ", min(move[1], news[1]), max(move[0], news[0]))
+        if must_turn or gap > _FARTHEST:
+            return bool(_within(range(news[1], move[0]), self._turns.spans(scan)))
+        return not (self._are_apart(scan, move, news) or self._checks(scan, news, moves[0]))
 
     def _are_apart(self, scan: Scan, move: Span, news: Span) -> bool:
         """Whether they are two items of a round-up, as in "Stocks rise; exports slump"."""
@@ -115,22 +128,33 @@ class Odds:
             concept(name, part) if (name := getattr(rules, part)) else None
             for part in ("good_news", "bad_news", "rise", "fall", "unless")
         )
+        self.halves = [each for each in (self._good, self._bad, self._rise, self._fall) if each]
         self._first = first
-        self._connectives = connectives
+        self.connectives = connectives
 
-    def may_hold(self, scan: Scan) -> bool:
+    def may_hold(self, passage: Passage) -> bool:
         """A quick look at which words are there. Without this, nothing is at odds."""
+        scan, _ = passage
         return (
-            self._connectives.may_oppose(scan)
+            self.connectives.may_oppose(scan)
             or _may_meet(self._bad, self._rise, scan)
             or _may_meet(self._good, self._fall, scan)
         )
 
-    def contrast(self, scan: Scan, denied: dict[int, Span]) -> str | None:
-        """The words that are at odds, as a reason gives them, or None."""
-        if not self.may_hold(scan):
-            return None
-        connectives = self._connectives
+    def is_explained(self, passage: Passage) -> bool:
+        return bool(_mentions(self._unless, *passage))
+
+    def moves(self, passage: Passage) -> set[Concept]:
+        """Which of `rise` and `fall` it mentions."""
+        return {each for each in (self._rise, self._fall) if each and each.mentions(*passage)}
+
+    def contrast(self, passage: Passage, must_be_said: bool = False) -> str | None:
+        """The words that are at odds, as a reason gives them, or None.
+
+        With `must_be_said`, only a word such as "despite" or "but" will do.
+        """
+        scan, denied = passage
+        connectives = self.connectives
         good = self._news(self._good, scan, denied)
         bad = self._news(self._bad, scan, denied)
 
@@ -152,18 +176,18 @@ class Odds:
         if (rises and (falls or good)) or (falls and bad):
             return None
         moves = rises or falls
-        if not outweighing and (not moves or _mentions(self._unless, scan, denied)):
+        if not outweighing and (not moves or self.is_explained(passage)):
             return None
 
         # 3. One moved against the news, or the writer says that something else outweighed it.
         for span in news:
-            if moves and connectives.are_tied(scan, moves, span):
+            if moves and connectives.are_tied(scan, moves, span, must_be_said):
                 return f"'{scan.words(moves[0])}' goes against '{scan.words(span)}'"
         return f"it says '{scan.words(outweighing)}'" if outweighing else None
 
     def _news(self, concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:
         spans = _mentions(concept, scan, denied)
-        return spans and self._connectives.felt(scan, spans)
+        return spans and self.connectives.felt(scan, spans)
 
 
 def _may_meet(news: Concept | None, move: Concept | None, scan: Scan) -> bool:

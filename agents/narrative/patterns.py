@@ -3,12 +3,17 @@
 from functools import partial
 from typing import NamedTuple
 
+from crosswire.agents.narrative import text
 from crosswire.agents.narrative.concepts import Concept, Why
 from crosswire.agents.narrative.config import NarrativeRules
 from crosswire.agents.narrative.odds import Connectives, Odds
-from crosswire.agents.narrative.search import Scan, Scanner, Screen, Span
+from crosswire.agents.narrative.passages import Passages
+from crosswire.agents.narrative.search import Scanner, Screen
 from crosswire.schemas.alerts import Severity
 from crosswire.schemas.rules import RulesError, unknown_name
+
+Matched = dict[str, str]
+"""The words that mention each of two concepts."""
 
 
 class Pattern(NamedTuple):
@@ -17,17 +22,53 @@ class Pattern(NamedTuple):
     type: str
     severity: Severity
     sides: tuple[list[Concept], list[Concept]]
+    clues: tuple[int, int]
+    """For each side, the screen's bits. The pattern needs one from each."""
     odds: Odds | None
     """With none, the two sides are always at odds."""
     is_fallback: bool = False
     """Its sides are those of `at_odds.also`, so it counts only if they are at odds."""
 
-    def match(
-        self, scan: Scan, clues: int, denied: dict[int, Span], why: Why
-    ) -> dict[str, str] | None:
-        """The two concepts that were mentioned, each with its words."""
-        if self.is_fallback and self.odds and not self.odds.may_hold(scan):
-            return None
+    def find(self, article: Passages, why: Why) -> tuple[Matched, str | None] | None:
+        """If it holds, the words of its concepts, and those that show them to be at odds."""
+        matched = None if self.is_fallback else self._match(article, article.whole, why)
+        odds, title = self.odds, article.title
+        if odds and (self.is_fallback or (matched and odds.may_hold(article.scan(article.whole)))):
+            if self._may_hold(article, title, odds):
+                words = matched if matched and not article.summary else self._match(article, title)
+                if words and (contrast := odds.contrast(article.scan(title))):
+                    return words, contrast
+            if article.summary and (found := self._in_summary(article, odds)):
+                return found
+        return (matched, None) if matched else None
+
+    def _in_summary(self, article: Passages, odds: Odds) -> tuple[Matched, str] | None:
+        """A summary mentions much in passing, so one sentence must have the move and the news."""
+        parts = article.sentences()
+        if odds.connectives.begin(parts[0]):
+            parts.append(text.CLAUSE_END.join((article.title, parts[0])))
+        for place, part in enumerate(parts):
+            if not (self._may_hold(article, part, odds) and (words := self._match(article, part))):
+                continue
+            sentence, title = article.scan(part), article.scan(article.title)
+            moves, in_title = odds.moves(sentence), odds.moves(title)
+            if not moves or (in_title and moves.isdisjoint(in_title)) or odds.is_explained(title):
+                continue
+            halves = (*self.sides[0], *self.sides[1], *odds.halves)
+            is_subject = not (place or self.is_fallback) and any(
+                concept.mentions(*title) for concept in halves
+            )
+            if contrast := odds.contrast(sentence, must_be_said=not is_subject):
+                return words, contrast
+        return None
+
+    def _may_hold(self, article: Passages, part: bytes, odds: Odds) -> bool:
+        clues, (first, second) = article.clues(part), self.clues
+        return bool(clues & first and clues & second) and odds.may_hold(article.scan(part))
+
+    def _match(self, article: Passages, part: bytes, why: Why = None) -> Matched | None:
+        """The two concepts that a part of the article mentions, each with its words."""
+        clues, (scan, denied) = article.clues(part), article.scan(part)
         matched = {}
         obstacles: list[str] = []
         note = obstacles.append if why else None
@@ -44,11 +85,6 @@ class Pattern(NamedTuple):
                     why(f"{self.type}: {'; '.join(dict.fromkeys(found + obstacles))}")
                 return None
         return matched
-
-    def clues(self) -> tuple[int, int]:
-        """For each side, the screen's bits. The pattern needs one from each."""
-        first, second = (sum({concept.clues for concept in side}) for side in self.sides)
-        return first, second
 
 
 def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) -> list[Pattern]:
@@ -88,7 +124,18 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         if also and news == move:
             raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
         odds = Odds(table, first + news, named, connectives) if table else None
-        patterns.append(Pattern(name, pattern.severity, (first, second), odds))
+        patterns.append(
+            Pattern(name, pattern.severity, (first, second), _clues(first, second), odds)
+        )
         if also:
-            patterns.append(Pattern(name, pattern.severity, (news, move), odds, is_fallback=True))
+            patterns.append(
+                patterns[-1]._replace(
+                    sides=(news, move), clues=_clues(news, move), is_fallback=True
+                )
+            )
     return patterns
+
+
+def _clues(*sides: list[Concept]) -> tuple[int, int]:
+    first, second = (sum({concept.clues for concept in side}) for side in sides)
+    return first, second

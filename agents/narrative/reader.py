@@ -1,7 +1,7 @@
 """What an article's words say: its keyword conflicts, its weight in the scores, and its topic."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from crosswire.agents.narrative import text
 from crosswire.agents.narrative.concepts import Negation, Why
 from crosswire.agents.narrative.config import NarrativeRules, TopicRules
 from crosswire.agents.narrative.grammar import Grammar
+from crosswire.agents.narrative.passages import Passage, Passages
 from crosswire.agents.narrative.patterns import Pattern, prepare_patterns
 from crosswire.agents.narrative.search import Lexicon, Scanner, Screen
 from crosswire.schemas.rules import RulesError, unknown_name
@@ -48,7 +49,7 @@ class Reader:
     def __init__(self, rules: NarrativeRules, grammar: Grammar) -> None:
         screen, self._scanner = Screen(), Scanner(grammar)
         patterns = prepare_patterns(rules, self._scanner, screen)
-        self._patterns = [(pattern, *pattern.clues()) for pattern in patterns]
+        self._patterns = [(pattern, *pattern.clues) for pattern in patterns]
         self._any_first = self._any_second = 0
         for _, first, second in self._patterns:
             self._any_first |= first
@@ -84,17 +85,25 @@ class Reader:
         ]
         if not suspects:
             return ()
-        scan = self._scanner.scan(text.clauses(folded))
-        denied = self._negation.reach(scan) if flags & _NEGATION else {}
-        conflicts: list[Conflict] = []
+        scan = partial(self._scan, bool(flags & _NEGATION))
+        article = Passages(folded, clues, self._screen, scan)
+        conflicts: dict[str, Conflict] = {}
         for pattern in suspects:
-            if conflicts and conflicts[-1].pattern.type == pattern.type:
-                continue  # a fallback comes just after its pattern, which already holds
-            if matched := pattern.match(scan, clues, denied, None if pattern.is_fallback else why):
-                contrast = pattern.odds.contrast(scan, denied) if pattern.odds else None
-                if contrast or not pattern.is_fallback:
-                    conflicts.append(Conflict(pattern, matched, contrast))
-        return conflicts
+            # A fallback comes just after its pattern, and can only find more in a summary.
+            known = conflicts.get(pattern.type)
+            if known and (known.contrast or not article.summary):
+                continue
+            if found := pattern.find(article, why):
+                conflicts[pattern.type] = Conflict(pattern, *found)
+        return list(conflicts.values())
+
+    def _screen(self, folded: bytes) -> int:
+        flags = self._flags_in(text.words(folded))
+        return flags >> self._firsts_from & flags >> self._lasts_from
+
+    def _scan(self, may_deny: bool, folded: bytes) -> Passage:
+        scan = self._scanner.scan(text.clauses(folded))
+        return scan, self._negation.reach(scan) if may_deny else {}
 
     def _read_signals(self, flags: int) -> Signals:
         tier = max((tier for tier, flag in self._tiers.items() if flags & flag), default=0.0)

@@ -433,6 +433,55 @@ def test_looser_words_raise_one_warning_if_at_odds_and_otherwise_nothing(title, 
     assert alerts == ([(type, "warning")] if type else [])
 
 
+@pytest.mark.parametrize(
+    ("title", "summary", "severities"),
+    [
+        # The title is judged alone.
+        ("Shares rise on dismal jobs data", "Bank shares fell on Monday.", ["warning"]),
+        ("CPI steady despite the drought", "Stocks rallied in Asia.", ["info"]),
+        # So is each of the summary's first two sentences.
+        ("Monday's trade", "U.S. stocks rose despite dismal jobs data.", ["warning"]),
+        ("Monday's trade", "It rained. Acme Inc. shares fell despite record profit.", ["warning"]),
+        ("Monday's trade", "It rained. It snowed. Stocks rose despite poor jobs data.", ["info"]),
+        ("Monday's trade", "Stocks rose. The jobs data was weak.", ["info"]),
+        ("Monday's trade", "Stocks rose in Asia.The jobs data was weak.", ["info"]),
+        ("Stocks rise", "Few saw last month's dismal jobs data.", ["info"]),
+        ("Stocks rise", "Despite dismal jobs data, the mood is good.", ["warning"]),
+        # The sentence needs a market's move, and not the opposite of the title's.
+        ("Shop report", "Prices fell in June despite a rise in CPI.", ["info"]),
+        ("Factory activity shrinks", "The managers' index rose after poor PMI data.", ["info"]),
+        ("Stocks slip", "Last week stocks rose despite dismal jobs data.", ["info"]),
+        # With no word of contrast, the title must have one of the halves.
+        ("Stocks end higher", "Stocks rose on Friday after dismal jobs data.", ["warning"]),
+        ("A week in books", "Stocks rose on Friday after dismal jobs data.", ["info"]),
+        ("Stocks end higher", "It rained. Stocks rose after dismal jobs data.", ["info"]),
+        ("Acme's day", "Acme had a record profit, but its shares fell.", ["warning"]),
+        # Looser words always need one.
+        ("Stocks end higher", "Stocks rose despite border attacks.", ["warning"]),
+        ("Stocks end higher", "Stocks rose after poor hiring.", []),
+        ("CPI day", "Stocks rallied despite poor hiring.", ["warning"]),
+        # The title may give the reason for the move.
+        ("Acme's profit falls", "Its shares fell despite a strong quarter.", ["info"]),
+    ],
+)
+def test_what_is_at_odds_must_lie_in_the_title_or_in_one_sentence(title, summary, severities):
+    alerts = new_engine().feed(article(title=title, rationale=summary))
+    assert [alert["severity"] for alert in alerts] == severities
+
+
+@pytest.mark.parametrize(("turn", "severity"), [("but", "warning"), ("and", "info")])
+def test_news_far_from_a_move_needs_a_word_that_turns_against_it(turn, severity):
+    aside = "on the beer that it brews in the north and sells to many inns across the land"
+    [alert] = new_engine().feed(article(title=f"Acme has record profit {aside} {turn} shares fall"))
+    assert alert["severity"] == severity
+
+
+def test_a_warning_quotes_the_sentence_that_is_at_odds():
+    summary = "Stocks climbed despite weak payrolls."
+    [alert] = new_engine().feed(article(title="Gold rallies before CPI", rationale=summary))
+    assert alert["detail"]["matched"] == {"macro_data": "payrolls", "rally": "stocks climbed"}
+
+
 def test_a_rules_file_can_turn_the_looser_words_off():
     rules = {"narrative": {"patterns": {"georisk_rally": {"at_odds": {"also": False}}}}}
     assert patterns("Stocks climb despite border attacks", rules=rules) == []
