@@ -15,6 +15,7 @@ from crosswire.agents.finance.sentences.lexicon import UNREAL, Lexicon, Term, ta
 from crosswire.agents.finance.sentences.moods import TIMES
 from crosswire.agents.finance.sentences.patterns import Match, Patterns, Slots
 from crosswire.agents.finance.sentences.reading import DOUBTS, Figure, NoFact, Reading, Wording
+from crosswire.agents.finance.sentences.spelling import expand
 
 Role = Literal["says", "grants", "suggests", "about", "first", "then", "unless"]
 
@@ -78,8 +79,9 @@ class ClueReader:
                 meanings += [(pattern, clue, needs) for pattern in getattr(each, role)]
         slots = Slots(rules.lists, lexicon.words_in(_COMMON) | {SUM})
         not_in_a_gap = lexicon.words_in(_NOT_IN_A_GAP)
-        self._stating = Patterns(stating, slots, not_in_a_gap)
-        self._supporting = Patterns(supporting, slots, not_in_a_gap)
+        adverbs = frozenset(word for word, *_ in expand(rules.lists.get("adverb", ())))
+        self._stating = Patterns(stating, slots, not_in_a_gap, adverbs)
+        self._supporting = Patterns(supporting, slots, not_in_a_gap, adverbs)
 
     def find(self, words: list[str], figures: list[Figure]) -> list[Match[Clue]]:
         words = [*words, "."]  # every message ends a sentence
@@ -228,7 +230,8 @@ def is_real(mark: str, clause: Clause) -> bool:
     if mark not in clause.marks or clause.mood not in ("", "future"):
         return False
     place = next(place for place, term in enumerate(clause.terms) if mark in term.marks)
-    is_a_purpose = place > 1 and "to" in clause.terms[place - 2].tags  # "to get back on my feet"
+    lead = clause.terms[max(place - 3, 0) : max(place - 1, 0)]
+    is_a_purpose = "to" in tags_of(lead)  # "to get back on my feet"
     return not is_a_purpose and tags_of(clause.terms[:place]).isdisjoint(UNREAL | {"not"})
 
 

@@ -1,7 +1,7 @@
 """Whether a clause states how things are now, or is a plan, a question, a quotation or a memory."""
 
 from crosswire.agents.finance.sentences.clause import OF_ITS_OWN, VERBS, Clause
-from crosswire.agents.finance.sentences.lexicon import UNREAL
+from crosswire.agents.finance.sentences.lexicon import UNREAL, tags_of
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _PAST_VERBS = frozenset({"was", "had", "got", "event"})
@@ -36,7 +36,7 @@ def mood_of(clause: Clause, before: Clause) -> str:
     unreal = [term.text for term in before.terms if not term.tags.isdisjoint(UNREAL)]
     if is_an_aside or unreal == ["can not"]:
         return before.mood if before.mood in ("quoted", "cited") else ""
-    if _is_in_the_past_tense(clause) and before.terms[0].text.startswith(TIMES):
+    if _is_in_the_past_tense(clause) and f"{before.terms[0].text} ".startswith(TIMES):
         return ""  # "after my shift ended, I was let go"
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & UNREAL, default="")
     carried = "intent" if carried == "future" else "" if carried == "unreal" else carried
@@ -82,7 +82,13 @@ def mood_of(clause: Clause, before: Clause) -> str:
 
 def future_of(clause: Clause, before: Clause) -> str:
     is_dated = clause.joint in ("", "pause") and _names_a_later_time(before)
-    return "future" if is_dated or "future" in clause.tags else ""
+    is_to_come = "future" in clause.tags and not _tells_of_an_event(clause)
+    return "future" if is_dated or is_to_come else ""
+
+
+def _tells_of_an_event(clause: Clause) -> bool:
+    """As "I lost my job one day before it was due" does, though "one day" may be to come."""
+    return "event" in tags_of(clause.terms[1:2]) and _is_in_the_past_tense(clause)
 
 
 def _leaves_the_game(clause: Clause) -> bool:

@@ -85,9 +85,10 @@ class Patterns(Generic[T]):
         meanings: Iterable[tuple[str, T, list[str]]],
         known: Slots,
         not_in_a_gap: frozenset[str],
+        adverbs: frozenset[str],
     ) -> None:
         """Each pattern comes with its meaning, and with any others of which it needs one."""
-        self._not_in_a_gap = not_in_a_gap
+        self._not_in_a_gap, self._adverbs = not_in_a_gap, adverbs
         self._patterns: list[_Pattern[T]] = []
         needs = []
         for written, meaning, others in meanings:
@@ -131,8 +132,12 @@ class Patterns(Generic[T]):
         if slot := slots[index]:
             if place < len(words) and (words[place] in slot.firsts or ANY_WORD in slot.firsts):
                 lengths = sorted(slot.lengths.all_at(words, place))[::-1] + [0] * slot.is_optional
+            elif slot.is_optional:
+                return self._end(slots, index + 1, words, place)
             else:
-                return self._end(slots, index + 1, words, place) if slot.is_optional else 0
+                is_idle = index and place < len(words) and words[place] in self._adverbs
+                is_idle = is_idle and words[place - 1] not in self._adverbs
+                return self._end(slots, index, words, place + 1) if is_idle else 0
         else:
             lengths = [0]
             for word in words[place : place + _LONGEST_GAP]:

@@ -5,6 +5,7 @@ from crosswire.agents.finance.sentences.lexicon import NOTABLE, UNKNOWN, Term
 from crosswire.agents.finance.sentences.shapes import Shape
 
 _JOINTS = frozenset({"stop", "pause", "and", "or", "but", "with", "quote"})
+_DID_IT = ("did it", "did that", "did this")
 _AMBIGUOUS = frozenset({"is", "are", "were"})
 _OPENERS = frozenset({"i", "they", "question", "if"})
 _MAY_START = _OPENERS | {"not", "it", "there", "my", "now", "after_being"}
@@ -82,7 +83,7 @@ def _settle_role(terms: list[Term], place: int, clause: Clause, asked: bool) -> 
         term.tags = frozenset({"i"})  # "I filed the day after I was fired"
     elif "sets_a_time" in term.tags and _tells_of_the_past(clause.terms[-_LONGEST_RECOLLECTION:]):
         term.tags = frozenset({"i", "past"})  # "I was 30 when I bought it"
-    elif term.text.startswith("did ") and clause.terms and "i" in clause.terms[-1].tags:
+    elif term.text in _DID_IT and (clause.terms or clause.joint == "and"):
         term.tags = UNKNOWN  # "I did that for a year"
     elif term.text.startswith(("is ", "was ")) and _has_a_subject(clause):
         is_a_clause = term.text.endswith(" that")  # "the trouble is that I owe 9k"

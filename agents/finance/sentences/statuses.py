@@ -193,7 +193,8 @@ def _check_subject(place: Place, is_a_setback: bool) -> None:
     elif {"have", "a"} <= lead and "be" not in lead:  # "I have a retired neighbour"
         raise NoFact(_NOT_THE_SPEAKER)
     elif lead.isdisjoint(("be", "got", "was")) and _may_take_an_object(term):
-        is_doing = place.has_fact and any(each.text.endswith("ing") for each in place.ahead()[:1])
+        follower = next((each.text for each in place.ahead()), "")
+        is_doing = follower == "after" or (place.has_fact and follower.endswith("ing"))
         has_an_object = "passive" in term.marks if "role" in after else after & _OBJECTS
         if has_an_object and not is_doing:  # "I retired my laptop"
             raise NoFact(_LONGER_PHRASE)
