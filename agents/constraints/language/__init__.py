@@ -76,7 +76,8 @@ class Language:
         languages = self._parser.jobs.languages
         if around.isdisjoint(languages) and not any(word.name for word in chain(*places)):
             around |= languages  # a wish that names no language is for whichever a ban names
-        wishes = [side(wish, around) for wish in parsed.wishes]
+        taken = senses(chain(*places))  # in "use A for B, and C for D", A is not for D
+        wishes = [side(wish, around - taken) for wish in parsed.wishes]
         cases = senses(chain(*[case for each in parsed.clauses for case in each.context_words]))
         length = len(cases.union(*[each.terms for each in parsed.clauses]))
         return Sentence(

@@ -6,7 +6,9 @@ Two rules that give one job different values can be rivals, though no table list
 import re
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.statements import USES, Words
@@ -23,7 +25,7 @@ _PATH = re.compile(r"[`'\"]?(?:@/|[.*]*[\w*-]*/|[\w.*-]+\.(?:md|json|ya?ml|toml|
 _SETTING = re.compile(r"`([\w.-]{3,})(?: ?= ?|: )(['\"]?[\w.-]+['\"]?)`")
 
 
-class Assignment(NamedTuple):
+class Assignment(msgspec.Struct, gc=False):
     job: Terms
     act: Terms
     """The verb of the job, which "use X for email" leaves out and "send email with X" has."""
@@ -53,15 +55,19 @@ class Assignment(NamedTuple):
 
 def assignment(clause: Clause) -> Assignment | None:
     core, statement = clause.core, clause.statement
-    if not core or clause.hedged or statement.either or statement.incidental:
+    if statement.hedged or statement.either or statement.incidental or statement.turns:
+        return None
+    if not core or clause.source.standing == "example":
         return None
     if core[0].code and (setting := _SETTING.fullmatch(core[0].text)):
         value = Word(core[0].text, term=setting[2].strip("'\"").lower())
         return Assignment(frozenset([setting[1]]), NO_TERMS, "value", [value], clause)
-    if len(clause.context_words) != 1 or statement.turns:
+    if len(clause.context_words) != 1:
         return None
-    is_linked = statement.placed or statement.marker in _LINKS
-    return (is_linked and _in_context(clause)) or (None if clause.verb else _in_subject(clause))
+    if (statement.placed or statement.marker in _LINKS) and (found := _in_context(clause)):
+        return found
+    may_be_named = len(core) == 1 or core[0].name or core[0].distinct
+    return _in_subject(clause) if may_be_named and not clause.verb else None
 
 
 def topic(words: Iterable[Word]) -> Terms:
@@ -96,8 +102,11 @@ def _in_context(clause: Clause) -> Assignment | None:
     place, verb, core = clause.context_words[0], clause.source.verb, clause.core
     if clause.source.standing != "stated" or (core[-1].name and core[-1].distinct):
         return None  # to use a tool in one folder is not to keep it out of another
-    names, nouns = _named([*filter(TERM, takewhile(lambda word: word.role != "for", place))])
+    words = takewhile(lambda word: word.role not in ("for", "with"), place)
+    names, nouns = _named([*filter(TERM, words)])
     statement = clause.statement
+    if verb and verb.key == "set" and statement.marker == "to" and len(nouns) == 1:
+        names, nouns = names + nouns, []
     traits = verb.traits if verb else ()
     is_put = "placing" in traits if verb else statement.insistent or statement.only
     is_made = verb and (verb.verb in USES or "settling" in traits) and "choosing" not in traits
@@ -113,7 +122,7 @@ def _in_context(clause: Clause) -> Assignment | None:
 def _assignment(
     job: Words, act: Words, sort: Sort, value: Words, clause: Clause
 ) -> Assignment | None:
-    terms, done = topic(job), topic(act)
+    terms, done = topic(job), topic(act) if act else NO_TERMS
     is_vague = len(terms | done) < 2 and any("vague" in w.traits for w in job if w.sense in terms)
     if not value or not (terms or done) or (sort == "tool" and (is_vague or not _is_a_tool(value))):
         return None
@@ -122,7 +131,9 @@ def _assignment(
 
 def _named(words: Words) -> tuple[Words, Words]:
     """The name that some words start with, and the rest: "`dev`" and "profile"."""
-    end = len([*takewhile(lambda word: word.name or word.distinct, words)])
+    end = 0
+    while end < len(words) and (words[end].name or words[end].distinct):
+        end += 1
     end = end if end <= _LONGEST_NAME else 0
     return words[:end], [word for word in words[end:] if _CLASSIFY.isdisjoint(word.traits)]
 

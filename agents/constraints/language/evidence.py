@@ -211,7 +211,7 @@ def _are_swapped(banning: Sentence, ban: Side, wishing: Sentence) -> bool:
     """True of "A over B" and "B over A"."""
     passed_over = [each for each in wishing.bans if each.clause.source.standing == "passed_over"]
     return any(
-        wanted.thing & other.thing - ban.target and not ban.keys.isdisjoint(wishing.wishes[0].said)
+        wanted.thing & other.thing - ban.target and ban.thing <= wishing.wishes[0].said
         for wanted, other in product(banning.wishes, passed_over)
     )
 
@@ -227,8 +227,13 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
     is_banned_outright = bans_the_name(ban, wish) or (is_listed and bans_just_that(ban, wish))
     says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
+    are_swapped, is_ranked = (
+        _are_swapped(banning, ban, wishing),
+        ban.clause.source.standing == "passed_over",
+    )
     yield {
-        "each passes over what the other wants": 50 * _are_swapped(banning, ban, wishing),
+        "each passes over what the other wants": 50 * are_swapped,
+        "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
         "a name is banned everywhere": 20
         * (is_general and wishing.mood == "order" and is_banned_outright),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
@@ -289,7 +294,8 @@ def _are_alike(one: Assignment, other: Assignment) -> bool:
     what they lack is as often its companion.
     """
     is_listed = one.value[0].known or other.value[0].known
-    return one.sort == "tool" and one.is_code == other.is_code and not is_listed
+    is_loose = one.is_code and one.job | one.act != other.job | other.act
+    return one.sort == "tool" and one.is_code == other.is_code and not (is_listed or is_loose)
 
 
 def _is_a_field(assignment: Assignment) -> bool:
@@ -308,7 +314,9 @@ def _mentions(rule: Parsed, choice: Choice) -> bool:
 
 def _set_one_thing(first: Choice, second: Choice) -> bool:
     """True of "Tests: Jest" and "Runner: Vitest", and not of "Using uv" and "Using Poetry"."""
-    say_what = any(each.clause.contexts or each.clause.source.verb for each in (first, second))
+    say_what = any(
+        one.contexts or one.source.verb or one.universal for one in (first.clause, second.clause)
+    )
     return say_what and first.places == second.places
 
 
@@ -401,6 +409,8 @@ def _sets_it(sentence: Sentence) -> bool:
 
 def _are_for_one_thing(first: Amount, second: Amount, stand_alone: bool) -> bool:
     if not isinstance(first.quantity, str):
-        is_told = len(first.quantity) > 1 or bool(first.bound and second.bound)
-        return first.high[-1] == ANY_PATCH or (stand_alone and is_told)
+        if first.high[-1] == ANY_PATCH:
+            return first.places == second.places or not first.bound == second.bound == "floor"
+        has_a_unit = " " in first.text or bool(first.bound and second.bound)
+        return stand_alone and (has_a_unit or len(first.quantity) > 1)
     return first.about <= second.about or second.about <= first.about

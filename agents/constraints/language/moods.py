@@ -119,7 +119,7 @@ def _obliges(words: Words) -> bool:
 
 def _permits(words: Words) -> bool:
     """ "Can" mostly tells what is possible, but not in "can be committed" or "can go without"."""
-    if len(words) > 1 and words[0].key == "be" and words[1].verb in ACTS:
+    if len(words) > 1 and words[0].key == "be" and (words[1].verb in ACTS or words[1].number):
         return True
     return any(word.key in ("upto", "without", "as") or word.verb == "avoid" for word in words)
 

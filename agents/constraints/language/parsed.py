@@ -73,8 +73,8 @@ class Parser:
             rule.meaning = hash(gist)
         for rule, reading in zip(rules, readings, strict=True):
             for clause in rule.clauses:
-                may_assign = clause.positive and (clause.contexts or clause.specific)
-                if may_assign and (found := assignment(clause)):
+                may_assign = clause.contexts or (clause.specific and clause.core[0].code)
+                if may_assign and clause.positive and (found := assignment(clause)):
                     rule.assignments += (found,)
             if rule.assignments and reading.label:
                 rule.label = topic(reading.label)

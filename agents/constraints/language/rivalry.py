@@ -1,6 +1,7 @@
 """Two rules ask for different things where only one can be had."""
 
 import re
+from itertools import product
 
 from crosswire.agents.constraints.language.assignments import Assignment
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
@@ -88,7 +89,9 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
     one, other = first.value[0], second.value[0]
     pair = f"{spell(first.value)} and {spell(second.value)}"
     ones, others = (NO_TERMS.union(*map(_names, each.value)) for each in (first, second))
-    if any(a in b or b in a for a in ones for b in others):
+    if any(
+        a == b or (min(len(a), len(b)) > 1 and (a in b or b in a)) for a, b in product(ones, others)
+    ):
         return f"{pair} may be one thing"
     if first.sort == "value":
         shared = overlap(first.clause.contexts, second.clause.contexts)

@@ -101,8 +101,9 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     """Whether the wish has nearly all the words of the ban, and nothing rules a conflict out."""
     if ban.keys.isdisjoint(wish.said) or len(ban.target - wish.said) > 1:
         return False
-    if ban.words and ban.words[-1].sense not in wish.said and ban.words[-1].known:
-        return False  # "TypeScript enums" are enums
+    unsaid = [word for word in ban.words if word.sense not in wish.said]
+    if any(w.opposites or "excess" in w.traits or (w.known and w is ban.words[-1]) for w in unsaid):
+        return False  # the ban is for real names, or for the enums of "TypeScript enums"
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
     if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
@@ -289,6 +290,7 @@ def mismatches(ban: Side, wish: Side) -> Points:
     is_second_best = one.source.standing == "passed_over" and bool(wishes) and on_condition
     return {
         "a word of the ban is missing": -20 * (not ban.target <= wish.said),
+        "it has another act": -20 * bool(ban.act and wish.act and ban.act.sense not in wish.said),
         "only mentioned": -20 * is_mentioned,
         "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
         "only inspected": -30 * bool(is_inspected),
@@ -334,5 +336,6 @@ def doubts(clause: Clause, first: Clause) -> Points:
     )
     return {
         "incidental": -20 * statement.incidental,
+        "in brackets": -10 * (clause.source in statement.asides),
         "later in its sentence": -10 * is_later,
     }
