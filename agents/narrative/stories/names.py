@@ -107,7 +107,7 @@ def _extend(
     ways: dict[str, list[Place]] = {}
     for parts, start, end in places:
         at = _neighbour(parts, start if step < 0 else end, step)
-        while at and proper and (parts[at] in _LINKS or (step > 0 and parts[at] == "New")):
+        while at and proper and _is_link(parts, at, step):
             at = _neighbour(parts, at, step)
         if at and _can_join(parts, at, proper, vocabulary):
             ways.setdefault(parts[at].lower(), []).append((parts, min(start, at), max(end, at)))
@@ -117,14 +117,16 @@ def _extend(
     parts, start, end = way[0]
     words = {each.lower().encode() for each in parts[start : end + 1 : 2]}
     if proper and words & vocabulary.beside_names and not words <= vocabulary.everyday:
-        return []  # "Rate Cut" is a phrase, and "Acme Cuts" is not
+        return []  # "Rate Cuts" is a phrase, and "Acme Cuts" is not
+    word = token.encode()
+    if not proper or not (word in vocabulary.everyday or word in vocabulary.ignored):
+        return way
+    # "One" is part of "Capital One", unless it has its capital only from its place or the style.
+    capitals = sum([_has_own_capital(p, start if step < 0 else end) for p, start, end in way])
+    if word in vocabulary.ignored and word not in vocabulary.parts_of_names and len(word) > 1:
+        return way if capitals >= max(2, _OFTEN * len(way)) else []
     # "World Bank" stands so every time, and "Insurer Acme" or "Acme Fights" only by chance.
-    is_doubtful = (
-        proper
-        and (token.encode() in vocabulary.everyday or token.encode() in vocabulary.ignored)
-        and not any(_has_own_capital(p, start if step < 0 else end) for p, start, end in way)
-    )
-    return [] if is_doubtful and len(way) < _NEARLY_ALWAYS * len(places) else way
+    return way if capitals or len(way) >= _NEARLY_ALWAYS * len(places) else []
 
 
 def _neighbour(parts: list[str], index: int, step: int) -> int:
@@ -137,18 +139,22 @@ def _neighbour(parts: list[str], index: int, step: int) -> int:
     return at if parts[joint] in _JOINTS and not is_ending else 0
 
 
+def _is_link(parts: list[str], at: int, step: int) -> bool:
+    """Whether a word is part of a name only with the one beyond it, as in "Mar-a-Lago"."""
+    is_inside = parts[at].islower() and parts[at - 1] == parts[at + 1] == "-"
+    return is_inside or parts[at] in _LINKS or (step > 0 and parts[at] == "New")
+
+
 def _can_join(parts: list[str], at: int, proper: bool, vocabulary: Vocabulary) -> bool:
     token = parts[at]
     if token.isdigit():
         # "Boeing 737" or "Title 42", and neither an amount, a score nor a year
-        return proper and len(token) in (2, 3) and not _is_amount("".join(parts[at + 1 : at + 3]))
+        is_amount = parts[at - 1] == "," or _is_amount("".join(parts[at + 1 : at + 3]))
+        return proper and len(token) in (2, 3) and not is_amount
     if token.islower() == proper:
         return False
-    # "One" is part of "Capital One", unless it has its capital only from its place or the style.
     word = token.lower().encode()
-    if word not in vocabulary.ignored or word in vocabulary.parts_of_names:
-        return True
-    return token.isupper() if len(token) == 1 else _has_own_capital(parts, at)
+    return proper or word not in vocabulary.ignored or word in vocabulary.parts_of_names
 
 
 def _has_own_capital(parts: list[str], at: int) -> bool:

@@ -30,7 +30,7 @@ class Vocabulary:
 
         letters = frozenset(map(str.encode, string.ascii_lowercase + "&"))
         self.ignored = listed("ignored") | inflected("ignored_verbs") | letters
-        self.beside_names = inflected("beside_names")
+        self.beside_names = listed("beside_names")
         self.everyday = inflected("everyday") | self.beside_names
         self.common = inflected("common")
         self.broad, self.parts_of_names = listed("broad"), listed("parts_of_names")

@@ -267,7 +267,11 @@ def test_in_title_case_an_everyday_word_is_only_part_of_a_name_that_always_has_i
         (["Harbour Board Chair Ada Quill"] * 4, "Ada Quill"),
         (["President Quill"] * 4, "Quill"),
         (["Zephyr Central Bank Cuts Rates"] * 4, "Zephyr Central Bank"),
-        (["Rate Cut"] * 6, "Rate Cut"),
+        (["Villa-a-Quill"] * 4, "Villa-a-Quill"),
+        (["7,500 Quill"] * 4, "Quill"),
+        (["the march of No Quills"] * 2 + ["No Quills"] * 3, "No Quills"),
+        (["Rate Cuts"] * 6, "Rate Cuts"),
+        (["Quill Edge"] * 4, "Quill Edge"),
         (["Quillby New Year"] * 4, "Quillby"),
         (["Quillby New Guinea"] * 4, "Quillby New Guinea"),
         (
