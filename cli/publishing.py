@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AsyncExitStack, suppress
 from datetime import datetime, time
 from math import inf
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from crosswire.agents.engine import Engine
 from crosswire.cli.backfill import as_backfill, has_gone_live, is_stale
 from crosswire.cli.commands._broker import interrupt_on_termination
-from crosswire.cli.history import History, Origins
+from crosswire.cli.history import DecodedEvent, History
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import counted, warn
 from crosswire.readers.reader import Files
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from crosswire.readers.live_feeds import Poll
 
 _BATCH_BYTES = 2_000_000
-_BACKFILLED = ": live articles came first, so the stale ones fill in history and raise no alarm"
+_BACKFILLED = ": live articles have come, so the stale ones fill in history and raise no alarm"
 _AS_NEWS = ": they can raise alerts as news does. To load history quietly, --set backfill=true"
 
 
@@ -49,7 +49,7 @@ class Publishing:
         self._today = datetime.combine(datetime.now(zone), time(), zone).timestamp()
         self._old_articles, self._oldest, self._newest = 0, inf, -inf
         self._is_live: bool | None = None
-        """Whether live articles came before this run. It is looked up for the first stale one."""
+        """Whether live articles have come. It is looked up for the first stale one."""
 
     def __enter__(self) -> Self:
         self._publisher = Publisher(self._loop.run(self._opened.enter_async_context(self._cluster)))
@@ -66,8 +66,9 @@ class Publishing:
 
     def send_files(self) -> None:
         self._files.on_idle = self._flush
+        history = History(self._engine, self._files, as_given=self._files.as_given)
         try:
-            self._send(self._files)
+            self._send(history, history)
         except FatalError as error:
             if not (sent := self._counts["published"]):
                 raise
@@ -112,16 +113,21 @@ class Publishing:
                     f"; trying again in {in_words(feed.seconds_to_wait(every))}" if every else ""
                 )
                 warn(f"{feed.name}: {fault}{again}")
-        self._send([(poll.feed.name, poll.records) for poll in polls])
+        origins = [(poll.feed.name, poll.records) for poll in polls]
+        history = History(self._engine, origins, as_given=self._files.as_given)
+        events = list(history)
+        # Even a first poll is live if it has fresh items, and a feed's old ones are then no news.
+        if not all(is_stale(at) for at, *_ in events):
+            self._is_live = True
+        self._send(events, history)
         for poll in polls:
             poll.commit()
             if every and poll.records:
                 warn(f"{poll.feed.name}: {counted(len(poll.records), 'new item')}")
 
-    def _send(self, origins: Origins) -> None:
-        history = History(self._engine, origins, as_given=self._files.as_given)
+    def _send(self, events: Iterable[DecodedEvent], history: History) -> None:
         streams, today = self._engine.rulebook.streams, self._today
-        for at, detector, event, raw, _, _ in history:
+        for at, detector, event, raw, _, _ in events:
             is_backfill = detector == "narrative" and self._is_backfill(at)
             sent = as_backfill(raw) if is_backfill else raw
             self._batch.append((streams[detector], event.key, sent))

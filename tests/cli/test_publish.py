@@ -13,6 +13,7 @@ import pytest
 
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
+from crosswire.schemas.times import format_time
 from crosswire.servers.ports import LOOPBACK, free_port
 from crosswire.streams.headers import Origin, moved_headers
 from crosswire.streams.kafka.records import partition_for
@@ -164,6 +165,18 @@ def test_a_feed_is_published_though_another_is_dead(on_broker, deployment, rdkaf
     assert [json.loads(m.value())["id"] for m in rdkafka.read(deployment.topic("articles"))] == [
         "a-1"
     ]
+
+
+def test_a_first_poll_with_a_fresh_item_sends_the_feeds_old_ones_as_backfill(
+    on_broker, deployment, rdkafka, tmp_path, site
+):
+    write(tmp_path, rss(("old", "Oil falls")), "weekly")
+    item = {"id": "fresh", "title": "Oil gains", "date_published": format_time(time.time())}
+    feed = {"version": "https://jsonfeed.org/version/1.1", "title": "Wire", "items": [item]}
+    write(tmp_path, json.dumps(feed), "wire")
+    assert "raise no alarm" in on_broker("publish", f"{site}/weekly", f"{site}/wire").stderr
+    sent = [json.loads(m.value()) for m in rdkafka.read(deployment.topic("articles"))]
+    assert {each["id"]: each.get("backfill") for each in sent} == {"old": True, "fresh": None}
 
 
 def test_polling_sends_each_item_once_until_it_is_stopped(deployment, rdkafka, tmp_path, site):
