@@ -66,7 +66,7 @@ def assignment(clause: Clause) -> Assignment | None:
         return None
     if (statement.placed or statement.marker in _LINKS) and (found := _in_context(clause)):
         return found
-    may_be_named = len(core) == 1 or core[0].name or core[0].distinct
+    may_be_named = core[0].name or core[0].distinct or (len(core) == 1 and not core[0].traits)
     return _in_subject(clause) if may_be_named and not clause.verb else None
 
 
@@ -100,16 +100,16 @@ def _in_subject(clause: Clause) -> Assignment | None:
 def _in_context(clause: Clause) -> Assignment | None:
     """ "Keep tests in `spec/`" and "track bugs in Zorp"."""
     place, verb, core = clause.context_words[0], clause.source.verb, clause.core
-    if clause.source.standing != "stated" or (core[-1].name and core[-1].distinct):
+    traits = verb.traits if verb else ()
+    if clause.source.standing != "stated" or "choosing" in traits:
         return None  # to use a tool in one folder is not to keep it out of another
     words = takewhile(lambda word: word.role not in ("for", "with"), place)
     names, nouns = _named([*filter(TERM, words)])
     statement = clause.statement
     if verb and verb.key == "set" and statement.marker == "to" and len(nouns) == 1:
         names, nouns = names + nouns, []
-    traits = verb.traits if verb else ()
     is_put = "placing" in traits if verb else statement.insistent or statement.only
-    is_made = verb and (verb.verb in USES or "settling" in traits) and "choosing" not in traits
+    is_made = verb and (verb.verb in USES or "settling" in traits)
     sort = _sort(names) if names and statement.marker != "from" else "tool"
     if names and not nouns and (is_put or is_made or sort == "tool"):
         return _assignment(core, [clause.verb] if clause.verb else [], sort, names, clause)

@@ -24,12 +24,12 @@ _OTHER_WAY: dict[tuple[str, ...], tuple[str, ...]] = {("before",): ("after",)}
 
 
 def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
-    """The stated clauses and the implied ones. What orders nothing joins the reading's remarks."""
+    """The stated clauses and the implied ones. What is left out joins the reading's remarks."""
     stated: list[Clause] = []
     implied: list[Clause] = []
     for statement in reading.statements:
         subjects = statement.subjects
-        if stated and (len(stated) >= MOST_CLAUSES or not _is_order(statement, stated[-1])):
+        if len(stated) >= MOST_CLAUSES:
             for words in (*(subject.words for subject in subjects), *statement.contexts):
                 reading.remarks += words
             continue
@@ -70,14 +70,6 @@ def _clauses(subjects: list[Subject], statement: Statement, places: list[Words])
         if clause := make_clause(subject, statement, places, contexts):
             clauses.append(clause)
     return clauses
-
-
-def _is_order(statement: Statement, before: Clause) -> bool:
-    """A later statement with no verb is an order only if it is like "use A for B; C for D"."""
-    if statement.ordered:
-        return True
-    listed = any(word.distinct for subject in statement.subjects for word in subject.words[-1:])
-    return before.positive and (listed or bool(statement.contexts))
 
 
 def _implications(

@@ -161,7 +161,8 @@ class Judge(NamedTuple):
                 if score >= self.error_points:
                     yield opposition(ban.clause, wish.clause, self.thresholds)
                 elif score >= self.warning_points and may_warn:
-                    yield _doubted(opposition(ban.clause, wish.clause, self.thresholds))
+                    found = opposition(ban.clause, wish.clause, self.thresholds)
+                    yield replace(found, kind="potential")
 
     def _rarity(self, banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Points:
         """Authors who often speak of a thing have a rule for each of its cases."""
@@ -303,10 +304,6 @@ def _is_a_field(assignment: Assignment) -> bool:
     return assignment.clause.statement.labelled and not assignment.clause.source.verb
 
 
-def _doubted(found: Relation) -> Relation:
-    return replace(found, kind="potential")
-
-
 def _mentions(rule: Parsed, choice: Choice) -> bool:
     title = choice.job.title if choice.option.code else ()  # `type`, "for object types"
     return any(choice.option.term in wish.reach.difference(title) for wish in rule.wishes)
@@ -376,7 +373,7 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
         narrow = other if broad is first else one
         has_a_job = narrow.statement.labelled or narrow.statement.marker == "for"
         if has_a_job and not broad.clause.absolute:
-            found = _doubted(found)
+            found = replace(found, kind="potential")
     else:
         is_evident = True
     return found if is_evident else "one may be an exception to the other"

@@ -19,6 +19,7 @@ _FRONTED = (*_PREPOSITIONS, "when", "unless", "maybe")
 _SUBORDINATE = ("when", "because", "unless", "such_as", "stop", "colon")
 _LEADING = ("always", "only", "everywhere", "but", "stop", "and")
 _UNMISTAKABLE = ("always", "never", "prefer", "avoid", "do not", "don't", "must")
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _NEEDED = ("needed", "necessary", "required")
 _LONGEST_LABEL = 8
 _LONGEST_FRAGMENT = 12
@@ -44,7 +45,7 @@ def mood(words: Words) -> Mood | None:
 
 def _is_a_route(words: Words) -> bool:
     """True of "DELETE /users", which forbids nothing."""
-    return len(words) > 1 and words[0].text.isupper() and words[1].text.startswith(("/", "`/"))
+    return len(words) > 1 and words[0].text in _METHODS and words[1].text.startswith(("/", "`/"))
 
 
 def _orders(words: Words) -> bool:

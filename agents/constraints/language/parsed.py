@@ -71,13 +71,6 @@ class Parser:
         meanings = map(self._meaning, rules, new, words, readings, exact)
         for rule, gist in zip(rules, meanings, strict=True):
             rule.meaning = hash(gist)
-        for rule, reading in zip(rules, readings, strict=True):
-            for clause in rule.clauses:
-                may_assign = clause.contexts or (clause.specific and clause.core[0].code)
-                if may_assign and clause.positive and (found := assignment(clause)):
-                    rule.assignments += (found,)
-            if rule.assignments and reading.label:
-                rule.label = topic(reading.label)
         self._known.update(zip(new, rules, strict=True))
 
     def _note_choices(self, rule: Parsed, words: Words) -> Words:
@@ -113,9 +106,13 @@ def _with_clauses(text: Text, words: Words, reading: Reading) -> Parsed:
     bans: list[Clause] = []
     for clause in stated + implied if implied else stated:
         (wishes if clause.positive else bans).append(clause)
-    if bans or implied:
-        return Parsed(clauses, (*wishes,), (*bans,), only_names)
-    return Parsed(clauses, clauses, (), only_names)
+    rule = Parsed(clauses, (*wishes,) if bans or implied else clauses, (*bans,), only_names)
+    for clause in clauses:
+        may_assign = clause.contexts or (clause.specific and clause.core[0].code)
+        if may_assign and clause.positive and (found := assignment(clause)):
+            rule.assignments += (found,)
+            rule.label = topic(reading.label) if reading.label else NO_TERMS
+    return rule
 
 
 def _ban_what_is_named(reading: Reading, words: Words) -> bool:

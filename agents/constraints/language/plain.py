@@ -161,17 +161,12 @@ def _is_the_contrary(other: Clause, wish: Clause, banned: Terms, said: Terms) ->
         return False
     if other.statement.turns != wish.statement.turns or wish.hedged or wish.statement.opening:
         return False
-    if any(_is_an_exception(each) for each in (other, wish)):
+    if other.statement.only or wish.statement.only:
         return False
     is_wider = (
         wish.statement.labelled or wish.absolute or wish.statement.marker in ("that", "which")
     )
     return is_wider or all(context <= whole for context in wish.contexts)
-
-
-def _is_an_exception(clause: Clause) -> bool:
-    statement = clause.statement
-    return statement.exception is not None or (statement.only and statement.narrowed)
 
 
 def only_undoes(ban: Clause, wish: Clause) -> bool:

@@ -78,11 +78,8 @@ def _cases(clause: Clause) -> list[Words]:
     statement, cases = clause.statement, clause.context_words
     if statement.labelled or not cases:
         return []
-    if clause.positive or statement.opening:
-        return cases
-    if condition := [*dropwhile(lambda word: word.key not in ("that", "which"), cases[-1])]:
-        return [case + condition for case in cases]  # "for A, B and C that are…"
-    return cases
+    condition = [*dropwhile(lambda word: word.key not in ("that", "which"), cases[-1])]
+    return [case + condition for case in cases]  # "for A, B and C that are…"
 
 
 def senses(words: Iterable[Word]) -> Terms:
@@ -286,6 +283,9 @@ def mismatches(ban: Side, wish: Side) -> Points:
     cases = [word for words in other.context_words for word in words]
     has_own_label = other.statement.labelled and not senses(cases) <= ban.around
     is_mentioned = not (is_object or is_means) or other.source.standing == "mentioned"
+    is_elsewhere = one.statement.placed and other.statement.placed and not other.absolute
+    is_elsewhere &= not any(place & ban.around for place in other.contexts)
+    is_elsewhere &= bool(one.contexts and other.contexts)  # "in code", and "in the vault"
     on_condition = bool(other.statement.opening) or other.statement.marker in ("if", "when")
     is_second_best = one.source.standing == "passed_over" and bool(wishes) and on_condition
     return {
@@ -295,7 +295,7 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
         "only inspected": -30 * bool(is_inspected),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
-        "different cases": -30 * bool(bans and wishes),
+        "different cases": -30 * bool((bans and wishes) or is_elsewhere),
         "a case for the second best": -30 * is_second_best,
         "wanted only in some cases": -30 * other.statement.only,
         "wanted under a label": -20 * has_own_label,

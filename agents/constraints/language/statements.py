@@ -278,8 +278,7 @@ class StatementWriter:
 
     def _context(self, marker: Word, words: Words) -> None:
         opens = self.slot == "subject" and not (self.statement.subjects or self.statement.ordered)
-        opens = opens and (marker.role in ("for", "in") or _is_doing(marker, words))
-        if opens and (at := _first_order(words)):
+        if opens and marker.role in ("for", "in") and (at := _first_order(words)):
             self._context(marker, words[:at])  # "for dates use Luxon"
             self._order(words[at:])
         elif self.slot == "subject":
@@ -360,11 +359,6 @@ def _only_stresses(words: Words) -> bool:
 
 def may_be_a_noun(verb: Word) -> bool:
     return verb.verb == "also_noun" or (verb.verb == "plain" and verb.text.endswith("s"))
-
-
-def _is_doing(marker: Word, words: Words) -> bool:
-    """True of "when adding a route", which needs no subject, so a verb after it is an order."""
-    return marker.role in ("when", "turning") and any(w.text.endswith("ing") for w in words[:1])
 
 
 def _first_order(words: Words) -> int:
