@@ -109,7 +109,9 @@ class MentionReader:
         _check_denied_as_a_whole(place)
         wording = Wording()
         is_own = place.lead & {"i", "have", "there", "be"}
-        if place.clause.before & {"unknown", "side"} and not is_own:
+        is_impersonal = "unknown" in reading.tags and reading.tags.isdisjoint(("i", "my"))
+        is_impersonal &= not (reading.facts or self._ledger.rules[field].mention_is_some)
+        if is_impersonal or (place.clause.before & {"unknown", "side"} and not is_own):
             wording.doubt = "it is not said whose it is"
         elif tags_of(place.ahead()) & {"unknown", "be"} and "left" not in place.clause.tags:
             wording.doubt = ONLY_A_PART

@@ -95,6 +95,9 @@ def _is_outright(place: Place, reading: Reading, *, is_a_loss: bool) -> bool:
     if is_a_loss and place.tags_at(1) & {"on"} and "my" in place.tags_at(2):
         return False  # "I am out of money on my travel card"
     if "not" in lead:  # "I don't have much job history"
+        is_habitual = term.text.startswith("work") and lead.isdisjoint(("be", "have"))
+        if is_habitual and clause.tags.isdisjoint(("now", "any_more")):
+            return False  # "on days I don't work"
         is_limited = "partly" in lead or place.tags_at(1) & _LIMITS
         return not (is_limited or any("able" in each.text.split() for each in place.behind()))
     has_no_subject = "i" not in lead and "impersonal" not in term.marks and not _names_me(term)
