@@ -394,6 +394,7 @@ def test_names_that_may_go_together_are_only_a_warning_in_two_files(one, other):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
+        ("Pages use Zorp", "Pages: `kebab-case.html`"),
         ("Location: `src/a.py`", "Location: `lib/b.py`"),
         ("Backend: use Zorp for ids", "Frontend: use Blip for ids"),
         ("Add Zorp for billing", "Add Blip for billing"),

@@ -100,8 +100,7 @@ def rival_assignments(existing: Parsed, new: Parsed) -> list[tuple[Assignment, A
 
 def _names(rule: Parsed, other: Assignment) -> bool:
     """Whether a rule asks for the other's value too."""
-    term = other.value[-1].term
-    return term not in other.job and any(term in wish.reach for wish in rule.wishes)
+    return any(other.value[-1].term in wish.reach - other.job for wish in rule.wishes)
 
 
 def _offers(rule: Parsed, own: Choice, other: Choice) -> bool:

@@ -284,7 +284,7 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
             yield found
         elif apart.by_sections and _are_alike(*pair) and existing.is_sole and new.is_sole:
             yield replace(found, kind="rival")
-        elif apart.by_sections or not all(each.is_code for each in pair):
+        elif all(not e.is_code or (apart.by_sections and not _is_a_field(e)) for e in pair):
             yield found
 
 

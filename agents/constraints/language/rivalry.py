@@ -88,6 +88,7 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
     """The relation of two values for one job, or why they have none."""
     one, other = first.value[0], second.value[0]
     pair = f"{spell(first.value)} and {spell(second.value)}"
+    job = min(first.name, second.name, key=len)
     ones, others = (NO_TERMS.union(*map(_names, each.value)) for each in (first, second))
     if any(
         a == b or (min(len(a), len(b)) > 1 and (a in b or b in a)) for a, b in product(ones, others)
@@ -102,12 +103,12 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
     if any(folder.startswith((*first.job,)) for folder in one.implies & other.implies):
         return f"{pair} are parts of one place"  # `tests/unit/` and `tests/system/`
     if first.sort in ("path", "place"):
-        return Relation("rival", 1.0, 1.0, f"{pair} are both named as the place for {second.name}")
+        return Relation("rival", 1.0, 1.0, f"{pair} are both named as the place for {job}")
     listed = [word for word in (one, other) if word.known]
     if not jobs.are_rivals(one, other) or (listed and not jobs.can_share_a_job(listed)):
         return f"{pair} can go together"
     kind: Kind = "rival" if len(listed) == 2 else "potential"
-    return Relation(kind, 0.0, 1.0, f"{pair} are both named for {second.name}")
+    return Relation(kind, 0.0, 1.0, f"{pair} are both named for {job}")
 
 
 def _names(word: Word) -> Terms:
