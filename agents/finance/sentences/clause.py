@@ -1,6 +1,7 @@
 """A clause, with whom it is about and whether it states how things are."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 import msgspec
 
@@ -42,6 +43,10 @@ class Clause(msgspec.Struct, gc=False):
     sentence: int = 0
     """The number of its sentence in the message."""
 
+    def remarks_on(self, other: "Clause", words: Mapping[int, int]) -> bool:
+        """It may, from the same sentence or a short one. `words` are the sentences' lengths."""
+        return self.sentence == other.sentence or words[self.sentence] <= _LONGEST_REMARK
+
     @property
     def follows_a_stranger(self) -> bool:
         """Earlier in the sentence, the last thing that may be a subject was not the speaker."""
@@ -75,10 +80,3 @@ def sentence_lengths(found: list[Clause]) -> Counter[int]:
     for clause in found:
         words[clause.sentence] += clause.terms[-1].end - clause.terms[0].start + 1
     return words
-
-
-def remarks_on(clause: Clause, found: list[Clause]) -> list[Clause]:
-    """The clauses of its own sentence, and of any short one. A long one has moved on."""
-    words = sentence_lengths(found)
-    words[clause.sentence] = 0
-    return [each for each in found if words[each.sentence] <= _LONGEST_REMARK]

@@ -13,7 +13,7 @@ from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
-from crosswire.agents.finance.sentences.clause import Clause, remarks_on
+from crosswire.agents.finance.sentences.clause import Clause, sentence_lengths
 from crosswire.agents.finance.sentences.clauses import clauses
 from crosswire.agents.finance.sentences.clues import (
     ClueReader,
@@ -167,6 +167,7 @@ class Extractor:
         source: _Source,
         why: Why,
     ) -> None:
+        words = sentence_lengths(found) if "make_believe" in reading.marks else {}
         for clause, after in zip_longest(found, found[1:]):
             if not clause.tags.isdisjoint(_WORTH_READING):
                 self._read_clause(clause, after, reading, source, why)
@@ -179,7 +180,9 @@ class Extractor:
             elif clause.marks and is_real("mended", clause):
                 _take_back(reading.setbacks(), clause, reading, source, why)
             elif "make_believe" in clause.marks:
-                _take_back(_remarked_on(clause, found, reading), clause, reading, source, why)
+                told = reading.clauses
+                near = [each for each in reading.setbacks() if clause.remarks_on(told[each], words)]
+                _take_back(near, clause, reading, source, why)
 
     def _read_loose(self, terms: list[Term], reading: Reading, source: _Source, why: Why) -> None:
         """What is only a loan's name, or too small for its field, is left out."""
@@ -350,15 +353,6 @@ def _take_back(
         del reading.facts[field], reading.wordings[field]
     if why and fields:
         why(f"text: “{source.quote(clause.terms)}” takes back what came before")
-
-
-def _remarked_on(remark: Clause, found: list[Clause], reading: Reading) -> list[str]:
-    """The setbacks that the clause can be a remark on."""
-    return [
-        field
-        for field in reading.setbacks()
-        if any(each is remark for each in remarks_on(reading.clauses[field], found))
-    ]
 
 
 def _is_brief(terms: list[Term]) -> bool:

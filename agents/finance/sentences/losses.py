@@ -2,7 +2,7 @@
 
 from itertools import dropwhile
 
-from crosswire.agents.finance.sentences.clause import Clause, remarks_on, sentence_lengths
+from crosswire.agents.finance.sentences.clause import Clause, sentence_lengths
 from crosswire.agents.finance.sentences.lexicon import UNKNOWN, Term, marks_of, tags_of
 from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading
 from crosswire.agents.finance.sentences.shapes import Shape
@@ -66,6 +66,11 @@ def _follows_a_date(clause: Clause, found: list[Clause]) -> bool:
     return any(each.past and "past" in tags_of(each.terms[:3]) for each in openings)
 
 
+def _remarks_on(clause: Clause, found: list[Clause]) -> list[Clause]:
+    words = sentence_lengths(found)
+    return [each for each in found if each.remarks_on(clause, words)]
+
+
 def _most_words(field: str, clause: Clause, reading: Reading) -> int:
     """A denial such as "I wasn't working" is soon an aside, unless it is a plain "I have no…"."""
     if reading.wordings[field].is_inferred:
@@ -80,7 +85,7 @@ def _is_deliberate(field: str, clause: Clause, found: list[Clause], reading: Rea
     if "wrongdoer" in reading.marks or "they" in clause.tags:
         return False
     if "deliberate" in reading.marks:
-        said = (each for each in remarks_on(clause, found) if "deliberate" in each.marks)
+        said = (each for each in _remarks_on(clause, found) if "deliberate" in each.marks)
         return any(all(term.text != "not" for term in each.terms) for each in said)
     is_empty = field == "savings" and any(term.text in ("empty", "zero") for term in clause.terms)
     if not is_empty or "be" not in clause.tags or reading.marks & _OF_A_BLOW:
@@ -118,7 +123,7 @@ def _is_an_exaggeration(clause: Clause, found: list[Clause], reading: Reading) -
     is_own_loss = "misfortune" in clause.marks and "i" in clause.tags
     is_loose = "loose_money" in clause.marks and not is_own_loss
     is_spent = is_loose or ("spending" in clause.marks and 0 in reading.facts.values())
-    remarks = remarks_on(clause, found) if reading.marks & _LIGHT else []
+    remarks = _remarks_on(clause, found) if reading.marks & _LIGHT else []
     is_light = any(each.marks & _LIGHT and "not" not in each.tags for each in remarks)
     is_suspect = is_light or (is_spent and "unknown" in clause.tags)
     if not (is_suspect or _has_a_strange_setting(clause, reading, ("in", "playing"), 1)):
