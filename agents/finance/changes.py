@@ -43,7 +43,6 @@ class Change(msgspec.Struct, gc=False):
     """It is between true and false, in a field that is not known to hold an amount."""
     bound: str = ""
     """See `Claim.bound`."""
-    is_chosen: bool = False
 
     def currencies_differ(self) -> bool:
         return "" != self.previous.currency != self.current.currency != ""

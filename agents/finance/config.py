@@ -32,7 +32,6 @@ Mark = Literal[
     "not_money", "notice", "of_work", "one_of_several", "one_payment", "participle", "passive",
     "reassuring", "sequel", "spending", "tackles", "trifle", "unforeseen", "wrongdoer", "yes",
     "brief", "deliberate", "only_of_work", "bodily", "numbered", "of_a_kind", "winnings",
-    "voluntary",
 ]  # fmt: skip
 
 
@@ -73,7 +72,6 @@ class Transition(RulesTable, frozen=True, rename={"from_": "from"}):
     to: list[str | int] | None = None
     not_to: list[str | int] | None = None
     new_part: bool = False
-    chosen: bool = False
     down_more_than: Fall | None = None
     down_at_least: Fall | None = None
     up_more_than: Percent | None = None

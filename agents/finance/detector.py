@@ -273,7 +273,7 @@ class FinanceDetector(Detector[Statement | Forget]):
         if not change.numbers and (known, standing) in _YES_AND_NO:
             change.is_yes_or_no = self._fields.find(field)[1].kind == "any"
         if claim:
-            change.bound, change.is_chosen = claim.bound, claim.is_chosen
+            change.bound = claim.bound
         row = self._transitions.decide(change, why)
         replaced = person.event_of(fact)
         return Conflict(change, row, replaced, claim.quote if claim else "") if row else None

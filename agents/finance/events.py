@@ -95,8 +95,6 @@ class Claim(msgspec.Struct, gc=False):
     """Where the words give only a limit to the value: "at most" or "at least" it."""
     is_news: bool = False
     """It is a setback that is told as having happened, unlike "I am unemployed"."""
-    is_chosen: bool = False
-    """It is the person's own doing, as a resignation is."""
 
 
 class StatementWithClaims(Statement, tag="Statement", dict=True, gc=True):

@@ -108,8 +108,6 @@ def _among(values: set[Exact | str], is_previous: bool, wanted: bool) -> Callabl
 def _on_amounts(rule: Transition) -> Iterator[Condition]:
     if rule.new_part:
         yield Condition(lambda change: bool(change.new_parts), "a new part beside earlier ones")
-    if rule.chosen:
-        yield Condition(lambda change: change.is_chosen, "said to be the person's own choice")
     for limit, sign, ends_included, needs in (
         (rule.down_more_than, -1, False, "down more than"),
         (rule.down_at_least, -1, True, "down at least"),

@@ -122,8 +122,7 @@ class ClueReader:
         is_dated = "recent" in found.last.tags
         is_likely = is_far or clue.role == "suggests" or (clue.role == "grants" and not is_dated)
         said = reading.wordings.get(clue.field)
-        is_a_result = clue.role == "then" or "state" in tags_of(found.terms)
-        if said and (is_likely or (said.is_chosen and is_a_result)):
+        if said and is_likely:
             return
         doubt = "it is not said outright" if is_likely else ""
         wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)

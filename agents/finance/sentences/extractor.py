@@ -235,7 +235,6 @@ class Extractor:
         claim = Claim(reading.facts[field], "", wording.doubt)
         claim.bound = wording.bound
         claim.is_news = wording.is_a_setback and wording.is_a_change
-        claim.is_chosen = wording.is_chosen and not wording.doubt
         if rules := self._rules.amounts.get(field):
             scope = fact.scope if (fact := person.facts.get(field)) else ""
             said = f"{wording.scope} narrow" if wording.doubt else wording.scope

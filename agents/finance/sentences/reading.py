@@ -48,7 +48,6 @@ class Wording(msgspec.Struct, gc=False):
     """It is what is owed to one creditor, or on one thing."""
     is_a_total: bool = False
     is_a_setback: bool = False
-    is_chosen: bool = False
     is_inferred: bool = False
     """It rests on two signs, of which neither says it outright."""
     scope: str = ""

@@ -52,10 +52,6 @@ class StatusReader:
         wording = Wording(is_a_setback=self._rules[field][word].is_a_setback)
         is_fresh = "changed" in place.clause.marks or "recent" in place.clause.tags
         wording.is_a_change = wording.is_a_setback and ("event" in place.term.tags or is_fresh)
-        if "voluntary" in reading.marks and status.is_a_setback and value != 0:
-            is_own_act = "voluntary" in place.term.marks or "event" not in place.term.tags
-            said = reading.wordings.get(field)
-            wording.is_chosen = is_own_act and not (said and said.is_a_setback > said.is_chosen)
         if wording.is_a_setback and not _is_outright(place, reading, is_a_loss=value == 0):
             if value == 0:
                 check_it_may_be_money(place, reading)

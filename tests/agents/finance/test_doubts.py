@@ -563,16 +563,9 @@ def test_a_setback_that_a_question_takes_for_granted_is_asked_about_if_it_has_no
 @pytest.mark.parametrize(
     "text", ["I quit my job today", "I resigned", "I quit last month and I'm unemployed now"]
 )
-def test_a_resignation_is_a_change_of_life_and_no_emergency(engine, text):
-    [alert] = tell(PROFILE, text, engine=engine)
-    assert (alert["type"], alert["severity"]) == ("topology_conflict", "warning")
+def test_a_resignation_leaves_the_person_unemployed_as_a_dismissal_does(engine, text):
+    assert types(tell(PROFILE, text, engine=engine)) == EMERGENCY
     assert values(engine) == PROFILE | {"employment": "unemployed"}
-
-
-def test_a_resignation_that_leaves_no_income_is_an_emergency_for_that(engine):
-    alerts = tell(PROFILE, "I quit my job and I have no income", engine=engine)
-    assert types(alerts) == ["topology_conflict", *EMERGENCY]
-    assert alerts[-1]["detail"]["fields"] == ["income"]
 
 
 def test_a_job_that_is_had_now_ends_the_loss_before_it(engine):
