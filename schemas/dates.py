@@ -31,7 +31,7 @@ _ISO = re.compile(
 )
 # A clock as file names and Db2 have it. In T09-05, though, ISO 8601 makes the 05 a zone.
 _NO_COLONS = re.compile(
-    r"([\d-]{10})(?:[ _-]|T(?=.{8}))(\d\d)([-.])(\d\d)(?:\3(\d\d(?:\.\d+)?Z?))?"
+    r"([\d-]{10}|\d{8})(?:[ _-]|T(?=.{8}))(\d\d)([-.])(\d\d)(?:\3(\d\d(?:\.\d+)?))?(Z| UTC| GMT|)"
 )
 _MONTH, _DAY, _MINUTE = "(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])", r"([01]\d|2[0-3])([0-5]\d)"
 _DIGITS = re.compile(rf"((?:19|20)\d\d){_MONTH}{_DAY}{_MINUTE}(?:([0-5]\d)(\d{{3}})?)?(?:\.0)?")
@@ -84,7 +84,7 @@ def read_written(text: str, year_first: bool = False) -> Written:
         except (KeyError, OSError):
             raise ValueError(text) from None
     if clock_parts := _NO_COLONS.fullmatch(text):
-        text = "{0}T{1}:{3}:{4}".format(*clock_parts.groups("00"))
+        text = "{0}T{1}:{3}:{4}{5}".format(*clock_parts.groups("00"))
     if text[:4].isdigit() and (iso := _ISO.fullmatch(digits_in_iso(text) or text.upper())):
         moment = datetime.fromisoformat("".join(filter(None, iso.groups()[:3])))
         clock = f"T{moment.time()}" if iso[2] else ""

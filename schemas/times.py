@@ -50,7 +50,7 @@ class TimeReader:
                 except ValueError:
                     moment = None
                 # fromisoformat takes the 15 of "2026-03-02 09-15" for a zone.
-                if moment and moment.tzinfo and (len(value) != 16 or value[13] != "-"):
+                if moment and moment.tzinfo and (value[-3] != "-" or ":" in value):
                     seconds = moment.timestamp()
                 elif moment and _TO_THE_SECOND.fullmatch(value):
                     seconds = datetime.combine(moment, moment.time(), self.zone).timestamp()

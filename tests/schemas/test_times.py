@@ -44,6 +44,7 @@ def read(value, zone=UTC):
         "2026-03-02T11:00:00+01:00[Europe/Paris]",
         "2026-03-02T10:00Z[UTC]",
         "2026-03-02T10-00-00Z",
+        "2026-03-02 10-00Z",
         "2026-03-02T05-05",
         "2026-03-02T10:00:00.000000000Z",
         "Mon Mar 02 11:00:00 CET 2026",
@@ -145,4 +146,5 @@ def test_any_value_is_refused_or_can_be_written(value):
     "clock", [" 09-15", "_09-15-00", "T09-15-00", " 09.15", "-09.15.00.000000"]
 )
 def test_a_clock_with_no_colons_is_not_taken_for_an_hour_and_a_zone(clock):
-    assert read(f"2026-03-02{clock}") == "2026-03-02T09:15:00Z"
+    for text in (f"2026-03-02{clock}", f"20260302{clock}", f"2026-03-02{clock} UTC"):
+        assert read(text) == "2026-03-02T09:15:00Z"
