@@ -98,7 +98,7 @@ class Publishing:
             days = dict.fromkeys(str(datetime.fromtimestamp(at, self._zone).date()) for at in ends)
             warn(
                 f"{counted(self._old_articles, 'article')} dated before today ({' to '.join(days)})"
-                + (_BACKFILLED if self._is_live else _AS_NEWS)
+                + (_BACKFILLED if self._is_live and is_stale(self._oldest) else _AS_NEWS)
             )
         by_model = self._model.counts if self._model else {}
         summary.show(
@@ -117,7 +117,7 @@ class Publishing:
         history = History(self._engine, origins, as_given=self._files.as_given)
         events = list(history)
         # Even a first poll is live if it has fresh items, and a feed's old ones are then no news.
-        if not all(is_stale(at) for at, *_ in events):
+        if any(detector == "narrative" and not is_stale(at) for at, detector, *_ in events):
             self._is_live = True
         self._send(events, history)
         for poll in polls:

@@ -179,6 +179,15 @@ def test_a_first_poll_with_a_fresh_item_sends_the_feeds_old_ones_as_backfill(
     assert {each["id"]: each.get("backfill") for each in sent} == {"old": True, "fresh": None}
 
 
+def test_a_poll_with_no_stale_item_does_not_promise_that_it_raises_no_alarm(
+    on_broker, tmp_path, site
+):
+    item = {"id": "a", "title": "Oil gains", "date_published": format_time(time.time() - 86_400)}
+    feed = {"version": "https://jsonfeed.org/version/1.1", "title": "Wire", "items": [item]}
+    write(tmp_path, json.dumps(feed), "wire")
+    assert "they can raise alerts" in on_broker("publish", f"{site}/wire").stderr
+
+
 def test_polling_sends_each_item_once_until_it_is_stopped(deployment, rdkafka, tmp_path, site):
     topic, feed = deployment.topic("articles"), write(tmp_path, rss((1, "Oil falls")), "wire")
     command = [*CROSSWIRE, "publish", f"{site}/wire", "--every", "100ms"]
