@@ -49,16 +49,8 @@ class Engine:
         self, event: Mapping[str, Any] | str | bytes, stream: str | None = None
     ) -> list[Alert]:
         """The alerts that one event raises. A bad event raises Refusal and changes nothing."""
-        raw, decoded = as_record(event), []
-        alerts: list[EncodedAlert] = []
-        try:
-            for each in self._route(members_of(raw)) if stream is None else (stream,):
-                decoded.append(self.decode(raw, each))
-        except NoEvent:
-            return []
-        for detector, own in decoded:
-            alerts += self.process(detector, own)
-        return [alert for alert, _ in alerts] if alerts else []
+        events = self.decode_all(as_record(event), stream)
+        return [alert for name, each in events for alert, _ in self.process(name, each)]
 
     def advance(self, time: str | float | datetime) -> list[Alert]:
         """Fire every timer that is due by `time`, as if no event had come until then."""
@@ -91,14 +83,23 @@ class Engine:
         for rows in self.rows.values():
             rows.drop_cached()
 
+    def decode_all(self, raw: bytes, stream: str | None = None) -> list[tuple[str, Event]]:
+        """The first half of `feed`: a record's event for each detector that does not ignore it."""
+        decoded = []
+        try:
+            for each in self._route(members_of(raw)) if stream is None else (stream,):
+                try:
+                    decoded.append(self.decode(raw, each))
+                except NoEvent:
+                    continue
+        except NoEvent:  # such as a Debezium delete, which no detector gets
+            return []
+        return decoded
+
     def decode(self, raw: bytes, stream: str | None = None) -> tuple[str, Event]:
-        """The first half of `feed`: a record's detector, and its event. It changes no state."""
-        if stream is None:
-            stream, *others = self._route(members_of(raw))
-            if others:
-                fits = f"one that fits {' and '.join([stream, *others])}"
-                raise Refusal("record", "its stream to be named", fits)
-        elif stream not in self.runners:
+        """A record's first detector, and its event. It changes no state."""
+        stream = self._route(members_of(raw))[0] if stream is None else stream
+        if stream not in self.runners:
             stream = self.rulebook.find_stream(stream).detector
         return stream, self.runner(stream).decode(raw)
 

@@ -1,8 +1,7 @@
 """Tells from a record's names which detector it is for."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any
 
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import Rulebook
@@ -20,11 +19,9 @@ class Router:
     def __init__(
         self, rulebook: Rulebook, mapped: Mapping[str, str] = {}, filled: Collection[str] = ()
     ) -> None:
-        def record_type(detector: str) -> Any:
-            return rulebook.detector_class(detector).record_type
-
+        self._class_of = class_of = rulebook.detector_class
         self.maps = {
-            name: FieldMap(stream, partial(record_type, name), mapped)
+            name: FieldMap(stream, partial(lambda name: class_of(name).record_type, name), mapped)
             for name, stream in rulebook.streams.items()
         }
         self._stated = {*mapped, *filled}
@@ -32,23 +29,25 @@ class Router:
         self._of_object = lru_cache(_NAME_SETS_KEPT)(self.detectors)
         self._at_a_glance = lru_cache(_NAME_SETS_KEPT)(self._if_clear)
 
-    def detectors_of(self, members: Members) -> list[str]:
-        """Return the detectors that take a JSON object, or raise Refusal."""
+    def detectors_of(self, members: Members, otherwise: Sequence[str] = ()) -> Sequence[str]:
+        """Return the detectors that take a JSON object, or else `otherwise`, or raise Refusal."""
         if (detectors := self._at_a_glance(*members)) and NULL not in members.values():
             return detectors
+        # A table of mixed streams, saved as JSON, has null for the other streams' fields.
+        given = tuple(name for name, value in members.items() if value != NULL)
+        found = self._of_object(given)
         if envelope := envelope_of(members):
             try:
                 check_has_event(members)
-                return self.detectors_of(envelope.event)
+                inner = self.detectors_of(envelope.event, () if found else otherwise)
+                return self._with_same_topic(inner, found) if found else inner
             except Refusal:
-                if not self._of_object(tuple(members)):  # a key's path may lead into the envelope
+                if not found:  # a key's path may lead into the envelope
                     raise
-        # A table of mixed streams, saved as JSON, has null for the other streams' fields.
-        given = tuple(name for name, value in members.items() if value != NULL)
-        return self.checked(self._of_object(given), given)
+        return self.checked(found or otherwise, given)
 
     def detectors(self, names: Sequence[str], is_table: bool = False) -> list[str]:
-        """Return the detectors that suit these names best."""
+        """Return the detectors that suit these names best, and the others that read their topic."""
         has = {name: partial(self.has, name, names=names) for name in self.maps}
         streams = {name: each.stream for name, each in self.maps.items()}
         keyed = [name for name, stream in streams.items() if has[name](stream.key_field)]
@@ -56,26 +55,31 @@ class Router:
         found = [n for n, hint in hints.items() if n in keyed or (hint and has[n](hint))]
         stated = [n for n in found if streams[n].key_field.lower() in self._stated]
         found = stated or [n for n in found if hints[n] in self._stated] or found
-        if len(found) < 2:
-            return found
-        fitting = [name for name in found if self.maps[name].fits(has[name])]
-        takes_facts = any(self.maps[name].takes_facts for name in fitting)
-        if is_table and takes_facts and all(name in STREAMS for name in fitting):
-            return fitting  # any column could be a fact, so only a user's own detector settles it
-        firm = [name for name in fitting if not self._fits_only_as_facts(name, has[name])]
-        return [n for n in firm if n in keyed] or firm or [n for n in found if n in keyed]
+        if len(found) > 1:
+            fitting = [name for name in found if self.maps[name].fits(has[name])]
+            takes_facts = any(self.maps[name].takes_facts for name in fitting)
+            if is_table and takes_facts and all(name in STREAMS for name in fitting):
+                return fitting  # any column could be a fact, so only a user's detector settles it
+            firm = [name for name in fitting if not self._fits_only_as_facts(name, has[name])]
+            found = [n for n in firm if n in keyed] or firm or [n for n in found if n in keyed]
+            # A user's key may be a built-in one's too. A field that only the rules name settles it.
+            own = [name for name in found if name not in STREAMS]
+            taken = {field for name in found if name in STREAMS for field in self.maps[name].kinds}
+            if any(has[n](f) for n in own for f in {*self._class_of(n).fields_in_rules} - taken):
+                found = own
+        able = [name for name, stream in streams.items() if name in keyed or not stream.has_key]
+        others = (n for n in able if streams[n].source_topic and self.maps[n].fits(has[n]))
+        return found and self._with_same_topic(found, others)
 
     def has(self, detector: str, field: str, names: Sequence[str]) -> bool:
         return field.lower() in self._filled or self.maps[detector].find(field, names) is not None
 
-    def is_clear(self, detectors: list[str]) -> bool:
+    def is_clear(self, detectors: Sequence[str]) -> bool:
         """Whether there is one, or they read the same topic, on which each would get the record."""
-        if len(detectors) < 2:
-            return bool(detectors)
         topics = {self.maps[each].stream.source_topic for each in detectors}
-        return len(topics) == 1 and None not in topics
+        return len(detectors) == 1 or (len(topics) == 1 and None not in topics)
 
-    def checked(self, detectors: list[str], names: Sequence[str]) -> list[str]:
+    def checked(self, detectors: Sequence[str], names: Sequence[str]) -> Sequence[str]:
         """Return the detectors that were found for these names, or raise Refusal if in doubt."""
         if self.is_clear(detectors):
             return detectors
@@ -95,6 +99,9 @@ class Router:
         streams = [each.stream for each in self.maps.values()]
         fields = [each.key_field for each in streams] + [each.hint_field for each in streams]
         return list(dict.fromkeys(filter(None, fields)))
+
+    def _with_same_topic(self, found: Sequence[str], others: Iterable[str]) -> list[str]:
+        return [*found, *(n for n in others if n not in found and self.is_clear([*found, n]))]
 
     def _if_clear(self, *names: str) -> list[str]:
         found = self._of_object(names)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter, sub
-from statistics import median
 
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
@@ -101,22 +100,22 @@ def _peaks(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
     """Find the lines of one file that alone break its order, by being later than the next.
 
     The lines that follow show when such an event arrived. Near the file's end they are too few,
-    so it must be as far ahead as that many steps would be. A file that is sorted by key has such
-    lines too, so one of the same key must follow, unless the order is broken nowhere else.
+    so it must be as far ahead as that many of the longest steps. A file that is sorted by key has
+    such lines too, so one of the same key must follow, unless it is the only one and ends no run.
     """
     times = list(map(itemgetter(0), entries))
     steps = list(map(sub, times[1:], times))
     falls = [at for at, step in enumerate(steps) if step < -CLOCK_TOLERANCE]
     if not falls or len(falls) > _MOST_DISORDER * len(times):
         return []
-    last = {each[2].key: at for at, each in enumerate(entries)}
-    far = _LINES_TO_TELL * median([step for step in steps if step > 0] or [0])
+    keys = [each[2].key for each in entries]
+    last = {key: at for at, key in enumerate(keys)}
     return [
         entries[at]
         for at in falls
-        if (at + _LINES_TO_TELL < len(times) or -steps[at] > far)
-        and (at < last[entries[at][2].key] or len(falls) == 1)
-        and at > 0
+        if at > 0
+        and (at + _LINES_TO_TELL < len(times) or -steps[at] > _LINES_TO_TELL * max(steps[: at - 1]))
+        and (at < last[keys[at]] or (len(falls) == 1 and keys[at - 1] != keys[at]))
         and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
     ]
 

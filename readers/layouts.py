@@ -12,9 +12,9 @@ from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.envelopes import envelope_of
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.field_map import FieldMap, path_to
-from crosswire.schemas.members import NULL, Members
+from crosswire.schemas.members import Members
 from crosswire.schemas.names import bare
-from crosswire.schemas.refusal import Refusal, quote
+from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import unknown_name
 
 
@@ -49,43 +49,23 @@ class Layouts:
         self.options = options
         self.router = Router(rulebook, options.columns, options.fill)
         self.detector = options.stream_in(rulebook)
+        self._named = [self.detector] if self.detector else []
         own = [name for name in rulebook.declarations if name not in STREAMS]
-        self._only_own = own[0] if len(own) == 1 else ""
-        self._own_fields = rulebook.detector_class(own[0]).fields_in_rules if own else ()
+        self._otherwise = own if self.router.is_clear(own) else []
+        """The detectors of the user's only topic take what fits no other, as they would on it."""
         self._names: set[str] = set()
         self._used: set[FieldMap] = set()
 
-    def detectors(self, header: Sequence[str]) -> list[str]:
-        if self.detector:
-            return [self.detector]
-        found = self.router.detectors(header, is_table=True)
-        return [self._only_own] if self._is_own(found, header) else found
+    def detectors(self, header: Sequence[str]) -> Sequence[str]:
+        return self._named or self.router.detectors(header, is_table=True) or self._otherwise
 
-    def detectors_of(self, members: Members) -> list[str]:
-        if self.detector:
-            return [self.detector]
-        try:
-            return self.router.detectors_of(members)
-        except Refusal:
-            given = [name for name, value in members.items() if value != NULL]
-            if self._is_own(self.router.detectors(given), given):
-                return [self._only_own]
-            raise
-
-    def _is_own(self, found: list[str], names: Sequence[str]) -> bool:
-        """The user's only detector takes what fits no other, as it would on its topic.
-
-        If its key, such as `user`, is another's too, then a field that its rules name settles it.
-        """
-        if (own := self._only_own) in found:
-            return any(self.router.has(own, field, names) for field in self._own_fields)
-        return bool(own) and not found
+    def detectors_of(self, members: Members) -> Sequence[str]:
+        return self._named or self.router.detectors_of(members, self._otherwise)
 
     def is_event(self, members: Members) -> bool:
         """Whether an object is an event, and not an API's response with a list of them."""
-        names = list(members)
-        detectors = [self.detector] if self.detector else self.router.detectors(names)
-        return bool(envelope_of(members)) or any(not self._lack(each, names) for each in detectors)
+        found = self._named or self.router.detectors(list(members))
+        return bool(envelope_of(members)) or any(not self._lack(n, list(members)) for n in found)
 
     def fields(self, detector: str) -> FieldMap:
         fields = self.router.maps[detector]

@@ -17,6 +17,7 @@ from crosswire.schemas.members import NULL, Members, encode, members_of
 from crosswire.schemas.names import is_time
 from crosswire.schemas.refusal import NoEvent, Refusal
 
+_OR_NAME_IT = ", or pass --encoding, such as windows-1251, or utf-8 if it only has damaged bytes"
 _has_time = re.compile(rb"\d\d[-/.]\d\d?[-/.]\d\d|\d:\d\d|\b1\d{9}").search
 
 
@@ -47,7 +48,7 @@ class Files:
         for name, size in zip(self.names, self._sizes, strict=True):
             blocks = blocks_of(name, self.on_idle if size is None else None)
             source = self._source = Source(name, blocks, self.options.encoding)
-            source.warn = self._warn
+            source.warn = lambda advice: self._warn(advice + _OR_NAME_IT)
             entries = entries_of(source, layouts.lack, layouts.is_event)
             yield name, Rewriter(layouts).records(entries)
             self._finished += source.taken
@@ -62,7 +63,7 @@ class Files:
         return (self._finished + self._source.taken) / (sum(filter(None, self._sizes)) or 1)
 
 
-def plain_records(name: str) -> Iterator[dict[str, Any] | Refusal]:
+def plain_records(name: str, warn: Callable[[str], object]) -> Iterator[dict[str, Any] | Refusal]:
     """A file's records before they have a detector: out of their envelopes, and rows as text."""
 
     def lack(names: Sequence[str]) -> str | None:
@@ -74,7 +75,9 @@ def plain_records(name: str) -> Iterator[dict[str, Any] | Refusal]:
         has_own_time = timed and not any(value[0] in b"[{" for value in timed)
         return bool(envelope_of(members) or any(map(is_time, members)) or has_own_time)
 
-    for _, entry in entries_of(Source(name, blocks_of(name, None)), lack, is_event):
+    source = Source(name, blocks_of(name, None))
+    source.warn = warn
+    for _, entry in entries_of(source, lack, is_event):
         if isinstance(entry, Row):
             yield dict(zip(entry.header, map(str.strip, entry.cells), strict=False))
         elif not isinstance(entry, bytes):

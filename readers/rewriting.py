@@ -93,7 +93,7 @@ class Rewriter:
             except Refusal as refusal:
                 yield line, refusal
 
-    def _detectors_of_row(self, row: Row) -> list[str]:
+    def _detectors_of_row(self, row: Row) -> Sequence[str]:
         if len(detectors := self._detectors(row.header)) == 1:
             return detectors
         filled = tuple(compress(row.header, map(str.strip, row.cells)))

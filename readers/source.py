@@ -107,10 +107,8 @@ class Source:
                 guess = chardet.detect(block, include_encodings=_ENCODINGS)
                 encoding = guess["encoding"] or "utf-8"
                 if not encoding.lower().startswith("utf"):
-                    self.warn(
-                        f"{self.name}: not valid UTF-8, so read as {encoding}. If that is wrong, "
-                        "pass --encoding, with utf-8 if the file only has damaged bytes"
-                    )
+                    read_as = f"{self.name}: not valid UTF-8, so read as {encoding}"
+                    self.warn(f"{read_as}. If that is wrong, save it as UTF-8")
             try:
                 for text in iterdecode(chain([block], blocks), encoding, "surrogateescape"):
                     yield text.encode(errors="surrogateescape")

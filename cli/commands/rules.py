@@ -11,7 +11,7 @@ from crosswire.cli.commands._files import file_arguments
 from crosswire.cli.commands._options import json_option, load_option, rules_option
 from crosswire.cli.history import Origins
 from crosswire.cli.rules.cases import failures, read_cases
-from crosswire.cli.rules.diff import Comparison, difference_json, report_lines
+from crosswire.cli.rules.diff import Comparison, difference_json, report_lines, rules_for_reading
 from crosswire.cli.rules.show import show_rules
 from crosswire.cli.terminal.alerts import write_json_line
 from crosswire.cli.terminal.summary import Summary
@@ -144,8 +144,8 @@ def diff(
         raise click.UsageError("Give either files of events or --from-topics.")
     summary = Summary()
     before, after = (Rulebook.load(None if name == "default" else name) for name in (old, new))
-    files.rulebook = after
-    origins, personal = _topics(settings, files.options, after) if from_topics else (files, set())
+    files.rulebook = both = rules_for_reading(before, after)
+    origins, personal = _topics(settings, files.options, both) if from_topics else (files, set())
     comparison = Comparison(before, after, origins, as_given=files.as_given, personal=personal)
     if as_json:
         for difference in comparison.differences():

@@ -13,7 +13,7 @@ from crosswire.agents.engine import Engine
 from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.alerts import Alert, Kind, Severity, Status
 from crosswire.schemas.decoding import as_record
-from crosswire.schemas.refusal import NoEvent, Refusal, quote
+from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.rules import RulesError, RulesTable, convert
 from crosswire.schemas.text import alert_line
 
@@ -88,11 +88,9 @@ def failures(case: Case, rulebook: Rulebook) -> Iterator[str]:
     for number, event in enumerate(case.events, 1):
         try:
             raw = event if isinstance(event, str) else msgspec.json.encode(event)
-            detector, decoded = engine.decode(as_record(raw), case.stream)
-            raised += [alert for alert, _ in engine.process(detector, decoded)]
-            latest[detector] = max(decoded.time, latest.get(detector, -inf))
-        except NoEvent:
-            continue
+            for detector, decoded in engine.decode_all(as_record(raw), case.stream):
+                raised += [alert for alert, _ in engine.process(detector, decoded)]
+                latest[detector] = max(decoded.time, latest.get(detector, -inf))
         except ValueError as refusal:
             yield f"event {number} was refused: {refusal}"
     try:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import orjson
 
 from crosswire.agents.engine import Engine
+from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import Rulebook
 from crosswire.cli.history import History, Origins
 from crosswire.cli.terminal.text import warn
@@ -35,6 +36,20 @@ class Difference(NamedTuple):
     """The alert under the new rules, or under the old ones if it was lost."""
     before: dict[str, Any]
     """For a changed alert, the old value of each field that differs."""
+
+
+def rules_for_reading(old: Rulebook, new: Rulebook) -> Rulebook:
+    """The new rules, and the columns and the detectors of a topic that only the old ones read."""
+    tables = dict(new.declarations)
+    for name, table in old.declarations.items():
+        fields = {path: {"exists": True} for path in old.detector_class(name).fields_in_rules}
+        if fields and (rules := tables.get(name, {}).get("rules")):
+            reading = {"type": "match", "where": fields}
+            tables[name] = {**tables[name], "rules": {**rules, "reading_old_fields": reading}}
+        elif table.get("topic", "") in (each.source_topic for each in new.streams.values()):
+            tables.setdefault(name, table)
+    sections = {name: new.section(name) for name in new.streams.keys() - STREAMS}
+    return Rulebook(sections | {"detectors": tables})
 
 
 class Comparison:

@@ -68,7 +68,7 @@ def sample_records(names: Sequence[str]) -> list[dict[str, Any]]:
     share = max(_SAMPLE_RECORDS // len(names), _LEAST_OF_A_FILE)
     records, faults = list[dict[str, Any]](), []
     for name in names:
-        read = list(islice(plain_records(name), share))
+        read = list(islice(plain_records(name, warn), share))
         if not (found := [each for each in read if isinstance(each, dict)]):
             faults.append(f"{name}: {read[0] if read else 'expected some events, got none'}")
         records += found
@@ -224,7 +224,8 @@ class Sample:
         """If the events are Debezium's changes, find the column that names the row."""
         is_flattened = self.columns.keys() & {"__op", "__deleted", "__ts_ms", "__source_ts_ms"}
         row = (path for path in self._complete() if is_flattened or path.startswith("after."))
-        return next((path for path in row if bare(path).endswith("id")), None)
+        ids = (path for path in row if re.search(r"\b(uu|gu)?id$", _spaced(path)))
+        return min(ids, key=lambda path: bare(path) not in ("id", "after.id"), default=None)
 
     def _find_time(self) -> str | None:
         found = {path: self._distinct[path] for path in self._complete() if path in self._times}

@@ -20,7 +20,7 @@ from crosswire.schemas.dead_letters import DeadLetter
 from crosswire.schemas.errors import FatalError
 from crosswire.schemas.events import Event
 from crosswire.schemas.members import with_json_numbers
-from crosswire.schemas.refusal import NoEvent, Refusal
+from crosswire.schemas.refusal import Refusal
 from crosswire.streams.client.earlier_alerts import Identity
 from crosswire.streams.client.publisher import Publication, Publisher
 from crosswire.streams.client.results import EventResult, ResultWaiter
@@ -66,13 +66,13 @@ class EventsHandler:
             async with asyncio.timeout(_PUBLISH_SECONDS + (seconds if waits else 0)):
                 if not waits:
                     await publish()
-                    return json_response({"accepted": len(events)}, 202)
+                    return json_response({"accepted": len(set(indexes))}, 202)
                 results = await self._waiter.collect([e[0] for e in events], publish, seconds, ids)
         except (FatalError, TimeoutError) as error:
             cause = str(error) or "Kafka did not answer in time"
             raise ApiError(503, f"some or all of the events were not sent: {cause}") from None
         alerts = _alerts_to_give(events, results, rights)
-        return _results_response(dict(zip(indexes, results, strict=True)), alerts, seconds)
+        return _results_response(list(zip(indexes, results, strict=True)), alerts, seconds)
 
     async def _decode(
         self, records: Sequence[Any], stream: str | None, rights: Rights
@@ -81,17 +81,16 @@ class EventsHandler:
         ids: list[Identity] = []
         events: list[Publication] = []
         causes: list[dict[str, object]] = []
-        decode, streams = self._engine.decode, self._engine.rulebook.streams
+        decode, streams = self._engine.decode_all, self._engine.rulebook.streams
         for index, raw in enumerate(map(bytes, records)):
             try:
-                detector, event = decode(raw, stream)
-                if rights.name:
-                    raw, event = self._authorized(raw, detector, event, rights)
-                events.append((streams[detector], event.key, raw))
-                ids.append((event.key, event.id))
-                indexes.append(index)
-            except NoEvent:  # such as a Debezium delete, which a worker passes over too
-                pass
+                for detector, event in decode(raw, stream):
+                    sent = raw
+                    if rights.name:
+                        sent, event = self._authorized(raw, detector, event, rights)
+                    events.append((streams[detector], event.key, sent))
+                    ids.append((event.key, event.id))
+                    indexes.append(index)
             except Refusal as refusal:
                 causes.append(_cause(index, str(refusal), refusal))
                 if len(causes) == MOST_CAUSES:
@@ -165,28 +164,27 @@ def _alerts_to_give(
 
 
 def _results_response(
-    results: dict[int, EventResult], alerts: list[msgspec.Raw], seconds: float
+    results: list[tuple[int, EventResult]], alerts: list[msgspec.Raw], seconds: float
 ) -> web.Response:
     """Answer a wait. Only a 200 has `alerts`, so no failure can be taken for "no conflict"."""
-    unprocessed = [index for index, each in results.items() if not each.is_processed]
+    unprocessed = sorted({index for index, each in results if not each.is_processed})
     refused = [
-        _cause(index, each.refusal.reason, each.refusal)
-        for index, each in results.items()
-        if each.refusal
+        _cause(index, each.refusal.reason, each.refusal) for index, each in results if each.refusal
     ]
     if not unprocessed and not refused:
         return json_response({"alerts": alerts})
     fields = {"unjudged": unprocessed, "refused": refused, "other_alerts": alerts}
-    of_all = f"of {len(results):,} events"
+    accepted = len(dict(results))  # an event has a result from each detector that reads its topic
+    of_all = f"of {accepted:,} events"
     status, message = 409, f"the detector refused {len(refused):,} {of_all}"
     if unprocessed:
         status = 504
         message = (
             f"{len(unprocessed):,} {of_all} were accepted but not yet processed after "
             f"{seconds:g} s. Their alerts will follow in /v1/alerts. "
-            + _why_unprocessed(results.values())
+            + _why_unprocessed(each for _, each in results)
         )
-    raise ApiError(status, message, accepted=len(results), **{k: v for k, v in fields.items() if v})
+    raise ApiError(status, message, accepted=accepted, **{k: v for k, v in fields.items() if v})
 
 
 def _why_unprocessed(results: Iterable[EventResult]) -> str:

@@ -10,6 +10,10 @@ import subprocess
 import sys
 import time
 import tomllib
+from contextlib import suppress
+from functools import partial
+from itertools import product
+from operator import itemgetter
 
 import jsonschema
 import pytest
@@ -362,6 +366,18 @@ def test_a_line_that_is_misdated_near_the_end_of_a_file_opens_no_silence(tmp_pat
     assert f"beats.jsonl:{at + 1}: time: expected a time that fits" in result.stderr
 
 
+def test_the_first_line_after_a_night_is_not_refused_for_a_late_one_behind_it(tmp_path):
+    times = [1_700_000_000 + 86_400 * day + 60 * n for day in range(2) for n in range(30)]
+    times += [times[0] + 2 * 86_400, times[-1] + 1]
+    assert "62 read, 0 refused" in replayed_beats(tmp_path, [("a", at) for at in times]).stderr
+
+
+def test_a_file_that_is_sorted_by_key_may_have_one_key_that_ends_after_all_others(tmp_path):
+    beats = [(f"k{n // 2}", 1_700_000_000 + 60 * n) for n in range(60)]
+    beats[11] = "k5", beats[11][1] + 86_400
+    assert "60 read, 0 refused" in replayed_beats(tmp_path, beats).stderr
+
+
 def test_the_last_days_of_a_daily_series_may_change_places(tmp_path):
     days = [*range(40), 41, 40]
     result = replayed_beats(tmp_path, [("a", 1_700_000_000 + 86_400 * day) for day in days])
@@ -544,6 +560,22 @@ def test_new_takes_a_changed_rows_id_for_the_key_so_that_no_update_is_a_repeat(
     assert re.findall(r"sample/(\d+) .* went from free to paid", printed) == ["7"]
 
 
+@pytest.mark.parametrize(("name", "key"), [("id", "after.id"), ("sku", "after.sku")])
+def test_new_takes_no_foreign_key_or_word_that_ends_in_id_for_a_rows_id(folder, name, key):
+    other = "customer_id" if name == "id" else "paid"
+    changes = (
+        {"op": "u", "after": {other: n % 2, name: f"r{n % 20}"}, "ts_ms": 1_772_452_800_000 + n}
+        for n in range(60)
+    )
+    assert drafted_from_json(folder, changes)[0]["key"] == key
+
+
+def test_a_table_in_another_code_page_gets_advice_that_its_command_can_follow(folder):
+    (folder / "t.csv").write_text("time,title\n2026-03-02,Нефть дорожает", encoding="cp1251")
+    assert "--encoding, such as windows-1251" in crosswire("replay", "t.csv").stderr
+    assert crosswire("rules", "new", "t.csv").stderr.endswith("save it as UTF-8\n")
+
+
 def test_new_takes_no_id_that_different_events_share(folder):
     rows = (f"{1_772_452_800 + n},{n or 1}" for n in range(50))
     assert "id" not in drafted_from(folder, "time,id", rows)
@@ -663,3 +695,94 @@ def test_detectors_that_read_one_topic_each_get_a_files_records(folder, lines):
 def test_the_engine_feeds_each_detector_that_reads_the_topic():
     engine = Engine(tomllib.loads(BY_TWO_KEYS % "payments"))
     assert [alert["key"] for each in PAYMENTS for alert in engine.feed(each)] == ["c1", "s2"]
+
+
+def on_one_topic(**detectors):
+    """Rules for detectors that are given as a key, a time and a rule."""
+    return "".join(
+        f'[detectors.{name}]\ntopic = "t"\nkey = {json.dumps(key)}\ntime = "{time}"\n'
+        f"rules.r = {{ {rule} }}\n"
+        for name, (key, time, rule) in detectors.items()
+    )
+
+
+TWICE = 'type = "count", at_least = 2, within = "1h"'
+ROW = {"n": 1, "customer": "ann"}
+CHANGES = [
+    {"op": op, "before": before, "after": after, "ts_ms": 1_772_452_800_000 + n}
+    for n, (op, before, after) in enumerate([("u", ROW, ROW), ("u", ROW, ROW), ("d", ROW, None)])
+]
+SHARED_TOPICS = {
+    "a detector with no key": (
+        on_one_topic(a=("card", "ts", TWICE), b=([], "ts", f"{TWICE}, where.fee.exists = false")),
+        PAYMENTS[:2],
+    ),
+    "a record that one ignores": (
+        on_one_topic(a=("card", "ts", TWICE), b=("shop", "ts", f'{TWICE}, where.via = "till"')),
+        [each | {"via": "till"} for each in PAYMENTS[1:]]
+        + [PAYMENTS[2] | {"via": "web", "shop": {"url": "x", "ssl": True}}],
+    ),
+    "keys inside and outside an envelope": (
+        on_one_topic(a=("customer", "time", TWICE), b=("after.n", "ts_ms", TWICE)),
+        CHANGES,
+    ),
+    "deletes that one wants": (
+        on_one_topic(
+            a=("customer", "time", TWICE), b=("before.n", "ts_ms", TWICE.replace("2", "3"))
+        ),
+        CHANGES,
+    ),
+    "a key that is finance's too": (
+        on_one_topic(a=("user", "ts", f"{TWICE}, where.likes = 9"), b=("shop", "ts", TWICE)),
+        [each | {"user": "ann", "text": "Hello", "likes": 9} for each in PAYMENTS[1:]],
+    ),
+}
+
+
+@pytest.mark.parametrize(("rules", "records"), SHARED_TOPICS.values(), ids=SHARED_TOPICS)
+def test_detectors_that_share_a_topic_raise_together_what_each_does_alone(folder, rules, records):
+    engine, alone = Engine(tomllib.loads(rules)), Engine(tomllib.loads(rules))
+    expected = []
+    for name, record in product("ab", records):
+        with suppress(Refusal):  # a worker goes on after a dead letter
+            expected += alone.feed(record, name)
+    assert [each["detector"] for each in expected] == ["a", "b"]
+    by_detector = partial(sorted, key=itemgetter("detector"))
+    assert by_detector(alert for each in records for alert in engine.feed(each)) == expected
+
+    lines = list(map(json.dumps, records))
+    (folder / "records").write_text("\n".join(lines))
+    test = f"[[test]]\nname = 'n'\nevents = {lines}\nalerts = [{{type = 'r'}}, {{type = 'r'}}]"
+    (folder / "d.toml").write_text(rules + test)
+    assert by_detector(replayed("--rules", "d.toml", "records")) == expected
+    assert crosswire("rules", "test", "d.toml").exit_code == 0
+
+
+def test_a_map_for_one_detectors_key_takes_no_record_from_another(folder):
+    (folder / "d.toml").write_text(BY_TWO_KEYS % "payments")
+    (folder / "p").write_text("\n".join(map(json.dumps, PAYMENTS)).replace("card", "pan"))
+    alerts = replayed("--rules", "d.toml", "--map", "card=pan", "p")
+    assert [each["key"] for each in alerts] == ["c1", "s2"]
+
+
+def test_a_field_of_finances_own_takes_no_event_from_it():
+    rules = on_one_topic(a=("user", "time", 'type = "change", field = "text"'))
+    with pytest.raises(Refusal, match="one stream's fields"):
+        Engine(tomllib.loads(rules)).feed({"time": "2026-03-02", "user": "ann", "text": "Hello"})
+
+
+def test_diff_shows_the_alerts_of_a_detector_that_is_dropped_from_a_topic(folder):
+    (folder / "old.toml").write_text(rules := BY_TWO_KEYS % "payments")
+    (folder / "new.toml").write_text(rules.partition("[detectors.by_shop]")[0])
+    (folder / "p").write_text("\n".join(map(json.dumps, PAYMENTS)))
+    lost = json.loads(crosswire("rules", "diff", "old.toml", "new.toml", "p", "--json").stdout)
+    assert (lost["change"], lost["alert"]["key"]) == ("lost", "s2")
+
+
+def test_diff_reads_a_column_that_only_the_old_rules_name(folder):
+    detector = '[detectors.d]\nkey = "k"\nrules.r = { type = "threshold", field = "%s", above = 2 }'
+    (folder / "old.toml").write_text(detector % "v")
+    (folder / "new.toml").write_text(detector % "w")
+    (folder / "t.csv").write_text("time,k,v,w\n2026-03-02,a,3,1")
+    lost = json.loads(crosswire("rules", "diff", "old.toml", "new.toml", "t.csv", "--json").stdout)
+    assert (lost["change"], lost["alert"]["reason"]) == ("lost", "v is 3, above 2.")

@@ -8,7 +8,7 @@ import pytest
 from crosswire.agents.registry import STREAMS
 from crosswire.console.api.events import LARGEST_BODY, MOST_CAUSES, split_records
 from crosswire.streams.kafka.records import partition_for
-from tests.cli.operators.support import NEW_ENTITY
+from tests.cli.operators.support import NEW_ENTITY, start_worker
 from tests.console.support import (
     Console,
     by_id,
@@ -185,6 +185,21 @@ def test_with_no_worker_the_events_are_accepted_but_not_processed(own):
     assert answer.status == 504
     assert "accepted but not yet processed" in answer.json["error"]
     assert answer.json | {"error": ""} == {"error": "", "accepted": 2, "unjudged": [0, 1]}
+
+
+def test_an_event_waits_for_each_detector_that_reads_its_topic(own, tmp_path, rdkafka):
+    topic, rule = fresh("payments"), 'rules.r = { type = "match", where.via = "web" }'
+    tables = (f'[detectors.{key}]\ntopic = "{topic}"\nkey = "{key}"\n{rule}\n' for key in "ab")
+    (rules := tmp_path / "rules.toml").write_text("".join(tables))
+    rdkafka.create_topic(topic)
+    console, event = Console(own, "--rules", rules).ready(), {"time": "2026-03-02", "via": "web"}
+    assert console.post(event | {"a": 1, "b": 2}).json == {"accepted": 1}
+    start_worker(own, "b", "--rules", rules)
+    answer = console.post(event | {"a": 3, "b": 4}, wait="true", timeout=1).json
+    assert (answer["accepted"], answer["unjudged"]) == (1, [0])
+    start_worker(own, "a", "--rules", rules)
+    answer = console.post(event | {"a": 5, "b": 6}, wait="true", timeout=60).json
+    assert [alert["key"] for alert in answer["alerts"]] == ["5", "6"]
 
 
 @pytest.mark.parametrize("query", [{"wait": "maybe"}, {"wiat": "true"}, {"timeout": "nan"}])

@@ -65,7 +65,8 @@ def test_a_record_that_suits_two_detectors_asks_for_the_stream(tmp_path):
     ],
 )
 def test_records_can_be_read_before_they_have_a_detector(tmp_path, content):
-    assert list(plain_records(str(write(tmp_path, content)))) == [{"pump": "7", "at": "noon"}]
+    records = plain_records(str(write(tmp_path, content)), pytest.fail)
+    assert list(records) == [{"pump": "7", "at": "noon"}]
 
 
 @pytest.mark.parametrize("text", ["Nan", "Null", "+4420794612", "+44 20 7946", "1.10"])
