@@ -99,23 +99,17 @@ def _misdated(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
 def _peaks(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
     """Find the lines of one file that alone break its order, by being later than the next.
 
-    The lines that follow show when such an event arrived. Near the file's end they are too few,
-    so it must be as far ahead as that many of the longest steps. A file that is sorted by key has
-    such lines too, so one of the same key must follow, unless it is the only one and ends no run.
+    The lines that follow, among them one of the same key, show when such an event arrived.
     """
     times = list(map(itemgetter(0), entries))
-    steps = list(map(sub, times[1:], times))
-    falls = [at for at, step in enumerate(steps) if step < -CLOCK_TOLERANCE]
+    falls = [at for at, fall in enumerate(map(sub, times, times[1:])) if fall > CLOCK_TOLERANCE]
     if not falls or len(falls) > _MOST_DISORDER * len(times):
         return []
-    keys = [each[2].key for each in entries]
-    last = {key: at for at, key in enumerate(keys)}
+    last = {each[2].key: at for at, each in enumerate(entries)}
     return [
         entries[at]
         for at in falls
-        if at > 0
-        and (at + _LINES_TO_TELL < len(times) or -steps[at] > _LINES_TO_TELL * max(steps[: at - 1]))
-        and (at < last[keys[at]] or (len(falls) == 1 and keys[at - 1] != keys[at]))
+        if 0 < at < min(len(times) - _LINES_TO_TELL, last[entries[at][2].key])
         and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
     ]
 

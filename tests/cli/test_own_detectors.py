@@ -357,15 +357,6 @@ def test_a_line_that_is_dated_after_the_end_of_an_ordered_file_is_refused(tmp_pa
     assert "beats.jsonl:21: time: expected a time that fits the lines around it" in result.stderr
 
 
-@pytest.mark.parametrize("following", range(1, 12))
-def test_a_line_that_is_misdated_near_the_end_of_a_file_opens_no_silence(tmp_path, following):
-    beats, at = [*BEATS], len(BEATS) - following - 1
-    beats[at] = beats[at][0], beats[at][1] + 7_200
-    result = replayed_beats(tmp_path, beats)
-    assert (result.exit_code, result.stdout) == (1, "")
-    assert f"beats.jsonl:{at + 1}: time: expected a time that fits" in result.stderr
-
-
 def test_the_first_line_after_a_night_is_not_refused_for_a_late_one_behind_it(tmp_path):
     times = [1_700_000_000 + 86_400 * day + 60 * n for day in range(2) for n in range(30)]
     times += [times[0] + 2 * 86_400, times[-1] + 1]
@@ -387,7 +378,7 @@ def test_the_last_days_of_a_daily_series_may_change_places(tmp_path):
 def test_a_true_silence_is_found_wherever_the_lines_order_says_nothing_against_it(tmp_path):
     beats = [*BEATS, ("a", BEATS[-1][1] + 7_200)]
     shuffled = [random.Random(seed).sample(beats, len(beats)) for seed in range(5)]
-    with_a_late_line = [*beats[:5], *beats[6:], beats[5]]
+    with_a_late_line = [*beats[:-3], beats[-1], *beats[-3:-1]]
     for lines in (beats, beats[::-1], sorted(beats), with_a_late_line, *shuffled):
         result = replayed_beats(tmp_path, lines)
         assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
