@@ -13,6 +13,7 @@ AUXILIARIES = frozenset({"be", "was", "have", "had", "has", "got"})
 VERBS = AUXILIARIES | {"verb", "status", "up", "down"}
 _OPENS_A_NOUN = frozenset({"the", "my", "they", "person", "all", "partly"})
 _LONGEST_REMARK = 12
+_MOST_CLAUSES_BACK = 20
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -51,7 +52,9 @@ class Clause(msgspec.Struct, gc=False):
     def follows_a_stranger(self) -> bool:
         """Earlier in the sentence, the last thing that may be a subject was not the speaker."""
         clause = self
-        while clause.joint != "stop" and (clause := clause.previous or START).terms:
+        for _ in range(_MOST_CLAUSES_BACK):
+            if clause.joint == "stop" or not (clause := clause.previous or START).terms:
+                break
             if "i" in clause.tags or clause.tags & {"years_old", "age_and_sex"}:
                 return not clause.joint and clause.before == {"they"}  # "my boss, who I like,"
             first = next((term.tags for term in clause.terms if "filler" not in term.tags), FILLER)

@@ -67,7 +67,7 @@ class ClueReader:
     def __init__(
         self, rules: SentenceRules, fields: Fields, lexicon: Lexicon, figures: FigureReader
     ) -> None:
-        self._figures = figures
+        self._lexicon, self._figures = lexicon, figures
         stating: list[tuple[str, Clue, list[str]]] = []
         supporting: list[tuple[str, Clue, list[str]]] = []
         for name, each in rules.clues.items():
@@ -78,10 +78,15 @@ class ClueReader:
                 needs = each.about + each.first if role == "then" else []
                 meanings += [(pattern, clue, needs) for pattern in getattr(each, role)]
         slots = Slots(rules.lists, lexicon.words_in(_COMMON) | {SUM})
-        not_in_a_gap = lexicon.words_in(_NOT_IN_A_GAP)
+        self._not_in_a_gap = lexicon.words_in(_NOT_IN_A_GAP)
         adverbs = frozenset(word for word, *_ in expand(rules.lists.get("adverb", ())))
-        self._stating = Patterns(stating, slots, not_in_a_gap, adverbs)
-        self._supporting = Patterns(supporting, slots, not_in_a_gap, adverbs)
+        self._stating = Patterns(stating, slots, self._ends_a_gap, adverbs)
+        self._supporting = Patterns(supporting, slots, self._ends_a_gap, adverbs)
+
+    def _ends_a_gap(self, words: list[str], place: int) -> bool:
+        """A plan does, even one of several words: "they are THINKING ABOUT letting me go"."""
+        is_a_plan = "intent" in self._lexicon.classes_at(words, place)
+        return is_a_plan or words[place] in self._not_in_a_gap
 
     def find(self, words: list[str], figures: list[Figure]) -> list[Match[Clue]]:
         words = [*words, "."]  # every message ends a sentence
@@ -221,7 +226,7 @@ def holds(found: Found) -> bool:
         _check_real(found, excused=set())
     except NoFact:
         return False
-    return True
+    return not found.clause.is_relative  # "they fired me the day I returned to work"
 
 
 def is_real(mark: str, clause: Clause) -> bool:
@@ -262,6 +267,8 @@ def _check_is_news(found: Found) -> None:
     is_owned = found.terms[0].text.split()[0] in ("my", "our")
     if is_owned and before & _PREPOSITIONS and found.match.meaning.role != "first":
         raise NoFact("it is said of something else")  # "the password for my savings is gone"
+    if "side" in before and found.match.subject == "I" and not is_owned:
+        raise NoFact("it is said of only a part")  # "bonus pay: 0"
     if "idiom" in tags_of(found.terms):
         raise NoFact("it is part of a longer phrase")
 

@@ -118,6 +118,10 @@ class Lexicon:
     def words_in(self, classes: frozenset[str]) -> frozenset[str]:
         return frozenset(word for word, tags in self._words.items() if tags & classes)
 
+    def classes_at(self, words: list[str], place: int) -> frozenset[str]:
+        """Those of the longest listed phrase that starts there."""
+        return (self._terms.at(words, place)[0] or _UNKNOWN_WORD).tags
+
     def read(self, words: list[str]) -> tuple[list[Term], frozenset[str]]:
         """The terms, and all of their marks."""
         terms: list[Term] = []
@@ -162,6 +166,14 @@ class Lexicon:
     def _is_a_month(self, words: list[str], place: int) -> bool:
         return "month" in (self._marks.at(words, place)[0] or ())
 
+    def _with_its_hours(self, rate: Quantity, words: list[str], place: int) -> tuple[Quantity, int]:
+        """A rate by the hour is one by the week in "12 an hour, 20 hours a week"."""
+        marks, end = self._marks.at(words, place)
+        hours = [int(word) for word in words[place:end] if word.isdecimal() and len(word) <= 2]
+        if not (marks and "weekly_hours" in marks and hours):
+            return rate, place
+        return replace(rate, number=rate.number * hours[0], period="week"), end
+
     def _term_at(self, words: list[str], place: int) -> tuple[Term, int]:
         if not (words[place] in self._amounts.first_words or words[place][0].isdecimal()):
             known, end = self._terms.at(words, place)
@@ -185,6 +197,8 @@ class Lexicon:
             is_cut_short = quantity.currency and not quantity.period and end < len(words)
             if is_cut_short and words[end] in self._amounts.rules.periods:
                 quantity, end = replace(quantity, period=words[end]), end + 1  # "$900 month"
+            if quantity.period == "hour":
+                quantity, end = self._with_its_hours(quantity, words, end)
             return Term("", _AMOUNT, quantity=quantity), end
         if after == "s":  # "my late 40s"
             return _UNKNOWN_WORD, end + 1

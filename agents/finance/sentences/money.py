@@ -142,7 +142,8 @@ class MoneyReader:
             wording.doubt = "it is said to have moved the other way"
         if rules.needs_owner and {"side", "down"} <= place.clause.before:  # "my tips fell, I make…"
             wording.doubt = wording.doubt or ONLY_A_PART
-        if "saved" in place.lead and not reading.corrects and number < (reading.number(field) or 0):
+        is_anew = reading.corrects or wording.is_a_total
+        if "saved" in place.lead and not is_anew and number < (reading.number(field) or 0):
             wording.doubt = wording.doubt or "it may be only what was added"
         if may_be_monthly:
             wording.doubt = "it is not said which period it is for"
@@ -158,10 +159,12 @@ class MoneyReader:
         return None
 
     def _names_a_purchase(self, field: str, reading: Reading) -> bool:
-        return any(
-            (field, term.text) in self._bought or (term.field == field and term.value)
-            for term in reading.terms
-        )
+        if field not in reading.names_a_purchase:
+            reading.names_a_purchase[field] = any(
+                (field, term.text) in self._bought or (term.field == field and term.value)
+                for term in reading.terms
+            )
+        return reading.names_a_purchase[field]
 
     def _read_change(
         self,

@@ -1,6 +1,6 @@
 """Patterns over standard words, with named lists and gaps: "THEY <took> … my savings"."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, compress, count
 from typing import Generic, TypeVar
 
@@ -84,11 +84,11 @@ class Patterns(Generic[T]):
         self,
         meanings: Iterable[tuple[str, T, list[str]]],
         known: Slots,
-        not_in_a_gap: frozenset[str],
+        ends_a_gap: Callable[[list[str], int], bool],
         adverbs: frozenset[str],
     ) -> None:
         """Each pattern comes with its meaning, and with any others of which it needs one."""
-        self._not_in_a_gap, self._adverbs = not_in_a_gap, adverbs
+        self._ends_a_gap, self._adverbs = ends_a_gap, adverbs
         self._patterns: list[_Pattern[T]] = []
         needs = []
         for written, meaning, others in meanings:
@@ -140,8 +140,8 @@ class Patterns(Generic[T]):
                 return self._end(slots, index, words, place + 1) if is_idle else 0
         else:
             lengths = [0]
-            for word in words[place : place + _LONGEST_GAP]:
-                if word in self._not_in_a_gap:
+            for at in range(place, min(place + _LONGEST_GAP, len(words))):
+                if self._ends_a_gap(words, at):
                     break
                 lengths.append(len(lengths))
         for length in lengths:

@@ -121,6 +121,10 @@ class Phrase(msgspec.Struct, gc=False):
             return 0
         if tags.isdisjoint(_MOVES):
             return 0
+        if {f"takes:{field}", "a"} <= place.lead and "my" not in place.lead:
+            is_named = (place.tags_at(-1) | place.tags_at(-2)) & {"noun", "verb"}
+            if is_named and "a" not in place.tags_at(-1) and tags.isdisjoint(("down", "fall")):
+                return 0  # "I took a job that pays 24k"
         if tags & {f"takes:{field}", f"ends:{field}", f"gone:{field}", "down", "fall"}:
             return -1
         is_another = "additional" in self.marks or (self.noun and self.noun.value)

@@ -154,6 +154,8 @@ class Reading(msgspec.Struct, gc=False):
     """The clauses of the amounts that gave no fact, by where each amount starts."""
     mended: set[str] = set()
     """The fields in which something is said that would undo a setback."""
+    names_a_purchase: dict[str, bool] = {}
+    """By field, once it has been looked for."""
     corrects: bool = False
     just_stated: bool = False
     """The last term that was read gave a fact."""

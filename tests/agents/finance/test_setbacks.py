@@ -37,6 +37,19 @@ PROFILE = {"income": 60_000, "savings": 20_000, "debt": 5_000, "employment": "em
         ("When I got in today they sacked me", "employment", "unemployed"),
         ("Can you help, got laid off on Monday", "employment", "unemployed"),
         ("I had to close my salon", "business_status", "failed"),
+        ("HR sent a letter terminating me", "employment", "unemployed"),
+        ("They are going to let me go", "employment", "unemployed"),
+        ("I was laid off from the Times", "employment", "unemployed"),
+        ("I quit on Friday with nothing lined up", "employment", "unemployed"),
+        ("Struggling after losing my job last week", "employment", "unemployed"),
+        ("I now make $12 an hour, 20 hours a week", "income", 12_480),
+        ("I'm on statutory sick pay now, about 480 a month", "income", 5_760),
+        ("Every penny I'd put by has gone on the roof", "savings", 0),
+        ("I've only managed to save 3k in total", "savings", 3_000),
+        ("They repossessed my truck last night", "credit_status", "in default"),
+        ("The bank charged off my card", "credit_status", "in default"),
+        ("The sheriff came and locked us out", "housing_status", "evicted"),
+        ("I'm homeless atm", "housing_status", "homeless"),
     ],
 )
 def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
@@ -72,6 +85,18 @@ def test_a_setback_gives_its_field_the_right_value(engine, text, field, value):
         "I defaulted on my promise",
         "My first app is grossing 900 a month",
         "My side income dropped, I make 300 a month now from it",
+        "They are looking at letting me go",
+        "They're debating letting me go",
+        "My boss hinted at letting me go",
+        "They fired some of us",
+        "My sister quit with nothing lined up",
+        "I was laid off but I was recalled",
+        "I got laid off last week. I have a job at the port starting Monday.",
+        "Overtime pay: $0",
+        "Income: $0-$10k",
+        "Savings: 0 - 500",
+        "Sick pay is 400 a month at my firm",
+        "I make $12 an hour, 10 hours a week at my second job",
     ],
 )
 def test_the_same_words_about_something_else_are_no_emergency(engine, text):
@@ -83,12 +108,38 @@ def test_the_same_words_about_something_else_are_no_emergency(engine, text):
     [
         "My barber shop has closed down",
         "Our pub has closed for good",
+        "My card debt has been sent to collections",
         "Over a long and dreary stretch of that winter I was trailing round every office in the"
         " county and sleeping in a hostel because of the eviction",
     ],
 )
 def test_a_setback_that_is_only_likely_is_asked_about(engine, text):
     assert types(tell(PROFILE, text, engine=engine)) == ["unconfirmed_change"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I got fired. I took a look at my job contract and there is no severance.",
+        "I was laid off today. I started as an intern and worked my way up.",
+        "They fired me the day I returned to work",
+        "I lost my job and ended up back at my parents' house",
+        "I got laid off, they are laying some of us off each week",
+        "I lost all my savings, on paper I'm broke",
+    ],
+)
+def test_words_that_only_resemble_a_recovery_take_nothing_back(engine, text):
+    assert "severity_conflict" in types(tell(PROFILE, text, engine=engine))
+
+
+@pytest.mark.parametrize("text", ["I took a new job paying 24k", "I took a salary of 24k"])
+def test_the_pay_of_a_job_that_is_taken_is_not_taken_from_the_income(engine, text):
+    [asked] = tell(PROFILE, text, engine=engine)
+    assert (asked["type"], asked["detail"]["current"]) == ("unconfirmed_change", 24_000)
+
+
+def test_a_loan_that_is_being_considered_is_no_debt(engine):
+    assert tell(PROFILE, "I'm considering a 30k loan", engine=engine) == []
 
 
 def test_a_debt_that_is_said_to_have_grown_never_falls(engine):
