@@ -35,11 +35,14 @@ class Order(NamedTuple):
     rule: WrittenRule
     text: str
     sentence: Sentence
+    is_an_option: bool
+    """It is one of several to choose from, by its title or by its own."""
 
 
 def orders_in(rule: WrittenRule, language: Language, headings: Headings) -> list[Order]:
     meaning, place, orders = rule.meaning, rule.places[0], []
     titles = " ".join([title for title in place.titles[-2:] if len(title) < _LONGEST_TITLE])
+    is_offered = any(map(headings.offers_a_choice, place.titles[-1:]))
     for number, text in enumerate(sentences(meaning.statement, headings)):
         if len(text) > LONGEST_RULE:
             raise Refusal.of("text", RULE_TEXT, text)
@@ -50,8 +53,15 @@ def orders_in(rule: WrittenRule, language: Language, headings: Headings) -> list
             is_signed=len(meaning.statement) > len(place.text),
         )
         if sentence := language.sentence(text, meaning.scope, titles, position):
-            orders.append(Order(rule, text, sentence))
+            is_an_option = is_offered or _is_titled_by_its_tool(text, sentence)
+            orders.append(Order(rule, text, sentence, is_an_option))
     return orders
+
+
+def _is_titled_by_its_tool(text: str, sentence: Sentence) -> bool:
+    """True of "Jest: use Jest for tests", which is how a survey of tools is written."""
+    label, colon, _ = text.casefold().partition(":")
+    return bool(colon) and any(label == c.option.text.casefold() for c in sentence.parsed.choices)
 
 
 def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order, Relation]]:
@@ -89,8 +99,10 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
 def _between(one: Order, other: Order) -> Apart:
     """A rule under a narrow title can contradict a general rule, but seldom another such."""
     a, b = one.rule.places[0], other.rule.places[0]
+    are_together = (a.file, a.titles) == (b.file, b.titles)
     return Apart(
-        by_sections=(a.file, a.titles) != (b.file, b.titles),
+        by_sections=not are_together,
+        as_options=are_together and one.is_an_option and other.is_an_option,
         by_parallel_titles=_are_contrasted(one.rule, other.rule),
         by_narrow_titles=a.titles != b.titles and _is_narrow(one) and _is_narrow(other),
         by_files=a.file != b.file and _has_a_topic(a) and _has_a_topic(b),

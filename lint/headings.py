@@ -65,6 +65,7 @@ class Headings:
         self._absence = _any_of(signs.absences)
         self._dangling = _any_of(signs.dangling)
         self._condition = _any_of(signs.conditions)
+        self._choice = _any_of(signs.choices)
         self._areas = [
             (table, member, f" {' '.join(_WORD.findall(phrase))} ")
             for table, members in rules.areas.items()
@@ -150,6 +151,9 @@ class Headings:
     def narrows(self, title: str) -> bool:
         """Whether a title is a lead-in that says more than "Rules:" does."""
         return title.endswith(":") and not self._only_fillers(_plain(title))
+
+    def offers_a_choice(self, title: str) -> bool:
+        return bool(self._choice.search(_plain(title)))
 
     def starts_a_rule(self, text: str) -> bool:
         return bool(self._opening.match(_opening_words(text)))

@@ -43,6 +43,7 @@ class SignWords(RulesTable, frozen=True):
     faults: list[str]
     absences: list[str]
     dangling: list[str]
+    choices: list[str]
     conditions: list[str]
 
 

@@ -383,7 +383,6 @@ def test_two_unlisted_names_for_one_job_are_an_error_in_two_files_or_sections(on
     ("one", "other"),
     [
         ("Use Jest for testing", "Use Zorp for testing"),
-        ("Use Zorp for routing", "Use `route()` for routing"),
         ("Use `size='s'`", "Use `size='l'` for banners"),
     ],
 )
@@ -402,10 +401,54 @@ def test_names_that_may_go_together_are_only_a_warning_in_two_files(one, other):
         ("Use Zorp for services", "Use Blip for services"),
         ("Annotate models with `@Zorp`", "Annotate models with `@Blip`"),
         ("Parse invoices with Zorp", "Print invoices with Blip"),
+        ("Use Zorp for routing", "Use `route()` for routing"),
+        ("Widgets use the `useZorp` hook", "Widgets: `PascalCase.tsx`"),
     ],
 )
 def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one, other):
     assert kinds(f"- {one}", f"- {other}") == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Team size: 12", "Team size: 40"),
+        ("Classes have at most 300 statements and 9 methods", "Keep functions under 40 statements"),
+        ("Use `.Any()` to test for a match", "Avoid `any`"),
+        ("Never run `just`", "Read the `justfile`"),
+        ("Avoid needless comments or logs", "Add logs to each handler"),
+        ("Write a plan before coding", "For typos: no plan needed"),
+        ("Make queues private by default", "Only make queues public when necessary"),
+        ("Use mixins for composition", "Prefer composition over inheritance using mixins"),
+        ("PUT handlers should have a guard", "DELETE handlers should have a guard"),
+        ("Always verify receipts", "Stripe receipts verified"),
+        ("Use Redux for complex state", "Use Zustand for simple state"),
+        ("Use `useState` for component state", "Use Zustand for global state management"),
+        ("Always `await` in async functions", "Don't use async functions as event listeners"),
+        ("Never run migrations", "Do not add tables, run migrations, or use `sudo`"),
+    ],
+)
+def test_rules_that_only_look_opposed_are_not_reported_in_two_files(one, other):
+    assert kinds(f"- {one}", f"- {other}") == []
+
+
+@pytest.mark.parametrize("wish", ["Run migrations", "Use `sudo` for installs"])
+def test_a_ban_reaches_each_order_of_a_list_that_ends_in_or(wish):
+    assert kinds("- Do not add tables, run migrations, or use `sudo`", f"- {wish}") == ["direct"]
+
+
+@pytest.mark.parametrize(
+    ("title", "one", "other"),
+    [
+        ("# Bundling", "Webpack: use Webpack to bundle", "Parcel: use Parcel to bundle"),
+        ("# Test runner options", "Use Jest", "Use Vitest"),
+        ("Pick one of these:", "Use Jest for tests", "Use Vitest for tests"),
+        ("# Styles", "Use Bootstrap for styling", "Use Tailwind for additional styling"),
+    ],
+)
+def test_tools_in_one_list_to_choose_from_or_to_combine_are_not_reported(title, one, other):
+    assert kinds(f"{title}\n- {one}\n- {other}") == []
+    assert kinds(f"{title}\n- {one}", f"- {other}") != []
 
 
 def listed(*rules):

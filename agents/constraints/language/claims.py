@@ -24,12 +24,12 @@ _OTHER_WAY: dict[tuple[str, ...], tuple[str, ...]] = {("before",): ("after",)}
 
 
 def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
-    """The stated clauses and the implied ones. What is left out joins the reading's remarks."""
+    """The stated clauses and the implied ones. What orders nothing joins the reading's remarks."""
     stated: list[Clause] = []
     implied: list[Clause] = []
     for statement in reading.statements:
         subjects = statement.subjects
-        if len(stated) >= MOST_CLAUSES:
+        if stated and (len(stated) >= MOST_CLAUSES or not _is_order(statement, stated[-1])):
             for words in (*(subject.words for subject in subjects), *statement.contexts):
                 reading.remarks += words
             continue
@@ -70,6 +70,15 @@ def _clauses(subjects: list[Subject], statement: Statement, places: list[Words])
         if clause := make_clause(subject, statement, places, contexts):
             clauses.append(clause)
     return clauses
+
+
+def _is_order(statement: Statement, before: Clause) -> bool:
+    """A later statement with no verb is an order only if it is like "use A for B; C for D"."""
+    if statement.ordered:
+        return True
+    heads = [word for subject in statement.subjects for word in subject.words[-1:]]
+    is_named = any(word.distinct or word.code for word in heads)
+    return before.positive and (is_named or bool(statement.contexts))
 
 
 def _implications(
@@ -177,7 +186,16 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
             subject.words = after.words  # "never read or write X"
         elif len(after.words) > 1 and after.words[-1].text == "ones":
             after.words = after.words[:-1] + subject.words[-1:]  # "new files, not old ones"
+        elif not (subject.positive or after.positive) and subject.standing == after.standing:
+            after.words = _shared_modifiers(subject.words, after.words) + after.words
     return subjects
+
+
+def _shared_modifiers(before: Words, words: Words) -> Words:
+    """Neither "no needless comments or logs" nor "no inline CSS or scripts" bans its last word."""
+    if len(words) == 1 and not words[0].distinct and not words[0].code:
+        return [word for word in before[:-1] if not word.name]
+    return [word for word in before[:-1] if "excess" in word.traits]
 
 
 # Contexts

@@ -5,7 +5,7 @@ weighs opposites by their `signs`, and takes only the rivals that leave no other
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -71,6 +71,8 @@ class Apart(NamedTuple):
     by_narrow_titles: bool = False
     by_files: bool = False
     """They are in two files that are each on one topic."""
+    as_options: bool = False
+    """They are in one list of things to choose from."""
 
     @property
     def is_far(self) -> bool:
@@ -122,7 +124,7 @@ class Judge(NamedTuple):
     def conflict(self, existing: Sentence, new: Sentence, apart: Apart) -> Relation | None:
         one, other = existing.parsed, new.parsed
         scopes = fit(one.scope, other.scope)
-        if scopes == "disjoint" or one.meaning == other.meaning:
+        if scopes == "disjoint" or one.meaning == other.meaning or apart.as_options:
             return None
         if existing.languages and new.languages and existing.languages.isdisjoint(new.languages):
             return None
@@ -135,7 +137,7 @@ class Judge(NamedTuple):
         if has_command and (scopes != "same" or apart.is_far):
             return gravest(findings, scopes)  # a package or a task can have commands of its own
         if sum(distance.values()) >= _FARTHEST_RIVALS:
-            rivals = [*_rivalries(existing, new, self.jobs, self.thresholds)]
+            rivals = [*_rivalries(existing, new, apart, self.jobs, self.thresholds)]
             may_warn = existing.is_plain and new.is_plain and not has_command
             findings += [
                 found
@@ -158,6 +160,7 @@ class Judge(NamedTuple):
                 tables = distance, rarity, *_points(banning, ban, wishing, wish)
                 score = _START + sum([sum(table.values()) for table in tables])
                 may_warn = are_plain and is_named(ban) and is_met(ban, wish)
+                may_warn &= ban.thing == wish.thing and ban.target <= wish.said
                 if score >= self.error_points:
                     yield opposition(ban.clause, wish.clause, self.thresholds)
                 elif score >= self.warning_points and may_warn:
@@ -232,6 +235,9 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         _are_swapped(banning, ban, wishing),
         ban.clause.source.standing == "passed_over",
     )
+    position, verb = banning.position, ban.clause.source.verb
+    is_weak = position.is_later or (position.is_led_in and not position.is_signed)
+    is_weak |= bool(verb and verb.key in ("avoid", "exclude"))
     yield {
         "each passes over what the other wants": 50 * are_swapped,
         "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
@@ -244,20 +250,22 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         "the wish has a lead-in": -20 * (wishing.position.is_led_in or wishing.position.is_signed),
         "the wish is a later sentence": -20 * wishing.position.is_later,
         "the wish leads in": -10 * wishing.position.leads_in,
+        "a weak ban is on something like it": -10 * (is_weak and ban.target != wish.target),
         "the ban leads in to its cases": -30 * banning.position.leads_in,
     }
 
 
 def _rivalries(
-    existing: Sentence, new: Sentence, jobs: Jobs, thresholds: Thresholds
+    existing: Sentence, new: Sentence, apart: Apart, jobs: Jobs, thresholds: Thresholds
 ) -> Iterator[Finding]:
     one, other = existing.parsed, new.parsed
     is_ordered = "order" in (existing.mood, new.mood)
-    stand_alone = not (existing.position.is_later or new.position.is_later)
     for first, second in rival_choices(one, other, jobs):
         is_allowed = _mentions(one, second) or _mentions(other, first)
         is_allowed |= not (is_ordered or _set_one_thing(first, second))
         if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
+            if _are_tiers(first, second, apart):
+                continue
             found = _rivals(first, second, thresholds)
             is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
             if not (is_local and isinstance(found, Relation) and found.kind == "conditional"):
@@ -268,7 +276,7 @@ def _rivalries(
             for before in one.amounts
             for after in other.amounts
             if before.quantity == after.quantity
-            and _are_for_one_thing(before, after, stand_alone)
+            and _are_for_one_thing(before, after, (existing, new), apart)
             and _sets_it(existing)
             and _sets_it(new)
         )
@@ -278,14 +286,19 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
     """Two names for one job are rivals, unless an author who lists them together needs both."""
     for pair in rival_assignments(existing.parsed, new.parsed):
         found = rival_values(*pair, jobs)
-        if isinstance(found, str) or all(map(_is_a_field, pair)):
+        if isinstance(found, str) or all(_is_a_field(each.clause) for each in pair):
             continue
         if found.kind != "potential":
             yield found
-        elif apart.by_sections and _are_alike(*pair) and existing.is_sole and new.is_sole:
-            yield replace(found, kind="rival")
-        elif all(not e.is_code or (apart.by_sections and not _is_a_field(e)) for e in pair):
-            yield found
+        elif pair[0].sort == "value":
+            if apart.by_sections:
+                yield found
+        elif existing.is_sole and new.is_sole:
+            are_products = not any(each.value[0].code for each in pair)
+            if apart.by_sections and _are_alike(*pair):
+                yield replace(found, kind="rival")
+            elif are_products and (apart.by_sections or _are_alike(*pair)):
+                yield found
 
 
 def _are_alike(one: Assignment, other: Assignment) -> bool:
@@ -295,13 +308,14 @@ def _are_alike(one: Assignment, other: Assignment) -> bool:
     what they lack is as often its companion.
     """
     is_listed = one.value[0].known or other.value[0].known
-    is_loose = one.is_code and one.job | one.act != other.job | other.act
+    has_a_field = _is_a_field(one.clause) or _is_a_field(other.clause)
+    is_loose = one.is_code and (has_a_field or one.job | one.act != other.job | other.act)
     return one.sort == "tool" and one.is_code == other.is_code and not (is_listed or is_loose)
 
 
-def _is_a_field(assignment: Assignment) -> bool:
+def _is_a_field(clause: Clause) -> bool:
     """True of "Location: `src/`", which a file can repeat for each thing that it describes."""
-    return assignment.clause.statement.labelled and not assignment.clause.source.verb
+    return clause.statement.labelled and not clause.source.verb
 
 
 def _mentions(rule: Parsed, choice: Choice) -> bool:
@@ -315,6 +329,15 @@ def _set_one_thing(first: Choice, second: Choice) -> bool:
         one.contexts or one.source.verb or one.universal for one in (first.clause, second.clause)
     )
     return say_what and first.places == second.places
+
+
+def _are_tiers(first: Choice, second: Choice, apart: Apart) -> bool:
+    """True of "A for simple cases" and "B for complex ones". In one list, one such word will do."""
+    ones, others = (
+        {word.term for word in chain(*each.clause.context_words) if "tier" in word.traits}
+        for each in (first, second)
+    )
+    return ones != others and (bool(ones and others) or not apart.by_sections)
 
 
 def _is_local(choice: Choice, mood: Mood) -> bool:
@@ -359,6 +382,9 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
         return "one is for what the other is not"
     if is_divided and one.contexts and other.contexts and not _share_a_case(one, other):
         return "they share the job out"  # "Yarn for installing, npm for scripts"
+    is_a_sideline = not first.job.also.isdisjoint([first.option.term, second.option.term])
+    if is_a_sideline and one.contexts and other.contexts and one.contexts != other.contexts:
+        return "one does only a part of the job"  # "`useState` for component state"
     if not first.job.options:
         nouns = {word.term for word in one.core} ^ {word.term for word in other.core}
         is_evident = len(nouns) <= 2 or len(nouns - first.job.about) <= 1
@@ -366,7 +392,7 @@ def _rivals(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
         is_evident = one.contexts == other.contexts and len(one.core) == len(other.core) == 1
     elif found.kind == "rival" and (first.job.per_kind or not _is_a_tool(first.option)):
         is_evident = found.context_overlap == 1
-    elif found.kind == "conditional":
+    elif found.kind == "conditional" or bool(first.places) != bool(second.places):
         are_tools = all(map(_is_a_tool, (first.option, second.option)))
         is_sole = are_tools and not first.job.per_kind and not (one.hedged or other.hedged)
         is_evident = not broad.places and (broad.clause.absolute or is_sole)
@@ -404,10 +430,17 @@ def _sets_it(sentence: Sentence) -> bool:
     return sentence.mood == "order" or is_bound or any(each.contexts for each in rule.clauses)
 
 
-def _are_for_one_thing(first: Amount, second: Amount, stand_alone: bool) -> bool:
-    if not isinstance(first.quantity, str):
-        if first.high[-1] == ANY_PATCH:
-            return first.places == second.places or not first.bound == second.bound == "floor"
-        has_a_unit = " " in first.text or bool(first.bound and second.bound)
-        return stand_alone and (has_a_unit or len(first.quantity) > 1)
-    return first.about <= second.about or second.about <= first.about
+def _are_for_one_thing(
+    first: Amount, second: Amount, pair: tuple[Sentence, Sentence], apart: Apart
+) -> bool:
+    if isinstance(first.quantity, str):
+        return first.about <= second.about or second.about <= first.about
+    if first.high[-1] == ANY_PATCH:
+        return first.places == second.places or not first.bound == second.bound == "floor"
+    if any(each.position.is_later for each in pair):
+        return False
+    if first.bound and second.bound:
+        return len(first.quantity) > 1 or " " in first.text or not apart.is_far
+    are_fields = all(_is_a_field(clause) for each in pair for clause in each.parsed.clauses)
+    is_time = " " in first.text  # whose unit is not among the words of its quantity
+    return not are_fields and (is_time or len(first.quantity) > 1)

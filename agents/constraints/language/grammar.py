@@ -22,6 +22,7 @@ from crosswire.agents.constraints.language.statements import (
     Subject,
     Words,
     is_a_command,
+    is_unlisted_verb,
     may_be_a_noun,
 )
 from crosswire.agents.constraints.language.words import Word
@@ -64,6 +65,8 @@ class _Reader(MarkerReader):
     depth = 0
     aside: Words
     """How deep in brackets the piece is, and what they have held so far."""
+    after_ban: int | None = None
+    """The first statement that only a comma joins to a ban."""
 
     def with_holder(self, marker: Word, holder: Words, rest: Words) -> None:
         """Read "tests use X" as "tests must use X", unless it is part of another order."""
@@ -106,8 +109,12 @@ class _Reader(MarkerReader):
         ):
             self._extend(words)  # "never log: tokens", "use it when: …"
             return
-        if marker.role == "colon" and statement.narrowed and not statement.subjects:
-            self.on_comma(marker, words)  # "if it fails: retry"
+        if (
+            marker.role == "colon"
+            and (statement.narrowed or statement.contexts)
+            and not statement.subjects
+        ):
+            self.on_comma(marker, words)  # "if it fails: retry", "for typos: no review"
             return
         label = [word for subject in statement.subjects for word in subject.words]
         noun = self.verb is not None and self.verb.verb == "also_noun" and self.positive
@@ -194,6 +201,8 @@ class _Reader(MarkerReader):
 
     def on_comma(self, marker: Word, words: Words) -> None:
         statement = self.statement
+        if len(words) > 1 and "addressing" in words[0].traits and words[1].verb:
+            words = words[1:]  # "in tests, just call X"
         verb = words[0].verb if words else None
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)
@@ -208,8 +217,12 @@ class _Reader(MarkerReader):
         )
         if starts and not leading and words[0].key.endswith(("ing", "ed")):
             starts = verb in (*USES, "avoid") and words[0].key.endswith("ing")
+        if len(words) > 2 and "determiner" in words[1].traits and not words[0].key.endswith("ing"):
+            starts |= verb is not None or is_unlisted_verb(words)  # "and commit the result"
         if leading and self.slot == "context" and self.next.role in ("must", "never", "always"):
             starts = True  # "to run the tests, you must…"
+        if starts and verb and marker.role in ("and", "or") and self._is_in_opening_condition():
+            starts = not words[0].text.endswith("s")  # "if it is short and has no id, …"
         assigns = self.next.role == "for" or (self.next.role == "only" and _is_a_name(words))
         if starts or (leading and self.slot == "remark"):  # "to save space, files must…"
             self._next_order(marker, words)
@@ -248,10 +261,23 @@ class _Reader(MarkerReader):
         elif subjects:
             is_unsure = self.statement.incidental
             self.finish()
+            if is_unsure and is_or and self.after_ban is not None:
+                self._extend_ban(self.after_ban)
+                denied, is_unsure = True, False
             if denied and is_or:
                 self.positive, self.denied = False, True
-            self.statement.incidental = is_unsure or (denied and not (is_or or is_cure))
+            is_listed = denied and not (is_or or is_cure)
+            if not is_unsure:
+                self.after_ban = len(self.reading.statements) if is_listed else None
+            self.statement.incidental = is_unsure or is_listed
         self._order(words)
+
+    def _extend_ban(self, start: int) -> None:
+        """Only the "or" of "never A, B or C" shows that B was forbidden too."""
+        for statement in self.reading.statements[start:]:
+            statement.incidental = False
+            for subject in statement.subjects:
+                subject.positive = not subject.positive
 
     def on_but(self, marker: Word, words: Words) -> None:
         if self.next.role == "not" and not words:

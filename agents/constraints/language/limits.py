@@ -55,7 +55,6 @@ class Limits:
     def amounts(self, words: list[Word], clauses: Sequence[Clause]) -> tuple[Amount, ...]:
         """At most one amount for each quantity."""
         meant = [word for word in words if word.term]
-        terms = frozenset([word.term for word in meant])
         is_cap = any(not each.positive and each.statement.marker == "over" for each in clauses)
         bound = "ceiling" if is_cap else _bound(meant)
         numbers = [at for at, word in enumerate(meant) if word.number and not word.code]
@@ -64,9 +63,11 @@ class Limits:
         )
         versions = _versions(words, clauses)
         found: dict[str | Terms, Amount] = {}
-        for at in numbers:
+        opening = frozenset([word.term for word in meant[: min(numbers, default=0)]])
+        for at, end in pairwise([*numbers, len(meant)]):
             unit = meant[at + 1].term if at + 1 < len(meant) else ""
-            quantity: str | Terms = self._quantity(unit, terms, alone=len(numbers) == 1)
+            near = opening.union([word.term for word in meant[at:end]])
+            quantity: str | Terms = self._quantity(unit, near, alone=len(numbers) == 1)
             if not quantity and (version := versions.get(meant[at].text)):
                 found.setdefault(version.quantity, version)
                 continue

@@ -197,6 +197,8 @@ class MarkerReader(StatementWriter):
             self._subject(named(words))
         elif self.verb and self.verb.verb in BANS and self.statement.subjects and not self.positive:
             self.on_in_favor_of(marker, words)  # "avoid X using Y"
+        elif self.standing == "passed_over":
+            self.on_because(marker, words)  # "A over B, using C" can be a way to either
         elif self.slot in ("subject", "context") and (is_tool or not self.statement.narrowed):
             self._means(words)
         else:

@@ -44,8 +44,12 @@ def mood(words: Words) -> Mood | None:
 
 
 def _is_a_route(words: Words) -> bool:
-    """True of "DELETE /users", which forbids nothing."""
-    return len(words) > 1 and words[0].text in _METHODS and words[1].text.startswith(("/", "`/"))
+    """True of "DELETE /users" and "DELETE requests", which forbid nothing."""
+    if len(words) < 2 or words[0].text not in _METHODS:
+        return False
+    return words[1].text.startswith(("/", "`/")) or (
+        words[0].verb == "avoid" and words[1].text.islower()
+    )
 
 
 def _orders(words: Words) -> bool:

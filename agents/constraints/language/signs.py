@@ -4,6 +4,7 @@
 the two match adds ten points or so, and each doubt takes as many away.
 """
 
+import re
 from collections.abc import Iterable
 from itertools import chain, dropwhile
 from typing import NamedTuple
@@ -27,6 +28,7 @@ _LIMIT_NOTHING = _PADDING | {"invoking", "supplying", "benefit", "improving"}
 _ONLY_CLASSIFY = frozenset(["by_hand", "form", "vague", "category", "packaging"])
 _NO_NOUN = _PADDING | {"by_hand", "form", "category", "ordering"}
 _MOST = 0.75
+_NAME = re.compile("[A-Za-z]+")
 
 Points = dict[str, int]
 """For each sign, its points if it is there, or else 0."""
@@ -119,7 +121,8 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         if wish.act and wish.act.sense not in ban.said | ban.target:
             return False  # "keep files small", and "split large files"
         is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
-        return ban.target.union(one.keys) <= wish.said and is_alike and not other.statement.only
+        is_limited = other.statement.only or (one.statement.only and not other.absolute)
+        return ban.target.union(one.keys) <= wish.said and is_alike and not is_limited
     if one.source.standing == "lacking" and "without" in other.statement.turns:
         return False
     if one.source.standing == "implied":
@@ -144,14 +147,23 @@ def _points_back(clause: Clause) -> bool:
 
 def _is_a_pun(ban: Side, wish: Side) -> bool:
     """Whether one has a piece of code where the other has a word: `eval()`, and "evals"."""
-    if not ban.words or (head := ban.words[-1]).distinct:
+    if not ban.words:
         return False
-    parts = wish.clause.words, *wish.clause.statement.contexts
+    head, parts = ban.words[-1], (wish.clause.words, *wish.clause.statement.contexts)
     same = [word for part in parts for word in part if head.term in word.implies]
     return bool(same) and not any(_is_spelled_like(head, word) for word in same)
 
 
 def _is_spelled_like(one: Word, other: Word) -> bool:
+    """In code, endings count, and so does a call's case: `mounted()`, and `.Any()`."""
+    if one.text[0] == other.text[0] == "`":
+        texts = [one.text, other.text]
+        if "(" not in one.text + other.text:
+            texts = [text.lower() for text in texts]
+        names, others = map(_NAME.findall, texts)
+        return not (names and others) or not {*names}.isdisjoint(others)
+    if one.distinct:
+        return True
     if one.code == other.code:
         return not one.code or one.text.isupper() == other.text.isupper()
     return one.text.strip(QUOTES) == other.text.strip(QUOTES) and not one.traits | other.traits
@@ -293,6 +305,7 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "it has another act": -20 * bool(ban.act and wish.act and ban.act.sense not in wish.said),
         "only mentioned": -20 * is_mentioned,
         "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
+        "only its setting, in another case": -20 * bool(not is_object and bans),
         "only inspected": -30 * bool(is_inspected),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
         "different cases": -30 * bool((bans and wishes) or is_elsewhere),
