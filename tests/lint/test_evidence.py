@@ -425,6 +425,7 @@ def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one,
         ("Use Redux for complex state", "Use Zustand for simple state"),
         ("Use `useState` for component state", "Use Zustand for global state management"),
         ("Always `await` in async functions", "Don't use async functions as event listeners"),
+        ("No TypeScript", "No `eval` (not TypeScript but as risky)"),
         ("Never run migrations", "Do not add tables, run migrations, or use `sudo`"),
     ],
 )

@@ -237,7 +237,7 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     )
     position, verb = banning.position, ban.clause.source.verb
     is_weak = position.is_later or (position.is_led_in and not position.is_signed)
-    is_weak |= bool(verb and verb.key in ("avoid", "exclude"))
+    is_weak |= bool(verb and (verb.key == "avoid" or "undoing" in verb.traits))
     yield {
         "each passes over what the other wants": 50 * are_swapped,
         "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),

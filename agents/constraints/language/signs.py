@@ -123,6 +123,8 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
         is_limited = other.statement.only or (one.statement.only and not other.absolute)
         return ban.target.union(one.keys) <= wish.said and is_alike and not is_limited
+    if other.source.standing == "passed_over":
+        return False  # "no `any` (not TypeScript)" asks for nothing
     if one.source.standing == "lacking" and "without" in other.statement.turns:
         return False
     if one.source.standing == "implied":
