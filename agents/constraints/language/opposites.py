@@ -1,7 +1,12 @@
 """One rule asks for what another forbids."""
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.plain import are_plain_opposites, is_excepted, is_named
+from crosswire.agents.constraints.language.plain import (
+    are_plain_opposites,
+    is_excepted,
+    is_named,
+    leaves_some,
+)
 from crosswire.agents.constraints.language.relations import (
     Finding,
     Kind,
@@ -101,7 +106,7 @@ def _weigh(ban: Clause, wish: Clause, thresholds: Thresholds) -> Finding:
         return f"one rule's exception for '{ban.topic}' covers the other"
     if kind != "potential":
         kind = _by_strength(ban, wish) or kind
-    if similarity <= thresholds.subject_similarity:
+    if similarity <= thresholds.subject_similarity or leaves_some(ban, wish):
         kind = "potential"
     return Relation(kind, similarity, shared, _words(ban, wish))
 

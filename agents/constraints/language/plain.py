@@ -6,7 +6,7 @@ This needs less of the grammar than `opposites` does, so it holds up better on l
 from itertools import chain, takewhile
 
 from crosswire.agents.constraints.language.clauses import Clause
-from crosswire.agents.constraints.language.statements import BY_WAY_OF, asks_permission
+from crosswire.agents.constraints.language.statements import BANS, BY_WAY_OF, asks_permission
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word
 
 
@@ -23,6 +23,8 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
     said = all_said(wish)
     if not (banned <= said and _is_outright(ban) and _is_an_order(wish)):
         return False
+    if leaves_some(ban, wish):
+        return False
     if ban.source.standing == "contrary":
         return _is_the_contrary(ban, wish, banned, said)
     return (
@@ -30,6 +32,13 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
         and _holds_for(ban, wish, banned, said)
         and not (only_undoes(ban, wish) or makes_room(ban, wish) or makes_room(wish, ban))
     )
+
+
+def leaves_some(ban: Clause, wish: Clause) -> bool:
+    """Whether it forbids only the whole, as "don't fetch all columns" does, and some are wanted."""
+    is_for_all = ban.statement.sweeping and ban.absolute and not (ban.core and ban.contexts)
+    is_thorough = ban.source.verb and ban.source.verb.verb in BANS  # "remove all TODO comments"
+    return is_for_all and not (is_thorough or wish.statement.sweeping)
 
 
 def _is_outright(ban: Clause) -> bool:

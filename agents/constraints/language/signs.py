@@ -16,6 +16,7 @@ from crosswire.agents.constraints.language.plain import (
     deed,
     essence,
     is_switched_off,
+    leaves_some,
     makes_room,
     only_undoes,
 )
@@ -129,7 +130,7 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         return False
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
-    return not is_switched_off(other)
+    return not (is_switched_off(other) or leaves_some(one, other))
 
 
 def echoes(ban: Side, wish: Side) -> bool:

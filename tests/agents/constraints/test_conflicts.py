@@ -32,6 +32,7 @@ TYPESCRIPT, JAVASCRIPT = "Always use TypeScript", "Use JavaScript for config fil
         (CSS_MODULES, TAILWIND, 0, "scope_conflict"),
         (TYPESCRIPT, JAVASCRIPT, 90, "conditional_conflict"),
         (*UNKNOWN_TOOLS, 0, "potential_conflict"),
+        ("Do not fetch all columns", "Fetch the columns you need", 0, "potential_conflict"),
         (DATE_FNS, "Avoid dayjs", 0, None),
         (DAYJS, "Use dayjs for time zones", 0, None),
     ],
