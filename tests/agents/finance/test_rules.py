@@ -1,6 +1,7 @@
 import pytest
 
 from crosswire.agents.engine import Engine
+from crosswire.agents.finance.sentences.spelling import expand
 from crosswire.schemas.rules import RulesError
 from tests.agents.finance.support import conflicts, event, tell, types
 
@@ -97,3 +98,11 @@ def test_explain_says_why_a_rule_did_or_did_not_fire(then, line):
     engine.runner("finance").context.why = lines.append
     tell({"income": 80_000}, then, engine=engine)
     assert line in "\n".join(lines)
+
+
+def test_no_shipped_list_multiplies_out_to_more_than_a_worker_should_hold():
+    """A list is held as every phrase that it can be, and each takes about 400 bytes."""
+    lists = {}
+    for name, patterns in Engine().runner("finance").detector.rules.sentences.lists.items():
+        lists[f"<{name}>"] = list(expand(patterns, lists))
+    assert sum(map(len, lists.values())) < 40_000
