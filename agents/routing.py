@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
+from typing import Any
 
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import Rulebook
@@ -19,9 +20,12 @@ class Router:
     def __init__(
         self, rulebook: Rulebook, mapped: Mapping[str, str] = {}, filled: Collection[str] = ()
     ) -> None:
-        self._class_of = class_of = rulebook.detector_class
+        def record_type(detector: str) -> Any:
+            return rulebook.detector_class(detector).record_type
+
+        self._class_of = rulebook.detector_class
         self.maps = {
-            name: FieldMap(stream, partial(lambda name: class_of(name).record_type, name), mapped)
+            name: FieldMap(stream, partial(record_type, name), mapped)
             for name, stream in rulebook.streams.items()
         }
         self._stated = {*mapped, *filled}

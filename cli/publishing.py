@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from datetime import datetime, time
 from math import inf
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from crosswire.agents.engine import Engine
 from crosswire.cli.backfill import as_backfill, has_gone_live, is_stale
 from crosswire.cli.commands._broker import interrupt_on_termination
-from crosswire.cli.history import DecodedEvent, History
+from crosswire.cli.history import History, Origins
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import counted, warn
 from crosswire.readers.reader import Files
@@ -66,9 +66,8 @@ class Publishing:
 
     def send_files(self) -> None:
         self._files.on_idle = self._flush
-        history = History(self._engine, self._files, as_given=self._files.as_given)
         try:
-            self._send(history, history)
+            self._send(self._files)
         except FatalError as error:
             if not (sent := self._counts["published"]):
                 raise
@@ -113,19 +112,18 @@ class Publishing:
                     f"; trying again in {in_words(feed.seconds_to_wait(every))}" if every else ""
                 )
                 warn(f"{feed.name}: {fault}{again}")
-        origins = [(poll.feed.name, poll.records) for poll in polls]
-        history = History(self._engine, origins, as_given=self._files.as_given)
-        events = list(history)
-        # Even a first poll is live if it has fresh items, and a feed's old ones are then no news.
-        if any(detector == "narrative" and not is_stale(at) for at, detector, *_ in events):
-            self._is_live = True
-        self._send(events, history)
+        self._send([(poll.feed.name, poll.records) for poll in polls], is_poll=True)
         for poll in polls:
             poll.commit()
             if every and poll.records:
                 warn(f"{poll.feed.name}: {counted(len(poll.records), 'new item')}")
 
-    def _send(self, events: Iterable[DecodedEvent], history: History) -> None:
+    def _send(self, origins: Origins, *, is_poll: bool = False) -> None:
+        history = History(self._engine, origins, as_given=self._files.as_given)
+        events = list(history) if is_poll else history
+        # Even a first poll is live if it has fresh items, and a feed's old ones are then no news.
+        if is_poll and any(name == "narrative" and not is_stale(at) for at, name, *_ in events):
+            self._is_live = True
         streams, today = self._engine.rulebook.streams, self._today
         for at, detector, event, raw, _, _ in events:
             is_backfill = detector == "narrative" and self._is_backfill(at)

@@ -64,8 +64,9 @@ class Layouts:
 
     def is_event(self, members: Members) -> bool:
         """Whether an object is an event, and not an API's response with a list of them."""
-        found = self._named or self.router.detectors(list(members))
-        return bool(envelope_of(members)) or any(not self._lack(n, list(members)) for n in found)
+        names = list(members)
+        found = self._named or self.router.detectors(names)
+        return bool(envelope_of(members)) or any(not self._lack(each, names) for each in found)
 
     def fields(self, detector: str) -> FieldMap:
         fields = self.router.maps[detector]

@@ -26,8 +26,8 @@ LARGEST_DOCUMENT = 32_000_000
 Line = int | str
 """The line on which a record starts, or such as "1: item 7" for one of several on a line."""
 
-# What Excel saves on Windows, less Big5, for which chardet takes many a table of European names.
-# With a second one-byte code page to choose from, "£3.50" is as likely Thai or Polish as Western.
+# Those that chardet can tell apart. It takes many a table of European names for Big5, and with a
+# second one-byte code page to choose from, "£3.50" is as likely Thai or Polish as Western.
 _ENCODINGS = "utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932", "gb18030", "cp949"
 _FREE_EXPANSION = 4 * LARGEST_RECORD
 _ENOUGH_TO_TELL = re.compile(rb"\s*+(\{[^\r\n]*\}\s*[\r\n]|[^\r\n]++\s++[^\r\n]++[\r\n])")

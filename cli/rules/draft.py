@@ -125,13 +125,13 @@ class Sample:
 
     def seldom_changes(self, path: str) -> bool:
         """A rule on a field that often changes would only be noise."""
-        pairs = self._successive_values(path)
+        pairs = _successive(series := self._series(path))
         changes = sum(starmap(ne, pairs))
-        return any(self._series(path)) and changes <= max(_SELDOM * len(pairs), _FEW_VALUES)
+        return any(series) and changes <= max(_SELDOM * len(pairs), _FEW_VALUES)
 
     def flickers(self, path: str) -> bool:
         """Whether many a change lasts one event, as a card's currency does. That is no state."""
-        pairs = self._successive_values(path)
+        pairs = _successive(self._series(path))
         undone = sum(a != b and then == (b, a) for (a, b), then in pairwise(pairs))
         return undone > _FLICKERING * sum(a != b for a, b in pairs)
 
@@ -155,7 +155,7 @@ class Sample:
         values = self.columns[path].values()
         if len(values) <= _FEW_VALUES or float in map(type, values):
             return False
-        for pairs in (self._successive_values(path), list(pairwise(values))):
+        for pairs in (_successive(self._series(path)), list(pairwise(values))):
             rises, falls = sum(starmap(lt, pairs)), sum(starmap(gt, pairs))
             if len(pairs) > _FEW_VALUES and 50 * min(rises, falls) <= max(rises, falls):
                 return True
@@ -177,9 +177,6 @@ class Sample:
     def _series(self, path: str) -> list[list[Any]]:
         values = self.columns[path]
         return [[values[n] for _, n in each if n in values] for each in self.events_by_key.values()]
-
-    def _successive_values(self, path: str) -> list[tuple[Any, Any]]:
-        return [pair for values in self._series(path) for pair in pairwise(values)]
 
     @cached_property
     def events_by_key(self) -> dict[Any, list[tuple[float, int]]]:
@@ -208,15 +205,18 @@ class Sample:
     def _complete(self) -> list[str]:
         return [path for path, values in self.columns.items() if len(values) >= 0.95 * self.count]
 
+    def _first_values(self, path: str) -> dict[int, Any]:
+        return dict(islice(self.columns[path].items(), 50))
+
     def _is_time(self, path: str) -> bool:
-        values = dict(islice(self.columns[path].items(), 50))
+        values = self._first_values(path)
         is_named = bare(path) in _TIME_NAMES or re.search(r"time|date|ts$|at$", bare(path))
         is_text = all(isinstance(value, str) for value in values.values())  # a number may be an id
         return bool(is_named or is_text) and len(_read_times(values)) >= 0.9 * len(values)
 
     def _is_epoch(self, path: str) -> bool:
         """Whether numbers with a name that says nothing, such as `t`, could be recent times."""
-        values = dict(islice(self.columns[path].items(), 50))
+        values = self._first_values(path)
         recent = sum(time > _YEAR_2001 for time in _read_times(values).values())
         return recent == len(values) and not _KEY_WORDS.search(bare(path))
 
@@ -410,6 +410,10 @@ def _read_times(values: Mapping[int, Any]) -> dict[int, float]:
         readings.append(times)
     best = min(readings, key=lambda each: (-len(each), _span(each.values())))
     return {number: best[str(value)] for number, value in values.items() if str(value) in best}
+
+
+def _successive(series: list[list[Any]]) -> list[tuple[Any, Any]]:
+    return [pair for values in series for pair in pairwise(values)]
 
 
 def _span(times: Collection[float]) -> float:
