@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from crosswire.agents.narrative.config import NarrativeRules
-from crosswire.agents.narrative.days import day_name
+from crosswire.agents.narrative.days import day_name, usual_titles
 from crosswire.agents.narrative.events import Article, StoryDetail, TrendDetail
 from crosswire.agents.narrative.reader import Conflict
 from crosswire.agents.narrative.scores import (
@@ -55,17 +55,25 @@ def with_story(about: TrendDetail, figures: str) -> str:
     if (story := about["story"]) is None:
         return figures
     title = about["headlines"][0]["title"]
-    return f"“{title}”. {figures}" if story == title else f"{story}: “{title}”. {figures}"
+    quoted = f"{_sentence(title)} {figures}"
+    return quoted if story == title else f"{story}: {quoted}"
 
 
 def story_reason(story: StoryDetail) -> str:
-    usual = story["usual"]
-    against = f"about {usual:.2g}" if usual < 10 else f"about {usual:,.0f}"
     related = f" (with {', '.join(story['related'])})" if story["related"] else ""
     return (
-        f"{story['story']}{related} is in {story['count']:,} headlines on {story['day']}, against"
-        f" {against if usual else 'none'} on a usual day: “{story['headlines'][0]['title']}”."
+        f"{story['story']}{related} is in {story['count']:,} headlines on {story['day']},"
+        f" {_against(story['usual'])}: {_sentence(story['headlines'][0]['title'])}"
     )
+
+
+def _sentence(title: str) -> str:
+    return f"“{title}”" if title.endswith((".", "?", "!", "…")) else f"“{title}”."
+
+
+def _against(usual: float) -> str:
+    about = f"about {usual:.2g}" if usual < 10 else f"about {usual:,.0f}"
+    return f"against {about if usual else 'none'} on a usual day"
 
 
 def shortened(title: str) -> str:
@@ -85,7 +93,7 @@ def pattern_reason(article: Article, conflict: Conflict) -> str:
     if conflict.contrast:
         both += f", and they are at odds: {conflict.contrast}"
     elif not conflict.is_at_odds:
-        both += ", but they are not at odds"
+        both += ", with no sign that they are at odds"
     parts, mentions = both.split("'"), "mentions"
     for quoted in range(1, len(parts), 2):
         if words := _as_written(parts[quoted], article.title):
@@ -144,7 +152,6 @@ def _obstacles(types: tuple[str, ...], verdict: Verdict, rules: NarrativeRules) 
 
 def _fill(template: str, verdict: Verdict, rules: NarrativeRules) -> str:
     day = verdict.day
-    titles = "1 title" if day.titles == 1 else f"{day.titles} titles"
     return template.format(
         final=verdict.final,
         past=verdict.past,
@@ -152,11 +159,19 @@ def _fill(template: str, verdict: Verdict, rules: NarrativeRules) -> str:
         today=day.intensity,
         day=day_name(day.number),
         days=rules.days.recent,
-        intensity=f"Intensity (derived from {titles})" if day.read_at is None else "Intensity",
+        intensity=_derived_intensity(verdict) if day.read_at is None else "Intensity",
         level=GAP_LEVELS[verdict.gap_rank],
         escalations=_escalations(verdict) if "{escalations}" in template else "",
         merits=_merits(verdict) if "{merits}" in template else "",
     )
+
+
+def _derived_intensity(verdict: Verdict) -> str:
+    """A derived figure means little without the counts that it comes from."""
+    titles, past = verdict.day.titles, verdict.past
+    count = {0: "no headline", 1: "1 headline"}.get(titles) or f"{titles:,} headlines"
+    usual = f", {_against(round(usual_titles(past), 1))}" if past.points_per_root else ""
+    return f"With {count}{usual}, intensity"
 
 
 def _escalations(verdict: Verdict) -> str:

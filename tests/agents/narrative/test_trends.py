@@ -217,6 +217,21 @@ def test_a_trend_names_its_story_and_is_a_warning_only_with_one():
         assert [each["url"][0] for each in alert["detail"]["headlines"]] == ["u"] * 5
 
 
+def test_a_reason_gives_the_counts_behind_a_derived_intensity_only():
+    engine = new_engine()
+    [spike] = only("sharp_spike", run(titles(*STEADY, 30), engine))
+    [drop] = only("persistence_drop", engine.advance(on(26)))
+    [given] = only("sharp_spike", run(readings(50, 60)))
+    assert "With 16 headlines, against about 9 on a usual day, intensity jumped" in spike["reason"]
+    assert "With no headline, against about 10 on a usual day, intensity fell" in drop["reason"]
+    assert given["reason"].endswith(f"”. Intensity jumped from 50 to 60 on {on(1)}.")
+
+
+def test_a_quoted_title_ends_its_sentence_once():
+    [spike] = only("sharp_spike", run([article(0, 50), article(1, 60, "Is oil cheap?")]))
+    assert spike["reason"].startswith("“Is oil cheap?” Intensity jumped")
+
+
 def severities(sent):
     return [alert["severity"] for alert in only("sharp_spike", run(titles(*STEADY) + sent))]
 
