@@ -1,10 +1,11 @@
 """Tells from a record's names which detector it is for."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
+from operator import or_
 from typing import Any
 
-from crosswire.agents.registry import STREAMS
+from crosswire.agents.registry import STREAMS, DetectorClass
 from crosswire.agents.rulebook import Rulebook
 from crosswire.schemas.envelopes import check_has_event, envelope_of, may_be_envelope
 from crosswire.schemas.field_map import FACTS, FieldMap
@@ -15,15 +16,22 @@ _NAME_SETS_KEPT = 256
 
 
 class Router:
-    """`mapped` and `filled` are the fields that a command's --map and --set name."""
+    """`mapped` and `filled` are the fields that a command's --map and --set name.
+
+    A detector's fields include those that it has under the `old` rules.
+    """
 
     def __init__(
-        self, rulebook: Rulebook, mapped: Mapping[str, str] = {}, filled: Collection[str] = ()
+        self,
+        rulebook: Rulebook,
+        mapped: Mapping[str, str] = {},
+        filled: Collection[str] = (),
+        old: Rulebook | None = None,
     ) -> None:
         def record_type(detector: str) -> Any:
-            return rulebook.detector_class(detector).record_type
+            return reduce(or_, (each.record_type for each in self._classes(detector)))
 
-        self._class_of = rulebook.detector_class
+        self._rulebooks = [old, rulebook] if old else [rulebook]
         self.maps = {
             name: FieldMap(stream, partial(record_type, name), mapped)
             for name, stream in rulebook.streams.items()
@@ -69,7 +77,7 @@ class Router:
             # A user's key may be a built-in one's too. A field that only the rules name settles it.
             own = [name for name in found if name not in STREAMS]
             taken = {field for name in found if name in STREAMS for field in self.maps[name].kinds}
-            if any(has[n](f) for n in own for f in {*self._class_of(n).fields_in_rules} - taken):
+            if any(has[n](f) for n in own for f in self._fields_in_rules(n) - taken):
                 found = own
         able = [name for name, stream in streams.items() if name in keyed or not stream.has_key]
         others = (n for n in able if streams[n].source_topic and self.maps[n].fits(has[n]))
@@ -103,6 +111,12 @@ class Router:
         streams = [each.stream for each in self.maps.values()]
         fields = [each.key_field for each in streams] + [each.hint_field for each in streams]
         return list(dict.fromkeys(filter(None, fields)))
+
+    def _classes(self, detector: str) -> list[DetectorClass]:
+        return [e.detector_class(detector) for e in self._rulebooks if detector in e.streams]
+
+    def _fields_in_rules(self, detector: str) -> set[str]:
+        return {field for each in self._classes(detector) for field in each.fields_in_rules}
 
     def _with_same_topic(self, found: Sequence[str], others: Iterable[str]) -> list[str]:
         return [*found, *(n for n in others if n not in found and self.is_clear([*found, n]))]

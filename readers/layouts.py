@@ -45,9 +45,9 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
 class Layouts:
     """Maps names to fields for all of a command's files, and notes the options that fit none."""
 
-    def __init__(self, options: FileOptions, rulebook: Rulebook) -> None:
+    def __init__(self, options: FileOptions, rulebook: Rulebook, old: Rulebook | None) -> None:
         self.options = options
-        self.router = Router(rulebook, options.columns, options.fill)
+        self.router = Router(rulebook, options.columns, options.fill, old)
         self.detector = options.stream_in(rulebook)
         self._named = [self.detector] if self.detector else []
         own = [name for name in rulebook.declarations if name not in STREAMS]

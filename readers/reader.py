@@ -34,6 +34,8 @@ class Files:
         self.names = names
         self.rulebook = Rulebook.load(rules)
         """It says which streams there are, and what their records hold."""
+        self.old_rules: Rulebook | None = None
+        """Other rules that will read the same records, whose fields must be kept too."""
         self.options = options = options or FileOptions()
         self.as_given = options.as_given or STANDARD_INPUT in names
         self.on_idle: Callable[[], object] | None = None
@@ -55,7 +57,7 @@ class Files:
         layouts.check_options()
 
     def layouts(self) -> Layouts:
-        return Layouts(self.options, self.rulebook)
+        return Layouts(self.options, self.rulebook, self.old_rules)
 
     def fraction_read(self) -> float | None:
         if None in self._sizes or self._source is None:

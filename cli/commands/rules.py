@@ -145,6 +145,7 @@ def diff(
     summary = Summary()
     before, after = (Rulebook.load(None if name == "default" else name) for name in (old, new))
     files.rulebook = both = rules_for_reading(before, after)
+    files.old_rules = before
     origins, personal = _topics(settings, files.options, both) if from_topics else (files, set())
     comparison = Comparison(before, after, origins, as_given=files.as_given, personal=personal)
     if as_json:

@@ -39,14 +39,10 @@ class Difference(NamedTuple):
 
 
 def rules_for_reading(old: Rulebook, new: Rulebook) -> Rulebook:
-    """The new rules, and the columns and the detectors of a topic that only the old ones read."""
+    """The new rules, and the detectors of the same topics that only the old ones have."""
     tables = dict(new.declarations)
     for name, table in old.declarations.items():
-        fields = {path: {"exists": True} for path in old.detector_class(name).fields_in_rules}
-        if fields and (rules := tables.get(name, {}).get("rules")):
-            reading = {"type": "match", "where": fields}
-            tables[name] = {**tables[name], "rules": {**rules, "reading_old_fields": reading}}
-        elif table.get("topic", "") in (each.source_topic for each in new.streams.values()):
+        if table.get("topic", "") in (each.source_topic for each in new.streams.values()):
             tables.setdefault(name, table)
     sections = {name: new.section(name) for name in new.streams.keys() - STREAMS}
     return Rulebook(sections | {"detectors": tables})

@@ -770,6 +770,16 @@ def test_diff_shows_the_alerts_of_a_detector_that_is_dropped_from_a_topic(folder
     assert (lost["change"], lost["alert"]["key"]) == ("lost", "s2")
 
 
+def test_diff_reads_the_key_and_the_id_that_only_the_old_rules_name(folder):
+    rule = f"rules.r = {{ {TWICE} }}"
+    (folder / "old.toml").write_text(f'[detectors.d]\nkey = "card"\nid = "txn"\n{rule}')
+    (folder / "new.toml").write_text(f'[detectors.d]\nkey = "shop"\n{rule}')
+    rows = ["time,card,shop,txn", "2026-03-02,c1,s1,1", "2026-03-02,c1,s2,1", "2026-03-02,c1,s3,2"]
+    (folder / "t.csv").write_text("\n".join(rows))
+    lost = json.loads(crosswire("rules", "diff", "old.toml", "new.toml", "t.csv", "--json").stdout)
+    assert (lost["change"], lost["alert"]["key"], lost["alert"]["cause"]) == ("lost", "c1", "2")
+
+
 def test_diff_reads_a_column_that_only_the_old_rules_name(folder):
     detector = '[detectors.d]\nkey = "k"\nrules.r = { type = "threshold", field = "%s", above = 2 }'
     (folder / "old.toml").write_text(detector % "v")
