@@ -14,6 +14,7 @@ from crosswire.cli.terminal.scores import Scores
 from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import warn
 from crosswire.readers.reader import Files
+from crosswire.schemas.alerts import SEVERITIES, Severity
 from crosswire.schemas.refusal import Refusal, quote
 from crosswire.schemas.times import format_time, read_any_time
 
@@ -24,8 +25,19 @@ from crosswire.schemas.times import format_time, read_any_time
 @json_option
 @click.option("--scores", is_flag=True, help="Print each key's figures by day, not the alerts.")
 @click.option("--until", metavar="TIME", help="Stop at this time, and fire the timers due by then.")
+@click.option(
+    "--min-severity",
+    type=click.Choice(SEVERITIES, case_sensitive=False),
+    default="info",
+    help="Leave out the alerts below this.",
+)
 def command(
-    files: Files, rules: Path | None, as_json: bool, scores: bool, until: str | None
+    files: Files,
+    rules: Path | None,
+    as_json: bool,
+    scores: bool,
+    until: str | None,
+    min_severity: Severity,
 ) -> None:
     """Run files of events through the detectors, with no broker.
 
@@ -39,14 +51,16 @@ def command(
         figures = Scores()
         for detector in files.rulebook.streams:
             history.engine.runner(detector).context.scores = figures.record
-        count = sum(len(alerts) for _, alerts in history.alerts(end))
+        count = shown = sum(len(alerts) for _, alerts in history.alerts(end))
         figures.write(as_json)
     else:
-        writer = AlertWriter(as_json)
+        writer, count = AlertWriter(as_json), 0
+        wanted = SEVERITIES[SEVERITIES.index(min_severity) :]
         files.on_idle = writer.flush
         for _, alerts in history.alerts(end):
-            writer.write(alerts)
-        count = writer.count
+            count += len(alerts)
+            writer.write(each for each in alerts if each[0]["severity"] in wanted)
+        shown = writer.count
     if history.read == history.refused > 0 and files.rulebook.streams.keys() == STREAMS.keys():
         warn(
             "No record fits a built-in detector. For other events, draft a detector of your own "
@@ -68,7 +82,8 @@ def command(
                 f"{name}:{line}: {format_time(time)} is far ahead of the other keys, so their "
                 f"timers stopped at {format_time(reached.time)}. If it is right, pass --until."
             )
-    summary.show(history.counts() | {"alerts": count})
+    left_out = {"less severe": count - shown} if count > shown else {}
+    summary.show(history.counts() | {"alerts": shown} | left_out)
     click.get_current_context().exit(1 if history.refused else 0)
 
 
