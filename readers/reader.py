@@ -17,7 +17,6 @@ from crosswire.schemas.members import NULL, Members, encode, members_of
 from crosswire.schemas.names import is_time
 from crosswire.schemas.refusal import NoEvent, Refusal
 
-_OR_NAME_IT = ", or pass --encoding, such as windows-1251, or utf-8 if it only has damaged bytes"
 _has_time = re.compile(rb"\d\d[-/.]\d\d?[-/.]\d\d|\d:\d\d|\b1\d{9}").search
 
 
@@ -50,7 +49,7 @@ class Files:
         for name, size in zip(self.names, self._sizes, strict=True):
             blocks = blocks_of(name, self.on_idle if size is None else None)
             source = self._source = Source(name, blocks, self.options.encoding)
-            source.warn = lambda advice: self._warn(advice + _OR_NAME_IT)
+            source.warn = self._warn
             entries = entries_of(source, layouts.lack, layouts.is_event)
             yield name, Rewriter(layouts).records(entries)
             self._finished += source.taken
@@ -65,7 +64,9 @@ class Files:
         return (self._finished + self._source.taken) / (sum(filter(None, self._sizes)) or 1)
 
 
-def plain_records(name: str, warn: Callable[[str], object]) -> Iterator[dict[str, Any] | Refusal]:
+def plain_records(
+    name: str, warn: Callable[[str], object], encoding: str | None = None
+) -> Iterator[dict[str, Any] | Refusal]:
     """A file's records before they have a detector: out of their envelopes, and rows as text."""
 
     def lack(names: Sequence[str]) -> str | None:
@@ -77,7 +78,7 @@ def plain_records(name: str, warn: Callable[[str], object]) -> Iterator[dict[str
         has_own_time = timed and not any(value[0] in b"[{" for value in timed)
         return bool(envelope_of(members) or any(map(is_time, members)) or has_own_time)
 
-    source = Source(name, blocks_of(name, None))
+    source = Source(name, blocks_of(name, None), encoding)
     source.warn = warn
     for _, entry in entries_of(source, lack, is_event):
         if isinstance(entry, Row):

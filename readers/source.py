@@ -108,7 +108,10 @@ class Source:
                 encoding = guess["encoding"] or "utf-8"
                 if not encoding.lower().startswith("utf"):
                     read_as = f"{self.name}: not valid UTF-8, so read as {encoding}"
-                    self.warn(f"{read_as}. If that is wrong, save it as UTF-8")
+                    self.warn(
+                        f"{read_as}. If that is wrong, save it as UTF-8, or pass --encoding, "
+                        "such as windows-1251, or utf-8 if it only has damaged bytes"
+                    )
             try:
                 for text in iterdecode(chain([block], blocks), encoding, "surrogateescape"):
                     yield text.encode(errors="surrogateescape")

@@ -44,6 +44,12 @@ def _pairs(_context: click.Context, option: click.Parameter, given: list[str]) -
     return pairs
 
 
+encoding_option = click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_encoding,
+    help="Of a table, such as windows-1250. By default it is guessed from the text.",
+)
 _OPTIONS = (
     click.option(
         "--stream",
@@ -85,12 +91,7 @@ _OPTIONS = (
         type=click.Choice(DECIMAL_MARKS, case_sensitive=False),
         help="The decimal mark in numbers such as 1.234, where the file does not settle it.",
     ),
-    click.option(
-        "--encoding",
-        metavar="NAME",
-        callback=_encoding,
-        help="Of a table, such as windows-1250. By default it is guessed from the text.",
-    ),
+    encoding_option,
     click.option(
         "--as-given",
         is_flag=True,

@@ -7,7 +7,7 @@ import click
 
 from crosswire.agents.rulebook import Rulebook
 from crosswire.cli.commands._broker import broker_options, run
-from crosswire.cli.commands._files import file_arguments
+from crosswire.cli.commands._files import encoding_option, file_arguments
 from crosswire.cli.commands._options import json_option, load_option, rules_option
 from crosswire.cli.history import Origins
 from crosswire.cli.rules.cases import failures, read_cases
@@ -48,11 +48,13 @@ def command() -> None:
     help="A new file to write to.",
 )
 @click.option("--key", metavar="FIELD", help="The field that holds an event's key, if you know it.")
-def new(names: tuple[str, ...], output: TextIO, key: str | None) -> None:
+@encoding_option
+def new(names: tuple[str, ...], output: TextIO, key: str | None, encoding: str | None) -> None:
     """Draft a rules file, with a test, from files of sample events."""
-    from crosswire.cli.rules.draft import Sample, draft, sample_records
+    from crosswire.cli.rules.draft import draft
+    from crosswire.cli.rules.sample import Sample, sample_records
 
-    text = draft(Sample(sample_records(names), key), Path(names[0]).name)
+    text = draft(Sample(sample_records(names, encoding), key), Path(names[0]).name)
     try:
         output.write(text)
     except click.FileError as error:

@@ -1,297 +1,19 @@
-"""`rules new`: guesses a detector from sample records, and writes it as a commented rules file."""
+"""`rules new`: chooses rules that suit a sample, and writes them as a commented rules file."""
 
 import re
-from bisect import bisect
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from functools import cached_property
-from itertools import chain, islice, pairwise, starmap
-from math import inf
-from operator import gt, lt, ne
-from statistics import StatisticsError, correlation
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 
-from crosswire.agents.declared.habits import LEARNING_POINTS
-from crosswire.agents.declared.values import FIELD_NAME, normalize
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.rulebook import RESERVED_NAMES
-from crosswire.cli.terminal.text import warn
-from crosswire.readers.cells import NO_VALUE
-from crosswire.readers.conventions import Dates
-from crosswire.readers.reader import plain_records
-from crosswire.schemas.dates import is_clock_alone
+from crosswire.cli.rules.sample import Sample
 from crosswire.schemas.durations import seconds_in
-from crosswire.schemas.errors import FatalError
-from crosswire.schemas.names import bare, usual_names
-from crosswire.schemas.refusal import Refusal
-from crosswire.schemas.rules import RulesError, unknown_name
 from crosswire.schemas.text import printable
-from crosswire.schemas.times import TimeReader
 
-_SAMPLE_RECORDS, _LEAST_OF_A_FILE = 10_000, 1_000
-
-_ID_NAME = re.compile(r"(uu|gu|event|message|txn|transaction|request)?id|txn")
-_TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
-_SURE_TIME = re.compile("time|timestamp|(source)?tsms")
-_ACTORS = (
-    r"user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
-    r"|station|machine|vehicle|sku|node|ticket|case(concept)?"
-)
-_THINGS = rf"{_ACTORS}|id$|key|location|site$|city|service"
-_KEY_WORDS = re.compile(f"name|{_THINGS}")
-_NAMES_A_THING = re.compile(rf"({_THINGS})(name|no|num|number|code)?$")
-"""`card_number` and `userName` do, and `userAgent` and `eventName` do not."""
-_NAMES_AN_ACTOR = re.compile(rf"({_ACTORS})\.?(id|name|no|num|number|code)?$")
-"""`vehicle_id` is a likelier key than `trip_id`, and `node` than `event_id`."""
-_NUMBERED_KEY = re.compile(rf"({_KEY_WORDS.pattern})(no|num|number|code)?$")
-"""A number under another name, such as `orders_today` or `discarded`, is a measure."""
-_NO_MEASURE = re.compile(
-    r"(?<!pa)(?<!\bb)id$|^(year|yr|quarter|month|week|weekday|day( ?of.+)?|hour|hr|minute|second)$"
-    r"|\b(lat|latitude|lng|lon|long|longitude|bearing|heading|coordinate|port|code|status|type"
-    r"|class|flag|version|zip|key|no|number|offset)$"
-)
-"""A number that is an id, a part of a date, a position or a code, by its name in words."""
-_DATES = Dates(None, "dmy"), Dates(None, "mdy")
-_FEW_VALUES = 12
-_SELDOM = 0.02
-_YEAR_2001 = 1e9
-_CLOSELY = 0.9
-_FLICKERING = 0.2
 _DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
-
-
-def sample_records(names: Sequence[str]) -> list[dict[str, Any]]:
-    """Take the first records of each file, since each may hold another key."""
-    share = max(_SAMPLE_RECORDS // len(names), _LEAST_OF_A_FILE)
-    records, faults = list[dict[str, Any]](), []
-    for name in names:
-        read = list(islice(plain_records(name, warn), share))
-        if not (found := [each for each in read if isinstance(each, dict)]):
-            faults.append(f"{name}: {read[0] if read else 'expected some events, got none'}")
-        records += found
-        if len(records) >= _SAMPLE_RECORDS:
-            break
-    if not records:
-        raise FatalError(faults[0])
-    for fault in faults:
-        warn(fault)
-    return records
-
-
-class Sample:
-    """Each field's values in normal form, by its dotted path and its record's number."""
-
-    def __init__(self, records: Sequence[Mapping[str, Any]], key: str | None = None) -> None:
-        self.columns = defaultdict[str, dict[int, Any]](dict)
-        for number, record in enumerate(records):
-            for path, value in _flattened(record):
-                self.columns[path][number] = value
-        self.count = len(records)
-        self._drop_gaps_among_numbers()
-        self._join_clocks_with_dates()
-        self._distinct = {path: len(set(values.values())) for path, values in self.columns.items()}
-        self._times = [*filter(self._is_time, self.columns)]
-        if not self._find_time():
-            self._times += filter(self._is_epoch, self.columns)
-        self.time = self._find_time()
-        self._row_id = self._find_row_id()
-        self.id = self._find_id()
-        if key and key not in self.columns:
-            raise RulesError(unknown_name("--key", key, self.columns, "field"))
-        self.keys = self._find_keys()
-        """The fields that could be the key, the likeliest first."""
-        self.key = key or next(iter(self.keys), None)
-
-    def others(self, is_wanted: Callable[[list[Any]], bool]) -> list[str]:
-        """The fields, apart from the key, the id and times, whose values are of some sort."""
-        return [
-            path
-            for path, values in self.columns.items()
-            if path not in (self.key, self.id, *self._times) and is_wanted(list(values.values()))
-        ]
-
-    def long_gap(self) -> float:
-        """The time within which nine keys in ten nearly always have their next event."""
-        longest = []
-        for events in self.events_by_key.values():
-            gaps = [next - one for (one, _), (next, _) in pairwise(events) if next > one]
-            if len(gaps) > _FEW_VALUES:  # the longest may be the very outage that should alert
-                gaps.remove(max(gaps))
-            longest += [_percentile(gaps, 99)] if gaps else []
-        return _percentile(longest, 90) if longest else 3_600
-
-    def seldom_changes(self, path: str) -> bool:
-        """A rule on a field that often changes would only be noise."""
-        pairs = _successive(series := self._series(path))
-        changes = sum(starmap(ne, pairs))
-        return any(series) and changes <= max(_SELDOM * len(pairs), _FEW_VALUES)
-
-    def flickers(self, path: str) -> bool:
-        """Whether many a change lasts one event, as a card's currency does. That is no state."""
-        pairs = _successive(self._series(path))
-        undone = sum(a != b and then == (b, a) for (a, b), then in pairwise(pairs))
-        return undone > _FLICKERING * sum(a != b for a, b in pairs)
-
-    @cached_property
-    def keys_come_and_go(self) -> bool:
-        """Whether most keys are soon over, as orders and trips are. All would fall silent."""
-        ends = [(events[0][0], events[-1][0]) for events in self.events_by_key.values()]
-        lasting = max(1.9 * self.long_gap(), _span([*chain(*ends)]) / 2)
-        return len(ends) > _FEW_VALUES and _percentile(map(_span, ends), 50) < lasting
-
-    def most_in(self, seconds: float) -> int:
-        """The most events that a key has within that time, for 999 keys in 1,000."""
-        peaks = (
-            max(n - bisect(events, (time - seconds, inf)) for n, (time, _) in enumerate(events, 1))
-            for events in self.events_by_key.values()
-        )
-        return int(_percentile(peaks, 99.9))
-
-    def is_counter(self, path: str) -> bool:
-        """A row's number or a running total goes one way, but for resets, so it has no range."""
-        values = self.columns[path].values()
-        if len(values) <= _FEW_VALUES or float in map(type, values):
-            return False
-        for pairs in (_successive(self._series(path)), list(pairwise(values))):
-            rises, falls = sum(starmap(lt, pairs)), sum(starmap(gt, pairs))
-            if len(pairs) > _FEW_VALUES and 50 * min(rises, falls) <= max(rises, falls):
-                return True
-        return False
-
-    def can_learn(self, path: str) -> bool:
-        """Whether some key has enough values for `unusual`, or will have as it goes on."""
-        return not self.keys_come_and_go or max(map(len, self._series(path))) > LEARNING_POINTS
-
-    def move_together(self, path: str, other: str) -> bool:
-        """Rules on both a day's high and its close would say everything twice."""
-        ours, theirs = self.columns[path], self.columns[other]
-        shared = [number for number in ours if number in theirs]
-        with suppress(StatisticsError, OverflowError):
-            both = [ours[n] for n in shared], [theirs[n] for n in shared]
-            return len(shared) > _FEW_VALUES and abs(correlation(*both)) > _CLOSELY
-        return False
-
-    def _series(self, path: str) -> list[list[Any]]:
-        values = self.columns[path]
-        return [[values[n] for _, n in each if n in values] for each in self.events_by_key.values()]
-
-    @cached_property
-    def events_by_key(self) -> dict[Any, list[tuple[float, int]]]:
-        """Each key's events in order, as their times and numbers. With no time, all are at 0."""
-        by_key, keys = defaultdict(list), self.columns.get(self.key or "", {})
-        times = _read_times(self.columns[self.time]) if self.time else {}
-        for number in times or range(self.count):
-            by_key[keys.get(number)].append((times.get(number, 0), number))
-        return {key: sorted(events) for key, events in by_key.items()}
-
-    def _drop_gaps_among_numbers(self) -> None:
-        """A table's reader takes `NA` and its like for an empty cell, so the sample does too."""
-        for path, values in self.columns.items():
-            given = {n: v for n, v in values.items() if str(v).lower() not in NO_VALUE}
-            if given and str not in map(type, given.values()):
-                self.columns[path] = given
-
-    def _join_clocks_with_dates(self) -> None:
-        """A detector joins a time of day with the `date` beside it, so the sample does too."""
-        dates = next((each for path, each in self.columns.items() if bare(path) == "date"), {})
-        for path, values in self.columns.items():
-            for number in values.keys() & dates if bare(path) in _TIME_NAMES else ():
-                if is_clock_alone(str(values[number])):
-                    values[number] = f"{dates[number]} {values[number]}"
-
-    def _complete(self) -> list[str]:
-        return [path for path, values in self.columns.items() if len(values) >= 0.95 * self.count]
-
-    def _first_values(self, path: str) -> dict[int, Any]:
-        return dict(islice(self.columns[path].items(), 50))
-
-    def _is_time(self, path: str) -> bool:
-        values = self._first_values(path)
-        is_named = bare(path) in _TIME_NAMES or re.search(r"time|date|ts$|at$", bare(path))
-        is_text = all(isinstance(value, str) for value in values.values())  # a number may be an id
-        return bool(is_named or is_text) and len(_read_times(values)) >= 0.9 * len(values)
-
-    def _is_epoch(self, path: str) -> bool:
-        """Whether numbers with a name that says nothing, such as `t`, could be recent times."""
-        values = self._first_values(path)
-        recent = sum(time > _YEAR_2001 for time in _read_times(values).values())
-        return recent == len(values) and not _KEY_WORDS.search(bare(path))
-
-    def _find_row_id(self) -> str | None:
-        """If the events are Debezium's changes, find the column that names the row."""
-        is_flattened = self.columns.keys() & {"__op", "__deleted", "__ts_ms", "__source_ts_ms"}
-        row = (path for path in self._complete() if is_flattened or path.startswith("after."))
-        ids = (path for path in row if re.search(r"\b(uu|gu)?id$", _spaced(path)))
-        return min(ids, key=lambda path: bare(path) not in ("id", "after.id"), default=None)
-
-    def _find_time(self) -> str | None:
-        found = {path: self._distinct[path] for path in self._complete() if path in self._times}
-
-        def unlikeliness(path: str) -> tuple[bool, bool, int, int]:
-            """An order's date of creation is the same on all of its events."""
-            is_shared = 2 * found[path] < max(found.values())
-            name = bare(path)
-            rank = (*_TIME_NAMES, name).index(name)
-            return not _SURE_TIME.fullmatch(name), is_shared, rank, -len(self.columns[path])
-
-        return min(found, key=unlikeliness, default=None)
-
-    def _find_id(self) -> str | None:
-        """Several events can share a request's id, and all but the first would be dropped."""
-        for path in self._complete():
-            is_named = _ID_NAME.fullmatch(bare(path)) and path != self._row_id
-            if is_named and self._distinct[path] == self._moments(path) >= 0.9 * self.count:
-                return path
-        return None
-
-    def _moments(self, path: str) -> int:
-        """How many different pairs a field's values make with their events' times."""
-        times = self.columns.get(self.time or "", {})
-        return len({(value, times.get(number)) for number, value in self.columns[path].items()})
-
-    def _find_keys(self) -> list[str]:
-        """A key is on every event, and events share it, but it has more values than a status."""
-
-        def suitability(path: str) -> tuple[bool, bool, int, bool, int]:
-            one_at_a_time = self._moments(path) >= 0.99 * len(self.columns[path])
-            signs = _KEY_WORDS, _NAMES_A_THING, _NAMES_AN_ACTOR
-            naming = sum(bool(sign.search(bare(path))) for sign in signs)
-            is_shared = self._distinct[path] <= 0.8 * self.count
-            return path == self._row_id, is_shared, naming, one_at_a_time, self._distinct[path]
-
-        def can_be_key(path: str) -> bool:
-            kinds = set(map(type, values := list(self.columns[path].values())))
-            is_patchy = values.count("NA") + values.count("NULL") > 0.05 * self.count
-            is_lone_label = self._distinct[path] == 1 and not _KEY_WORDS.search(path.lower())
-            is_serial = LEARNING_POINTS < self._distinct[path] >= 0.99 * self.count
-            if float in kinds or is_patchy or is_lone_label or (is_serial and path != self._row_id):
-                return False
-            return str in kinds or bool(_NUMBERED_KEY.search(bare(path))) or self._has_name(path)
-
-        others = [path for path in self._complete() if path not in (self.id, *self._times)]
-        return sorted(filter(can_be_key, others), key=suitability, reverse=True)
-
-    def _has_name(self, path: str) -> bool:
-        """Whether a number keeps company with one of many texts, as a ship's does with its name."""
-        numbers = self.columns[path]
-        for names in self._name_columns:
-            pairs = {(numbers.get(record), name) for record, name in names.items()}
-            if len(pairs) <= 1.05 * min(len(dict(pairs)), len(set(names.values()))):
-                return True
-        return False
-
-    @cached_property
-    def _name_columns(self) -> list[dict[int, Any]]:
-        return [
-            values
-            for path, values in self.columns.items()
-            if path not in self._times
-            and _FEW_VALUES < self._distinct[path] < len(values) / 2
-            and str in map(type, values.values())
-        ]
 
 
 def draft(sample: Sample, file_name: str) -> str:
@@ -337,20 +59,12 @@ def _head(sample: Sample, name: str) -> Iterator[str]:
 
 
 def _rules(sample: Sample, quiet: str) -> Iterator[tuple[str, list[str]]]:
-    def is_state(values: list[Any]) -> bool:
-        is_text = all(isinstance(value, str) for value in values)
-        return is_text and 1 < len(set(values)) <= _FEW_VALUES
-
-    def is_measure(values: list[Any]) -> bool:
-        return not any(isinstance(value, str) for value in values) and len(set(values)) > 2
-
-    for path in islice(filter(sample.seldom_changes, sample.others(is_state)), 2):
+    for path in islice(sample.states(), 2):
         word, kind = "changed", 'type = "change"  # add from, to or within to narrow it'
         if sample.flickers(path):
             word, kind = "new", 'type = "new"  # a value that the key has never had'
         yield f"{_word(path, sample)}_{word}", [kind, f"field = {_toml(path)}", 'severity = "info"']
-    measures = [path for path in sample.others(is_measure) if not _NO_MEASURE.search(_spaced(path))]
-    learned = (path for path in measures if not sample.is_counter(path) and sample.can_learn(path))
+    learned = filter(sample.can_learn, sample.measures())
     first = list(islice(learned, 1))
     for path in [*first, *islice((p for p in learned if not sample.move_together(p, *first)), 1)]:
         yield (
@@ -382,47 +96,6 @@ def _test(sample: Sample, name: str, quiet: str, has_silence: bool) -> Iterator[
     yield f"events = [{{ {event} }}]"
     yield 'until = "2029-01-01"'
     yield 'alerts = [{ type = "silent", status = "open" }]' if has_silence else "alerts = []"
-
-
-def _percentile(values: Iterable[float], percent: float) -> float:
-    in_order = sorted(values)
-    return in_order[int(len(in_order) * percent / 100)]
-
-
-def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in record.items():
-        if not FIELD_NAME.fullmatch(name):
-            continue
-        if isinstance(value, Mapping):
-            yield from _flattened(value, f"{prefix}{name}.")
-        elif not isinstance(value, list) and (value := normalize(value)) is not None:
-            yield f"{prefix}{name}", value
-
-
-def _read_times(values: Mapping[int, Any]) -> dict[int, float]:
-    """Read day and month in the order that fits more values, or else keeps them closer together."""
-    readings, read = [], TimeReader().read
-    for dates in _DATES:
-        times = {}
-        for text in set(map(str, values.values())):
-            with suppress(Refusal):
-                times[text] = read(dates.settled(text))
-        readings.append(times)
-    best = min(readings, key=lambda each: (-len(each), _span(each.values())))
-    return {number: best[str(value)] for number, value in values.items() if str(value) in best}
-
-
-def _successive(series: list[list[Any]]) -> list[tuple[Any, Any]]:
-    return [pair for values in series for pair in pairwise(values)]
-
-
-def _span(times: Collection[float]) -> float:
-    return max(times, default=0) - min(times, default=0)
-
-
-def _spaced(path: str) -> str:
-    """A name as words, so that `src_port` and `srcPort` are both "src port"."""
-    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", path).strip().lower()
 
 
 def _word(path: str, sample: Sample) -> str:

@@ -391,6 +391,12 @@ def test_the_lines_of_one_file_say_nothing_against_the_last_of_another(tmp_path)
     assert (result.exit_code, result.stdout.count("No event has come")) == (0, 2)
 
 
+def test_replay_counts_the_alerts_that_are_below_the_least_severity():
+    result = crosswire("replay", "--rules=cards.toml", "--min-severity=critical", "cards.jsonl")
+    assert re.findall(r"(\w+): Card", result.stdout) == ["two_countries"]
+    assert "1 alert, 1 less severe" in result.stderr
+
+
 def test_every_bad_line_is_reported_to_a_pipe(tmp_path):
     result = replayed_beats(tmp_path, [("a", "soon")] * 250)
     *reports, summary = result.stderr.splitlines()
@@ -564,7 +570,9 @@ def test_new_takes_no_foreign_key_or_word_that_ends_in_id_for_a_rows_id(folder, 
 def test_a_table_in_another_code_page_gets_advice_that_its_command_can_follow(folder):
     (folder / "t.csv").write_text("time,title\n2026-03-02,Нефть дорожает", encoding="cp1251")
     assert "--encoding, such as windows-1251" in crosswire("replay", "t.csv").stderr
-    assert crosswire("rules", "new", "t.csv").stderr.endswith("save it as UTF-8\n")
+    assert "--encoding, such as windows-1251" in crosswire("rules", "new", "t.csv").stderr
+    named = crosswire("rules", "new", "t.csv", "--encoding", "windows-1251")
+    assert (named.stderr, "Нефть дорожает" in named.stdout) == ("", True)
 
 
 def test_new_takes_no_id_that_different_events_share(folder):
