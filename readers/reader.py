@@ -13,7 +13,7 @@ from crosswire.readers.rewriting import Records, Rewriter
 from crosswire.readers.source import STANDARD_INPUT, Source, blocks_of, size_of
 from crosswire.readers.tables import Row
 from crosswire.schemas.envelopes import check_has_event, envelope_of
-from crosswire.schemas.members import NULL, Members, encode, members_of
+from crosswire.schemas.members import NULL, Members, encode, members_of, object_in
 from crosswire.schemas.names import is_time
 from crosswire.schemas.refusal import NoEvent, Refusal
 
@@ -91,7 +91,7 @@ def plain_records(
                 while envelope := envelope_of(members):
                     check_has_event(members)
                     if envelope.member == "after":  # a row's own times are not the change's
-                        members = {name: members.get(name, NULL) for name in ("ts_ms", "after")}
+                        members = _row_and_times(members)
                     else:
                         members = envelope.defaults | envelope.event
                 yield msgspec.json.decode(encode(members))
@@ -99,3 +99,10 @@ def plain_records(
                 continue
             except ValueError as error:
                 yield error if isinstance(error, Refusal) else Refusal("record", "JSON", str(error))
+
+
+def _row_and_times(change: Members) -> Members:
+    """Debezium's row, when the database changed it, and when the connector read that."""
+    changed = object_in(change.get("source")).get("ts_ms", NULL)
+    source = msgspec.Raw(encode({"ts_ms": changed}))
+    return {"source": source} | {name: change.get(name, NULL) for name in ("ts_ms", "after")}

@@ -29,7 +29,9 @@ _SAMPLE_RECORDS, _LEAST_OF_A_FILE = 10_000, 1_000
 
 _ID_NAME = re.compile(r"(uu|gu|event|message|txn|transaction|request)?id|txn")
 _TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=False))]
-_SURE_TIME = re.compile("time|timestamp|(source)?tsms")
+_SURE_TIME = re.compile("time|timestamp|tsms")
+_TIMES_OF_CHANGE = "source.ts_ms", "__source_ts_ms"
+"""Debezium's other `ts_ms` is when it read the change. Some of its snapshots have 0 in these."""
 _ACTORS = (
     r"user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
     r"|station|machine|vehicle|sku|node|ticket|case(concept)?"
@@ -239,6 +241,9 @@ class Sample:
         return min(ids, key=lambda path: bare(path) not in ("id", "after.id"), default=None)
 
     def _find_time(self) -> str | None:
+        for path in _TIMES_OF_CHANGE:
+            if len(_read_times(self.columns.get(path, {}))) == self.count:
+                return path
         found = {path: self._distinct[path] for path in self._complete() if path in self._times}
 
         def unlikeliness(path: str) -> tuple[bool, bool, int, int]:

@@ -19,7 +19,8 @@ import jsonschema
 import pytest
 
 from crosswire.agents import Engine, Refusal
-from crosswire.cli.history import RefusalReport
+from crosswire.cli.history import History, RefusalReport
+from crosswire.readers.reader import Files
 from tests.readers.support import crosswire
 from tests.support import REPOSITORY
 from tests.support.deployment import CROSSWIRE
@@ -357,6 +358,33 @@ def test_a_line_that_is_dated_after_the_end_of_an_ordered_file_is_refused(tmp_pa
     assert "beats.jsonl:21: time: expected a time that fits the lines around it" in result.stderr
 
 
+@pytest.mark.parametrize("place", [51, 57])
+def test_a_line_near_the_end_that_is_dated_far_ahead_counts_as_of_its_place(tmp_path, place):
+    beats = [*BEATS[:place], ("b", BEATS[place][1] + 365 * 86_400), *BEATS[place + 1 :]]
+    result = replayed_beats(tmp_path, beats, "--json", "--until", "2025-01-01")
+    assert (result.exit_code, "60 read, 0 refused" in result.stderr) == (0, True)
+    assert f"beats.jsonl:{place + 1}: " in result.stderr
+    times = [json.loads(line)["time"] for line in result.stdout.splitlines()]
+    assert times == ["2023-11-14T22:52:20Z"] * 2  # ten minutes after each key's true last beat
+
+
+@pytest.mark.parametrize("field", ["time", "meta.at", "source.ts_ms"])
+def test_the_record_of_a_redated_line_gives_a_worker_the_same_event(tmp_path, field):
+    times = [1_700_000_000 + 60 * n + 365 * 86_400 * (n == 37) for n in range(40)]
+    change = {"op": "u", "after": {"k": "a"}}
+    records = {
+        "time": [change | {"source": {"ts_ms": at}} for at in times],
+        "meta.at": [{"k": "a", "meta": {"at": at}} for at in times],
+        "source.ts_ms": [change | {"k": "a", "source": {"ts_ms": at}} for at in times],
+    }
+    (path := tmp_path / "events").write_text("\n".join(map(json.dumps, records[field])))
+    rules = {"r": {"type": "silence", "after": "10m"}}
+    engine = Engine({"detectors": {"d": {"key": "k", "time": field, "rules": rules}}})
+    history = History(engine, Files([str(path)], rules=engine.rulebook), as_given=False)
+    sent = [engine.decode(raw, "d")[1].time for _, _, _, raw, _, _ in history]
+    assert sent == [*times[:37], times[36], *times[38:]]
+
+
 def test_the_first_line_after_a_night_is_not_refused_for_a_late_one_behind_it(tmp_path):
     times = [1_700_000_000 + 86_400 * day + 60 * n for day in range(2) for n in range(30)]
     times += [times[0] + 2 * 86_400, times[-1] + 1]
@@ -555,6 +583,23 @@ def test_new_takes_a_changed_rows_id_for_the_key_so_that_no_update_is_a_repeat(
     detector, printed = drafted_from_json(folder, changes)
     assert detector["time"].endswith("ts_ms")
     assert re.findall(r"sample/(\d+) .* went from free to paid", printed) == ["7"]
+
+
+@pytest.mark.parametrize("form", ["plain", "connect", "flattened"])
+@pytest.mark.parametrize("has_undated_snapshot", [False, True])
+def test_new_takes_the_time_of_a_change_and_not_that_of_its_reading(
+    folder, form, has_undated_snapshot
+):
+    def change(n):
+        changed = 0 if has_undated_snapshot and not n else 1_772_452_800_000 + 60_000 * (n // 3)
+        row, read = {"id": n % 3, "plan": "ab"[n == 59]}, 1_772_460_000_000 + n
+        if form == "flattened":
+            return row | {"__op": "u", "__ts_ms": read, "__source_ts_ms": changed}
+        plain = {"after": row, "op": "u", "ts_ms": read, "source": {"ts_ms": changed, "db": "x"}}
+        return plain if form == "plain" else {"schema": {}, "payload": plain}
+
+    _, printed = drafted_from_json(folder, map(change, range(60)))
+    assert printed.startswith("2026-03-02 14:00" if has_undated_snapshot else "2026-03-02 12:19")
 
 
 @pytest.mark.parametrize(("name", "key"), [("id", "after.id"), ("sku", "after.sku")])
