@@ -197,6 +197,8 @@ class FieldMap:
     @cached_property
     def _from_envelope(self) -> list[str]:
         wanted = {field for field, kind in self.kinds.items() if kind == "any"}
+        wanted |= {self.stream.time_field} - {"time"}  # which an envelope only fills in
+        wanted |= {path.partition(".")[0] for path in wanted}
         return sorted(wanted | (CLOUD_EVENT_ATTRIBUTES - {"id"}) & {self.stream.key_field})
 
     def _opened(self, members: Members) -> tuple[Members, str, Members]:

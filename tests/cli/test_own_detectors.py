@@ -372,12 +372,11 @@ def test_a_line_near_the_end_that_is_dated_far_ahead_counts_as_of_its_place(tmp_
 def test_the_record_of_a_redated_line_gives_a_worker_the_same_event(tmp_path, field):
     times = [1_700_000_000 + 60 * n + 365 * 86_400 * (n == 37) for n in range(40)]
     change = {"op": "u", "after": {"k": "a"}}
-    records = {
-        "time": [change | {"source": {"ts_ms": at}} for at in times],
-        "meta.at": [{"k": "a", "meta": {"at": at}} for at in times],
-        "source.ts_ms": [change | {"k": "a", "source": {"ts_ms": at}} for at in times],
-    }
-    (path := tmp_path / "events").write_text("\n".join(map(json.dumps, records[field])))
+    records = (
+        {"k": "a", "meta": {"at": at}} if field == "meta.at" else change | {"source": {"ts_ms": at}}
+        for at in times
+    )
+    (path := tmp_path / "events").write_text("\n".join(map(json.dumps, records)))
     rules = {"r": {"type": "silence", "after": "10m"}}
     engine = Engine({"detectors": {"d": {"key": "k", "time": field, "rules": rules}}})
     history = History(engine, Files([str(path)], rules=engine.rulebook), as_given=False)
@@ -807,6 +806,16 @@ def test_a_map_for_one_detectors_key_takes_no_record_from_another(folder):
     (folder / "p").write_text("\n".join(map(json.dumps, PAYMENTS)).replace("card", "pan"))
     alerts = replayed("--rules", "d.toml", "--map", "card=pan", "p")
     assert [each["key"] for each in alerts] == ["c1", "s2"]
+
+
+@pytest.mark.parametrize("key", ["id", "after.id"])
+@pytest.mark.parametrize(("time", "hour"), [("source.ts_ms", "T12"), ("ts_ms", "T14")])
+def test_a_changes_time_and_source_can_be_named_however_its_key_is(key, time, hour):
+    rule = 'type = "match", where."source.table" = "plans"'
+    source = {"table": "plans", "ts_ms": 1_772_452_800_000}
+    change = {"op": "u", "after": {"id": 7}, "source": source, "ts_ms": 1_772_460_000_000}
+    [alert] = Engine(tomllib.loads(on_one_topic(a=(key, time, rule)))).feed(change)
+    assert (alert["key"], hour in alert["time"]) == ("7", True)
 
 
 def test_a_field_of_finances_own_takes_no_event_from_it():
