@@ -9,9 +9,10 @@ from crosswire.agents.narrative.search import Scan, Span
 _MOST_SENTENCES = 2
 """What comes later is background."""
 # The full stops of "U.S." and "Inc." end no sentence. A feed may drop the space after a real one.
+# A sentence that starts with "But" is read as part of the one that it answers.
 _SENTENCE_END = re.compile(
     rb"[.!?](?<!\b\w\.)(?<!\b(?:co|mr|ms|dr|st|no|vs|jr|rs)\.)(?<!\b(?:inc|ltd|plc)\.)"
-    rb"(?<!\bcorp\.)['\")\]]?(?: |(?=[a-z]{3})(?!com\b))"
+    rb"(?<!\bcorp\.)['\")\]]?(?: |(?=[a-z]{3})(?!com\b))(?!(?:but|yet|however)\b)"
 )
 
 Passage = tuple[Scan, dict[int, Span]]
