@@ -372,7 +372,6 @@ def test_a_conflict_carries_its_article_and_words():
         ("Outflows grow as president demands a rate cut", False),
         ("Dow snaps record rally as the border conflict widens", False),
         ("Border tensions test a fragile stock rally", False),
-        ("Shares surge amid Iran war optimism", False),
         ("Brewer's stock fell after an earnings beat. Is the post-earnings dip a gift?", True),
     ],
 )
@@ -437,6 +436,7 @@ def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
         ("Stocks slide after border attacks", None),
         ("Crowds rally despite attacks", None),
         ("Bond markets shrug off Iran", None),
+        ("Shares surge amid Iran war optimism", None),
         ("Stocks climb despite doubts on Iran peace deal", None),
     ],
 )
