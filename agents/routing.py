@@ -105,6 +105,8 @@ class Router:
         )
         fields = " and ".join(dict.fromkeys(filter(None, telling)))
         got = f"{fields} (as {' and '.join(each.name for each in streams)} have)"
+        if STREAMS.keys().isdisjoint(detectors):
+            got += "; give them the same `topic` if each is to get it"
         raise Refusal("record", "one stream's fields, or a stream named by --stream", got)
 
     def telling_fields(self) -> list[str]:

@@ -74,8 +74,9 @@ def unknown_name(setting: str, name: str, known: Iterable[str], what: str = "set
     """The fault for a name that is not among `known`, with the nearest one."""
     from difflib import get_close_matches
 
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0)
-    hint = f"; the nearest is {quote(nearest[0])}" if nearest else ""
+    by_folded = {each.casefold(): each for each in sorted(known)}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    hint = f"; the nearest is {quote(by_folded[nearest[0]])}" if nearest else ""
     return f"{setting}: unknown {what} {quote(name)}{hint}"
 
 

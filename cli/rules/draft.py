@@ -13,7 +13,7 @@ from crosswire.cli.rules.sample import Sample
 from crosswire.schemas.durations import seconds_in
 from crosswire.schemas.text import printable
 
-_DURATIONS = "1m", "10m", "1h", "6h", "1d", "7d", "30d", "90d", "730d"
+_DURATIONS = "1m", "10m", "1h", "6h", "1d", "36h", "7d", "30d", "90d", "730d"
 
 
 def draft(sample: Sample, file_name: str) -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, TypedDict
 
 import msgspec
@@ -15,6 +16,7 @@ from crosswire.schemas.times import format_time
 from crosswire.streams.state.keyed_state import StateStore
 
 _WIDTH = 100
+_POINTS_SHOWN = 8
 _MARGIN = " " * 11
 
 
@@ -158,6 +160,10 @@ def as_lines(explanation: Explanation) -> Iterator[str]:
 def _outline(fields: Mapping[str, Any]) -> Iterator[str]:
     """Format one field per line. A field that is too long gets one line per member."""
     for name, value in fields.items():
+        if name == "values" and _is_series(value):
+            latest = ", ".join(_json(number) for _, number in value[-_POINTS_SHOWN:])
+            yield f"{name}: {'…, ' * (len(value) > _POINTS_SHOWN)}{latest}"
+            continue
         text = value if isinstance(value, str) else _json(value)
         if len(text) <= _WIDTH or isinstance(value, str):
             if text:
@@ -166,6 +172,13 @@ def _outline(fields: Mapping[str, Any]) -> Iterator[str]:
         yield f"{name}:"
         members = _outline(value) if isinstance(value, dict) else (f"- {_json(v)}" for v in value)
         yield from (f"  {line}" for line in members)
+
+
+def _is_series(value: object) -> bool:
+    """Whether it is the times and numbers that a rule keeps for the console's chart."""
+    with suppress(msgspec.ValidationError):
+        return bool(msgspec.convert(value, list[tuple[datetime, float]]))
+    return False
 
 
 def _decoded(entry: DecodedEvent) -> dict[str, Any]:

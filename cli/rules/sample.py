@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, islice, pairwise, starmap
-from math import inf
+from math import inf, remainder
 from operator import gt, lt, ne
 from statistics import StatisticsError, correlation
 from typing import Any
@@ -23,7 +23,7 @@ from crosswire.schemas.errors import FatalError
 from crosswire.schemas.names import bare, usual_names
 from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.rules import RulesError, unknown_name
-from crosswire.schemas.times import TimeReader
+from crosswire.schemas.times import DAY, HOUR, TimeReader
 
 _SAMPLE_RECORDS, _LEAST_OF_A_FILE = 10_000, 1_000
 
@@ -32,20 +32,23 @@ _TIME_NAMES = [bare(name) for name in ("time", *usual_names("time", is_article=F
 _SURE_TIME = re.compile("time|timestamp|tsms")
 _TIMES_OF_CHANGE = "source.ts_ms", "__source_ts_ms"
 """Debezium's other `ts_ms` is when it read the change. Some of its snapshots have 0 in these."""
-_ACTORS = (
-    r"user|account|customer|card|order|device|sensor|host|symbol|ticker|ip$"
-    r"|station|machine|vehicle|sku|node|ticket|case(concept)?"
-)
+_POLLED = "device|sensor|host|station|machine|vehicle|node"
+_ACTORS = rf"{_POLLED}|user|account|customer|card|order|symbol|ticker|ip$|sku|ticket|case(concept)?"
 _THINGS = rf"{_ACTORS}|id$|key|location|site$|city|service"
 _KEY_WORDS = re.compile(f"name|{_THINGS}")
 _NAMES_A_THING = re.compile(rf"({_THINGS})(name|no|num|number|code)?$")
 """`card_number` and `userName` do, and `userAgent` and `eventName` do not."""
 _NAMES_AN_ACTOR = re.compile(rf"({_ACTORS})\.?(id|name|no|num|number|code)?$")
 """`vehicle_id` is a likelier key than `trip_id`, and `node` than `event_id`."""
+_NAMES_A_POLLED_THING = re.compile(rf"({_POLLED})\.?(id|name|no|num|number|code)?$")
+"""One poll has each of them once, and the next poll will have them again."""
 _NUMBERED_KEY = re.compile(rf"({_KEY_WORDS.pattern})(no|num|number|code)?$")
 """A number under another name, such as `orders_today` or `discarded`, is a measure."""
+_PART_OF_A_DATE = re.compile(
+    r"^(year|yr|quarter|month|week ?(day)?|day( ?of.+)?|hour|hr|minute|second)( name)?$"
+)
 _NO_MEASURE = re.compile(
-    r"(?<!pa)(?<!\bb)id$|^(year|yr|quarter|month|week|weekday|day( ?of.+)?|hour|hr|minute|second)$"
+    rf"(?<!pa)(?<!\bb)id$|{_PART_OF_A_DATE.pattern}"
     r"|\b(lat|latitude|lng|lon|long|longitude|bearing|heading|coordinate|port|code|status|type"
     r"|class|flag|version|zip|key|no|number|offset)$"
 )
@@ -56,6 +59,8 @@ _SELDOM = 0.02
 _YEAR_2001 = 1e9
 _CLOSELY = 0.9
 _FLICKERING = 0.2
+_MOST_WORDS_IN_A_KEY = 8
+_LONG_WEEKEND = 4 * DAY
 
 
 def sample_records(names: Sequence[str], encoding: str | None) -> list[dict[str, Any]]:
@@ -86,7 +91,7 @@ class Sample:
                 self.columns[path][number] = value
         self.count = len(records)
         self._drop_gaps_among_numbers()
-        self._join_clocks_with_dates()
+        self._clocks = set(self._join_clocks_with_dates())
         self._distinct = {path: len(set(values.values())) for path, values in self.columns.items()}
         self._times = [*filter(self._is_time, self.columns)]
         if not self._find_time():
@@ -107,7 +112,8 @@ class Sample:
             is_text = all(isinstance(value, str) for value in values)
             return is_text and 1 < len(set(values)) <= _FEW_VALUES
 
-        return filter(self._seldom_changes, self._others(is_state))
+        named = (p for p in self._others(is_state) if not _PART_OF_A_DATE.search(_spaced(p)))
+        return filter(self._seldom_changes, named)
 
     def measures(self) -> Iterator[str]:
         """The fields whose numbers are amounts, and not codes or counters."""
@@ -130,10 +136,10 @@ class Sample:
         """The time within which nine keys in ten nearly always have their next event."""
         longest = []
         for events in self.events_by_key.values():
-            gaps = [next - one for (one, _), (next, _) in pairwise(events) if next > one]
+            gaps = sorted((end - at, end) for (at, _), (end, _) in pairwise(events) if end > at)
             if len(gaps) > _FEW_VALUES:  # the longest may be the very outage that should alert
-                gaps.remove(max(gaps))
-            longest += [_percentile(gaps, 99)] if gaps else []
+                gaps = gaps[-2:-1] if _are_nights(gaps) else gaps[:-1]
+            longest += [_percentile((gap for gap, _ in gaps), 99)] if gaps else []
         return _percentile(longest, 90) if longest else 3_600
 
     def _seldom_changes(self, path: str) -> bool:
@@ -151,6 +157,8 @@ class Sample:
     @cached_property
     def keys_come_and_go(self) -> bool:
         """Whether most keys are soon over, as orders and trips are. All would fall silent."""
+        if self.key and self._is_one_poll(self.key):
+            return False
         ends = [(events[0][0], events[-1][0]) for events in self.events_by_key.values()]
         lasting = max(1.9 * self.long_gap(), _span([*chain(*ends)]) / 2)
         return len(ends) > _FEW_VALUES and _percentile(map(_span, ends), 50) < lasting
@@ -207,16 +215,21 @@ class Sample:
             if given and str not in map(type, given.values()):
                 self.columns[path] = given
 
-    def _join_clocks_with_dates(self) -> None:
-        """A detector joins a time of day with the `date` beside it, so the sample does too."""
+    def _join_clocks_with_dates(self) -> Iterator[str]:
+        """A detector joins a time of day with the `date` beside it. Do so, and yield its path."""
         dates = next((each for path, each in self.columns.items() if bare(path) == "date"), {})
         for path, values in self.columns.items():
             for number in values.keys() & dates if bare(path) in _TIME_NAMES else ():
                 if is_clock_alone(str(values[number])):
                     values[number] = f"{dates[number]} {values[number]}"
+                    yield path
 
-    def _complete(self) -> list[str]:
-        return [path for path, values in self.columns.items() if len(values) >= 0.95 * self.count]
+    def _complete(self, share: float = 0.95) -> list[str]:
+        return [path for path, values in self.columns.items() if len(values) >= share * self.count]
+
+    def _is_one_poll(self, path: str) -> bool:
+        is_named = _NAMES_A_POLLED_THING.search(bare(path))
+        return bool(is_named) and _FEW_VALUES < self._distinct[path] == self.count
 
     def _first_values(self, path: str) -> dict[int, Any]:
         return dict(islice(self.columns[path].items(), 50))
@@ -245,6 +258,9 @@ class Sample:
             if len(_read_times(self.columns.get(path, {}))) == self.count:
                 return path
         found = {path: self._distinct[path] for path in self._complete() if path in self._times}
+
+        if any(_has_zone(self._first_values(p)) for p in found if _SURE_TIME.fullmatch(bare(p))):
+            found = {p: n for p, n in found.items() if p not in self._clocks}  # they have no zone
 
         def unlikeliness(path: str) -> tuple[bool, bool, int, int]:
             """An order's date of creation is the same on all of its events."""
@@ -275,7 +291,7 @@ class Sample:
             one_at_a_time = self._moments(path) >= 0.99 * len(self.columns[path])
             signs = _KEY_WORDS, _NAMES_A_THING, _NAMES_AN_ACTOR
             naming = sum(bool(sign.search(bare(path))) for sign in signs)
-            is_shared = self._distinct[path] <= 0.8 * self.count
+            is_shared = self._distinct[path] <= 0.8 * self.count or self._is_one_poll(path)
             return path == self._row_id, is_shared, naming, one_at_a_time, self._distinct[path]
 
         def can_be_key(path: str) -> bool:
@@ -283,12 +299,18 @@ class Sample:
             is_patchy = values.count("NA") + values.count("NULL") > 0.05 * self.count
             is_lone_label = self._distinct[path] == 1 and not _KEY_WORDS.search(path.lower())
             is_serial = LEARNING_POINTS < self._distinct[path] >= 0.99 * self.count
-            if float in kinds or is_patchy or is_lone_label or (is_serial and path != self._row_id):
+            is_serial &= path != self._row_id and not self._is_one_poll(path)
+            is_flag = {"true", "false"}.issuperset(values)
+            is_prose = _percentile((len(str(v).split()) for v in values), 50) > _MOST_WORDS_IN_A_KEY
+            if float in kinds or is_patchy or is_lone_label or is_serial or is_flag or is_prose:
                 return False
             return str in kinds or bool(_NUMBERED_KEY.search(bare(path))) or self._has_name(path)
 
-        others = [path for path in self._complete() if path not in (self.id, *self._times)]
-        return sorted(filter(can_be_key, others), key=suitability, reverse=True)
+        def keys(share: float) -> list[str]:
+            others = [path for path in self._complete(share) if path not in (self.id, *self._times)]
+            return sorted(filter(can_be_key, others), key=suitability, reverse=True)
+
+        return keys(0.95) or keys(0.8)
 
     def _has_name(self, path: str) -> bool:
         """Whether a number keeps company with one of many texts, as a ship's does with its name."""
@@ -336,6 +358,22 @@ def _read_times(values: Mapping[int, Any]) -> dict[int, float]:
         readings.append(times)
     best = min(readings, key=lambda each: (-len(each), _span(each.values())))
     return {number: best[str(value)] for number, value in values.items() if str(value) in best}
+
+
+def _has_zone(times: Mapping[int, Any]) -> bool:
+    return all(re.search(r":\d\d(\.\d+)? ?(Z|[+-]\d\d:?\d\d)$", str(t)) for t in times.values())
+
+
+def _are_nights(gaps: list[tuple[float, float]]) -> bool:
+    """Whether the longest gaps end at one time of day, and such gaps come at least each week.
+
+    Each gap is its length and its end, and the shortest is first.
+    """
+    (length, end), (_, other_end) = gaps[-2:]
+    is_same_hour = abs(end - other_end) > HOUR >= abs(remainder(end - other_end, DAY))
+    weeks = _span([end for _, end in gaps]) / (7 * DAY)
+    are_regular = sum(2 * gap > length for gap, _ in gaps) >= weeks
+    return is_same_hour and are_regular and length < _LONG_WEEKEND
 
 
 def _successive(series: list[list[Any]]) -> list[tuple[Any, Any]]:

@@ -482,6 +482,48 @@ def test_new_takes_no_part_of_a_date_for_a_measure_and_passes_over_gaps_in_one(f
     assert list(detector["rules"]) == ["ozone_unusual", "silent"]
 
 
+def test_new_takes_two_nights_for_a_habit_and_the_weekday_for_no_state(folder):
+    rows = (
+        f"{1_772_438_400 + 86_400 * day + 300 * n},till,{name}"
+        for day, name in enumerate(["Monday", "Tuesday", "Wednesday"])
+        for n in range(144)
+    )
+    rules = drafted_from(folder, "time,device,day", rows)["rules"]
+    assert rules == {"silent": {"type": "silence", "after": "36h"}}
+
+
+def test_new_prefers_a_time_that_has_a_zone_to_a_local_date_and_clock(folder):
+    rows = (f"2026-03-02,09:{n},2026-03-02T09:{n}:00+01:00,a" for n in range(10, 40))
+    assert drafted_from(folder, "date,time,timestamp,device", rows)["time"] == "timestamp"
+
+
+def test_new_takes_one_poll_of_many_stations_for_the_first_of_many(folder):
+    rows = (f"{1_772_452_800 + n},{n},{n % 9 == 0},r{n % 4},{n * 7 % 13}" for n in range(300))
+    detector = drafted_from(folder, "time,station_id,is_charging_station,region,bikes", rows)
+    assert (detector["key"], [*detector["rules"]][-1]) == ("station_id", "silent")
+
+
+@pytest.mark.parametrize(
+    "other", ["{flag}", "We are at work on fault {n} and hope to have it mended soon"]
+)
+def test_new_prefers_a_key_with_a_few_gaps_to_a_flag_or_a_sentence(folder, other):
+    rows = (
+        f"{1_772_452_800 + n},{other.format(flag=n % 2 == 0, n=n % 30)},{'abc'[n % 3] * (n > 9)}"
+        for n in range(100)
+    )
+    assert drafted_from(folder, "time,notice,plant", rows)["key"] == "plant"
+
+
+def test_explain_gives_a_rules_latest_values_one_line_and_the_nearest_key_in_any_case(folder):
+    rule = 'rules.r = { type = "threshold", field = "v", above = 99 }'
+    (folder / "d.toml").write_text(f'[detectors.d]\nkey = "k"\n{rule}')
+    rows = (f"{1_772_452_800 + n},{'OSL' if n else 'bergen'},{n}\n" for n in range(41))
+    (folder / "d.csv").write_text("time,k,v\n" + "".join(rows))
+    shown = crosswire("explain", "OSL", "d.csv", "--rules=d.toml", "--only=d.csv:42").stdout
+    assert "values: …, 32, 33, 34, 35, 36, 37, 38, 39\n" in shown
+    assert 'nearest is "OSL"' in crosswire("explain", "osle", "d.csv", "--rules=d.toml").stderr
+
+
 def test_new_takes_no_single_outage_for_a_habit(folder):
     rows = (f"{1_772_452_800 + 60 * n + 600_000 * (n > 9)},pump" for n in range(60))
     assert drafted_from(folder, "time,device", rows)["rules"]["silent"]["after"] == "10m"
@@ -732,7 +774,9 @@ def test_detectors_that_read_one_topic_each_get_a_files_records(folder, lines):
         assert replayed("--rules", "d.toml", "--stream", alert["detector"], "payments") == [alert]
 
     (folder / "d.toml").write_text(BY_TWO_KEYS % "refunds")
-    assert "--stream" in crosswire("replay", "--rules", "d.toml", "payments").stderr
+    refused = crosswire("replay", "--rules", "d.toml", "payments").stderr
+    assert "--stream" in refused
+    assert "give them the same `topic`" in refused
 
 
 def test_the_engine_feeds_each_detector_that_reads_the_topic():
