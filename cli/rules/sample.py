@@ -110,19 +110,20 @@ class Sample:
 
         def is_state(values: list[Any]) -> bool:
             is_text = all(isinstance(value, str) for value in values)
-            return is_text and 1 < len(set(values)) <= _FEW_VALUES
+            is_serial = 3 < len(set(values)) == len(values)
+            return is_text and 1 < len(set(values)) <= _FEW_VALUES and not is_serial
 
         named = (p for p in self._others(is_state) if not _PART_OF_A_DATE.search(_spaced(p)))
         return filter(self._seldom_changes, named)
 
     def measures(self) -> Iterator[str]:
-        """The fields whose numbers are amounts, and not codes or counters."""
+        """The fields whose numbers are amounts, and not codes, counters or times."""
 
         def is_measure(values: list[Any]) -> bool:
             return not any(isinstance(value, str) for value in values) and len(set(values)) > 2
 
         named = (path for path in self._others(is_measure) if not _NO_MEASURE.search(_spaced(path)))
-        return (path for path in named if not self._is_counter(path))
+        return (path for path in named if not self._is_counter(path) and not self._is_epoch(path))
 
     def _others(self, is_wanted: Callable[[list[Any]], bool]) -> list[str]:
         """The fields, apart from the key, the id and times, whose values are of some sort."""

@@ -492,6 +492,11 @@ def test_new_takes_two_nights_for_a_habit_and_the_weekday_for_no_state(folder):
     assert rules == {"silent": {"type": "silence", "after": "36h"}}
 
 
+def test_new_drafts_no_rule_on_a_second_time_or_on_text_that_never_repeats(folder):
+    rows = (f"2026-03-02 09:{10 + n},a,{1_772_400_000 + n * 7 % 5},c{n}f" for n in range(10))
+    assert [*drafted_from(folder, "time,device,last_reported,commit", rows)["rules"]] == ["silent"]
+
+
 def test_new_prefers_a_time_that_has_a_zone_to_a_local_date_and_clock(folder):
     rows = (f"2026-03-02,09:{n},2026-03-02T09:{n}:00+01:00,a" for n in range(10, 40))
     assert drafted_from(folder, "date,time,timestamp,device", rows)["time"] == "timestamp"
