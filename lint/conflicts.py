@@ -2,8 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from crosswire.agents.constraints.events import LONGEST_RULE, RULE_TEXT
 from crosswire.agents.constraints.language import (
@@ -14,6 +18,7 @@ from crosswire.agents.constraints.language import (
     Position,
     Relation,
     Sentence,
+    grouped,
 )
 from crosswire.lint.headings import Headings, apart
 from crosswire.lint.rule_files import Place, WrittenRule
@@ -21,12 +26,16 @@ from crosswire.lint.sentences import sentences
 from crosswire.schemas.refusal import Refusal
 
 _NEAR = 15
-"""In lines."""
+_IN_A_ROW = 3
+"""Both are in lines."""
 _USUAL_DEPTH = 3
 """Under this many titles, a rule is mostly for a narrow case."""
 _LONGEST_TITLE = 60
 _MOST_COPIES = 3
 _FOLDER_OF_RULES = re.compile(r"(?:^|/)\.\w+/?(?:rules|instructions)/")
+_SHORTEST_MENU = 3
+
+Section = tuple[Path, tuple[str, ...]]
 
 
 class Order(NamedTuple):
@@ -37,6 +46,11 @@ class Order(NamedTuple):
     sentence: Sentence
     is_an_option: bool
     """It is one of several to choose from, by its title or by its own."""
+
+    @property
+    def section(self) -> Section:
+        place = self.rule.places[0]
+        return place.file, place.titles
 
 
 def orders_in(rule: WrittenRule, language: Language, headings: Headings) -> list[Order]:
@@ -67,10 +81,11 @@ def _is_titled_by_its_tool(text: str, sentence: Sentence) -> bool:
 def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order, Relation]]:
     """One conflict at most for two rules, with the one that comes first in `orders` first."""
     found: dict[tuple[int, int], tuple[Order, Order, Relation]] = {}
+    menus = _menus(orders)
     for existing, new in _candidates(orders):
         if existing.rule is new.rule or apart(existing.rule.areas, new.rule.areas):
             continue
-        between = _between(existing, new)
+        between = _between(existing, new, menus)
         if relation := judge.conflict(existing.sentence, new.sentence, between):
             pair = id(existing.rule), id(new.rule)
             if pair not in found or found[pair][2].kind == "potential":
@@ -83,10 +98,14 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
     index = ClauseIndex()
     banning: dict[str, list[int]] = defaultdict(list)
     wishing: dict[str, list[int]] = defaultdict(list)
-    for number, new in enumerate(orders):
+    rules = grouped([(each.sentence.parsed, each.section) for each in orders])
+    for number, (new, parsed) in enumerate(zip(orders, rules, strict=True)):
         sentence = new.sentence
-        others = set(map(int, index.candidates(sentence.parsed)))
-        index.add(str(number), sentence.parsed, number)
+        others: set[int] = set()
+        if parsed.choices or parsed.amounts or parsed.assignments:
+            picks = replace(parsed, wishes=(), bans=(), meaning=number)  # to find rivals alone
+            others.update(map(int, index.candidates(picks)))
+            index.add(str(number), picks, number)
         for term in {term for ban in sentence.bans for term in ban.keys}:
             others.update(wishing[term])
             banning[term].append(number)
@@ -96,13 +115,36 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
         yield from ((orders[other], new) for other in sorted(others - {number}))
 
 
-def _between(one: Order, other: Order) -> Apart:
+def _menus(orders: list[Order]) -> dict[int, int]:
+    """For the id of each item of a menu, that of its first item.
+
+    An author who gives three tools for one job in a row, and insists on none, has seen them all.
+    """
+    items: dict[Hashable, list[tuple[int, str, int]]] = defaultdict(list)
+    for order in orders:
+        offers = {(c.job.name, c.places): c for c in reversed(order.sentence.parsed.choices)}
+        for job, choice in offers.items():
+            if not (choice.clause.universal or choice.clause.statement.insistent):
+                line = order.rule.places[0].line
+                items[order.section, job].append((line, choice.option.term, id(order)))
+    menus = {}
+    for listed in map(sorted, items.values()):
+        gaps = [at for at in range(1, len(listed)) if listed[at][0] - listed[at - 1][0] > _IN_A_ROW]
+        for start, end in pairwise([0, *gaps, len(listed)]):
+            _, options, ids = zip(*listed[start:end], strict=True)
+            if len(set(options)) >= _SHORTEST_MENU:
+                menus.update(dict.fromkeys(ids, ids[0]))
+    return menus
+
+
+def _between(one: Order, other: Order, menus: dict[int, int]) -> Apart:
     """A rule under a narrow title can contradict a general rule, but seldom another such."""
     a, b = one.rule.places[0], other.rule.places[0]
-    are_together = (a.file, a.titles) == (b.file, b.titles)
+    are_together = one.section == other.section
     return Apart(
         by_sections=not are_together,
         as_options=are_together and one.is_an_option and other.is_an_option,
+        in_a_menu=id(one) in menus and menus[id(one)] == menus.get(id(other)),
         by_parallel_titles=_are_contrasted(one.rule, other.rule),
         by_narrow_titles=a.titles != b.titles and _is_narrow(one) and _is_narrow(other),
         by_files=a.file != b.file and _has_a_topic(a) and _has_a_topic(b),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from crosswire.agents.constraints.language import Judge
 from crosswire.lint.conflicts import conflicts, orders_in
 from crosswire.lint.headings import Headings
 from crosswire.lint.rule_files import read_rules
@@ -453,6 +454,53 @@ def test_a_ban_reaches_each_order_of_a_list_that_ends_in_or(wish):
 def test_tools_in_one_list_to_choose_from_or_to_combine_are_not_reported(title, one, other):
     assert kinds(f"{title}\n- {one}\n- {other}") == []
     assert kinds(f"{title}\n- {one}", f"- {other}") != []
+
+
+@pytest.mark.parametrize(
+    ("ban", "some", "every"),
+    [
+        ("Don't add labels to every field", "Add labels to odd fields", "Add labels to all fields"),
+        ("No need to log each job", "Log every slow job", "Log jobs"),
+        ("Don't write specs for all views", "Write specs for big views", "Write specs for views"),
+        ("Don't always use `memo`", "Use `memo` for big lists", "Use `memo` everywhere"),
+    ],
+)
+def test_a_ban_for_every_case_opposes_only_a_wish_for_every_case(ban, some, every):
+    assert kinds(f"- {ban}", f"- {some}") == []
+    assert kinds(f"- {ban}", f"- {every}") == ["direct"]
+
+
+@pytest.mark.parametrize("place", ["there", "here", "in there", "elsewhere", "anywhere else"])
+def test_a_ban_for_a_place_that_it_only_points_at_opposes_no_named_place(place):
+    language, _, _ = reader()
+    pair = f"Never put keys {place}", "Put keys in the safe"
+    assert kinds(listed(*pair)) == []
+    assert language.compare(*map(language.parse, pair)) is None
+
+
+def test_three_tools_in_a_row_for_one_job_are_only_warned_of():
+    menu = [f"Use {tool} for bundling" for tool in ("Webpack", "Parcel", "Rollup")]
+    others = [f"Pin the {part}" for part in ("image", "clock", "seed")]
+    assert kinds(listed(*menu)) == ["potential"] * 3
+    assert kinds(listed(*menu[:2], *others, menu[2])) == ["rival"] * 3
+    assert "potential" not in kinds(listed(*menu[:2], "Always use Rollup for bundling"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Location: `src/{0}.py`",
+        "Pages use `{0}`",
+        "Keep specs in `spec/` ({0})",
+        "Set `mode: {0}` for {0}",
+        "Use Zorp for billing; see `{0}`",
+    ],
+)
+def test_a_catalogue_for_one_job_is_not_compared_pair_by_pair(line, monkeypatch):
+    compared = []
+    monkeypatch.setattr(Judge, "conflict", lambda *pair: compared.append(pair))
+    kinds(listed(*[line.format(f"Part{number}") for number in range(200)]))
+    assert len(compared) < 200
 
 
 def listed(*rules):

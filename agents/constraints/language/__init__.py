@@ -12,7 +12,7 @@ from itertools import chain
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.compare import compare
 from crosswire.agents.constraints.language.config import LanguageRules
-from crosswire.agents.constraints.language.evidence import Apart, Judge, Position, Sentence
+from crosswire.agents.constraints.language.evidence import Apart, Judge, Position, Sentence, grouped
 from crosswire.agents.constraints.language.index import ClauseIndex
 from crosswire.agents.constraints.language.mentions import Mentions
 from crosswire.agents.constraints.language.moods import mood
@@ -32,6 +32,7 @@ __all__ = [
     "Position",
     "Relation",
     "Sentence",
+    "grouped",
 ]
 
 _APART = str.maketrans("`-", "  ")

@@ -4,7 +4,7 @@ Two rules that give one job different values can be rivals, though no table list
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import takewhile
 from typing import Literal
 
@@ -32,6 +32,8 @@ class Assignment(msgspec.Struct, gc=False):
     sort: Sort
     value: Words
     clause: Clause
+    group: Hashable = None
+    """Set by a caller that has no use for the relations within a group, to spare their search."""
 
     @property
     def keys(self) -> tuple[Terms, ...]:

@@ -4,7 +4,8 @@ A rule file seldom contradicts itself, and is full of exceptions that its author
 weighs opposites by their `signs`, and takes only the rivals that leave no other reading.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ from crosswire.agents.constraints.language.signs import (
     may_oppose,
     mismatches,
 )
-from crosswire.agents.constraints.language.words import Terms, Word
+from crosswire.agents.constraints.language.words import Terms, Word, spell
 
 _BRIEF, _LONG = 5, 9
 """In terms. The grammar misreads long sentences."""
@@ -73,6 +74,8 @@ class Apart(NamedTuple):
     """They are in two files that are each on one topic."""
     as_options: bool = False
     """They are in one list of things to choose from."""
+    in_a_menu: bool = False
+    """They are in a list that may be one such, as it has several tools for one job."""
 
     @property
     def is_far(self) -> bool:
@@ -268,8 +271,10 @@ def _rivalries(
                 continue
             found = _rivals(first, second, thresholds)
             is_local = _is_local(first, existing.mood) or _is_local(second, new.mood)
-            if not (is_local and isinstance(found, Relation) and found.kind == "conditional"):
+            if isinstance(found, str):
                 yield found
+            elif not (is_local and found.kind == "conditional"):
+                yield replace(found, kind="potential") if apart.in_a_menu else found
     if is_ordered or (existing.is_brief and new.is_brief):
         yield from (
             rival_amounts(before, after)
@@ -299,6 +304,36 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
                 yield replace(found, kind="rival")
             elif are_products and (apart.by_sections or _are_alike(*pair)):
                 yield found
+
+
+def grouped(rules: list[tuple[Parsed, Hashable]]) -> Iterator[Parsed]:
+    """Rules, which come with their sections, with each assignment in the largest of its groups.
+
+    A catalogue can give one job thousands of values, whose pairs are then never looked at.
+    """
+    assignments = [(each, section) for rule, section in rules for each in rule.assignments]
+    cases = Counter((each.job, case) for each, _ in assignments for case in each.clause.contexts)
+    sizes = Counter(group for pair in assignments for group in _groups(*pair, cases))
+    for rule, section in rules:
+        own = [
+            replace(each, group=max(_groups(each, section, cases), key=sizes.__getitem__))
+            for each in rule.assignments
+        ]
+        yield replace(rule, assignments=(*own,)) if own else rule
+
+
+def _groups(
+    assignment: Assignment, section: Hashable, cases: Counter[tuple[Terms, Terms]]
+) -> Iterator[Hashable]:
+    """Within each of these, `_guesses` finds nothing."""
+    job, name, contexts = assignment.job, assignment.value[0], assignment.clause.contexts
+    yield job, "one value", spell(assignment.value)
+    if _is_a_field(assignment.clause):
+        yield job, "fields"
+    if assignment.sort == "tool" and name.code and not name.known:
+        yield job, "code in one list", section
+    if assignment.sort == "value" and contexts and all(cases[job, each] == 1 for each in contexts):
+        yield job, "each for a case of its own"
 
 
 def _are_alike(one: Assignment, other: Assignment) -> bool:

@@ -97,7 +97,7 @@ class _Cabinet:
         self.meanings: _Shelves = defaultdict(list)
         self.wishes: _Shelves = defaultdict(list)
         self.bans: _Shelves = defaultdict(list)
-        self.jobs: _Shelves = defaultdict(list)
+        self.jobs: dict[Hashable, _Shelves] = defaultdict(lambda: defaultdict(list))
         self.options: dict[Hashable, _Shelves] = defaultdict(lambda: defaultdict(list))
         """Each option of a job has its own shelf, so rules that agree are never read."""
 
@@ -118,7 +118,7 @@ class _Cabinet:
             put(self.options[amount.quantity,][amount.low], (arrival, rule_id, None))
         for assignment in rule.assignments:
             for job in assignment.keys:
-                put(self.jobs[job], (arrival, rule_id, None))
+                put(self.jobs[job][assignment.group], (arrival, rule_id, None))
 
     def plan(self, rule: Parsed, searches: list[_Search]) -> None:
         """Add the shelves that can hold the rules that this one relates to."""
@@ -141,8 +141,9 @@ class _Cabinet:
                 searches.append((shelf, None, None))
         for assignment in rule.assignments:
             for job in assignment.keys:
-                if job in self.jobs:
-                    searches.append((self.jobs[job], None, None))
+                for group, shelf in self.jobs[job].items() if job in self.jobs else ():
+                    if group is None or group != assignment.group:
+                        searches.append((shelf, None, None))
 
     def _rivals(self, job: Hashable, own: Hashable) -> Iterable[_Shelf]:
         options = self.options.get(job)

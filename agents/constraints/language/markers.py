@@ -343,6 +343,10 @@ class MarkerReader(StatementWriter):
         self._extend(words) if words else None
 
     def on_always(self, marker: Word, words: Words) -> None:
+        if self.denied and not self.statement.subjects:
+            self.statement.exception = []  # "don't always…" leaves the cases to the reader
+            self._order(words, expect_verb=True)
+            return
         if self.slot != "context" or self.last is None:
             self._can_start_order()
             self.statement.insistent = True
@@ -352,6 +356,10 @@ class MarkerReader(StatementWriter):
         self.statement.universal = True
         self.statement.absolute |= "softening" not in marker.traits
         self.statement.sweeping |= marker.role == "everywhere"
+        if self.slot == "context" and self.statement.subjects and not self.positive:
+            # "Avoid X in all files" is for each of them.
+            is_a_job = marker.key == "all" and self.denied and not self.statement.placed
+            self.statement.spares_some |= is_a_job or marker.key in ("every", "each")
         if words:
             self._extend(words)
 

@@ -3,6 +3,7 @@
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.plain import (
     are_plain_opposites,
+    ends_in_a_pointer,
     is_excepted,
     is_named,
     leaves_some,
@@ -155,6 +156,8 @@ def _by_context(ban: Clause, wish: Clause, shared: float, thresholds: Thresholds
     if ban.statement.turns and not ban.contexts:
         return None  # "no space before"
     if not ban.contexts:
+        if wish.contexts and ends_in_a_pointer(ban):
+            return None
         return "potential" if vague and wish.contexts else "direct"
     inside = any(each <= wish.reach for each in ban.contexts)
     if ban.statement.narrowed:

@@ -3,7 +3,7 @@
 This needs less of the grammar than `opposites` does, so it holds up better on long sentences.
 """
 
-from itertools import chain, takewhile
+from itertools import chain, product, takewhile
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.statements import BANS, BY_WAY_OF, asks_permission
@@ -36,17 +36,31 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
 
 def leaves_some(ban: Clause, wish: Clause) -> bool:
     """Whether it forbids only the whole, as "don't fetch all columns" does, and some are wanted."""
+    verb = ban.source.verb
+    if ban.statement.spares_some and ban.contexts and not (verb and "undoing" in verb.traits):
+        cases = product(wish.contexts, ban.contexts)
+        is_as_wide = any(own <= banned for own, banned in cases) and not wish.hedged
+        return not (is_as_wide or (wish.absolute and not wish.contexts))
     is_for_all = ban.statement.sweeping and ban.absolute and not (ban.core and ban.contexts)
-    is_thorough = ban.source.verb and ban.source.verb.verb in BANS  # "remove all TODO comments"
+    is_thorough = verb and verb.verb in BANS  # "remove all TODO comments"
     return is_for_all and not (is_thorough or wish.statement.sweeping)
 
 
+def ends_in_a_pointer(clause: Clause) -> bool:
+    """True of "never put X there" and "never use X for these", which need the text around them."""
+    parts = clause.words, *clause.statement.contexts
+    return is_put_here(clause) or any(part and "pointing" in part[-1].traits for part in parts)
+
+
+def is_put_here(clause: Clause) -> bool:
+    """With a verb such as "put", "here" is one place, and not the whole project."""
+    verb = clause.source.verb
+    return bool(verb and "placing" in verb.traits) and any(w.key == "here" for w in clause.words)
+
+
 def _is_outright(ban: Clause) -> bool:
-    """Not so "consider avoiding X", nor "never use X for these", which needs the text around it."""
-    if ban.source.standing == "implied" or ban.statement.hedged:
-        return False
-    parts = ban.words, *ban.statement.contexts
-    return not any(part and "pointing" in part[-1].traits for part in parts)
+    is_soft = ban.source.standing == "implied" or ban.statement.hedged
+    return not (is_soft or ends_in_a_pointer(ban))
 
 
 def _is_an_order(wish: Clause) -> bool:

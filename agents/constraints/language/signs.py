@@ -15,6 +15,7 @@ from crosswire.agents.constraints.language.plain import (
     are_plain_opposites,
     deed,
     essence,
+    is_put_here,
     is_switched_off,
     leaves_some,
     makes_room,
@@ -141,11 +142,12 @@ def echoes(ban: Side, wish: Side) -> bool:
 def _points_back(clause: Clause) -> bool:
     """Whether it needs the text around it, as "never use `make` for these" does."""
     is_means = clause.source.standing == "means" and clause.positive
-    parts = [clause.words, *([] if is_means else clause.statement.contexts)]
+    parts = [] if is_means else clause.statement.contexts
     pointers = [part[-1] for part in parts if part and not any(w.term for w in part[:-1])]
+    pointers += clause.words[-1:]
     subjects = [clause.source] if clause.positive else clause.statement.subjects
     pointers += [word for each in subjects for word in each.words[:1] if word.key != "this"]
-    return any("pointing" in word.traits for word in pointers)
+    return is_put_here(clause) or any("pointing" in word.traits for word in pointers)
 
 
 def _is_a_pun(ban: Side, wish: Side) -> bool:

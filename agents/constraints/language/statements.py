@@ -78,6 +78,8 @@ class Statement(msgspec.Struct, gc=False):
     absolute: bool = False
     sweeping: bool = False
     """It has an "all" or an "every", which takes in more than an "always" does."""
+    spares_some: bool = False
+    """It forbids a thing only if done in every case: "don't add comments to every function"."""
     hedged: bool = False
     either: bool = False
     """Any one of its subjects will do."""
