@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter, sub
+from pathlib import Path
+from traceback import walk_tb
 from typing import NamedTuple
 
+from crosswire.agents.detector import Detector
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.timer_service import CLOCK_TOLERANCE
@@ -51,9 +54,19 @@ class RefusalReport:
             kind = None
         count = self._counts[kind] = self._counts[kind] + 1
         if self._shows_all or count < _SHOWN_OF_A_KIND or isinstance(refusal, Unreadable):
-            warn(f"{name}:{line}: {refusal}")
+            warn(f"{name}:{line}: {refusal}{_place_of_failure(refusal)}")
         elif str(count).rstrip("0") == "1":
             warn(f"{name}:{line}: {refusal} ({count:,} like this so far; 2> FILE lists them all)")
+
+
+def _place_of_failure(refusal: Refusal) -> str:
+    """The line of a detector's class that raised an exception, which a plugin's author needs."""
+    places = [
+        f", at {Path(frame.f_code.co_filename).name}:{line}"
+        for frame, line in walk_tb(getattr(refusal.__cause__, "__traceback__", None))
+        if isinstance(frame.f_locals.get("self"), Detector)
+    ]
+    return places[-1] if places and not isinstance(refusal.__cause__, Refusal) else ""
 
 
 class StreamTime:

@@ -424,6 +424,14 @@ def test_replay_counts_the_alerts_that_are_below_the_least_severity():
     assert "1 alert, 1 less severe" in result.stderr
 
 
+def test_replay_names_the_line_of_a_plugin_that_fails(folder):
+    code = (folder / "jump.py").read_text()
+    (folder / "broken.py").write_text(code.replace("self.last, event.value", "self.last, 1 / 0"))
+    line = code[: code.index("self.last, event.value")].count("\n") + 1
+    result = crosswire("replay", "--load", "broken.py", "sensors.csv")
+    assert f"('division by zero'), at broken.py:{line}\n" in result.stderr
+
+
 def test_every_bad_line_is_reported_to_a_pipe(tmp_path):
     result = replayed_beats(tmp_path, [("a", "soon")] * 250)
     *reports, summary = result.stderr.splitlines()
