@@ -235,8 +235,10 @@ class HuntsDetector(Detector[Event]):
         past_until = past.remember(event, rows)
         rows.delete_all(*MATCH_ROWS)
         if match.earliest <= match.latest or not rows.has(ENDED):
-            # The end or the latest event may be dated ahead, so the span takes the earlier.
-            rows.put(ENDED, EndedMatch(event.time, match.earliest, min(event.time, match.latest)))
+            # An end that is dated long after the latest event may have had a wrong clock.
+            is_ahead = event.time - match.latest > 60 * self.rules.reorder_minutes
+            until = match.latest if is_ahead else event.time
+            rows.put(ENDED, EndedMatch(event.time, match.earliest, until))
         match.clear(past_until)
         return "applied"
 

@@ -23,6 +23,7 @@ from crosswire.schemas.times import TimeReader
 
 _RECORDS = RecordDecoder(HuntsRecord)
 _PERCENT = {"percent": Unit(["%"], per_unit=100)}
+_METRES_A_SECOND = {"m/s": Unit(["m/s"])}
 _YES, _NO = ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0")
 _TRUTHS = {"": None} | dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
@@ -45,7 +46,7 @@ class Reader:
             },
         )
         self._entities = _words("entity", rules.entities)
-        self._speeds = Scale("speed", 0, inf, rules.speeds, {})
+        self._speeds = Scale("speed", 0, inf, rules.speeds, _METRES_A_SECOND)
         self._aggressions = Scale("aggression", 0, 1, rules.aggressions, _PERCENT)
         self._visibilities = _words("visibility", rules.visibilities)
         self._types = _words("type", [*rules.instruments, *rules.gauges])

@@ -11,7 +11,7 @@ from crosswire.schemas.refusal import Refusal
 
 _LONGEST_SPELLING = 64
 _LOOKALIKES = str.maketrans(
-    {"−": "-", "–": "-", "º": "°", "˚": "°", "⁰": "°", "℃": "°C", "℉": "°F", "\xa0": " "}
+    {"−": "-", "–": "-", "º": "°", "˚": "°", "⁰": "°", "*": "°", "℃": "°C", "℉": "°F", "\xa0": " "}
 )
 _NOT_OF_A_UNIT = re.compile(r"[\s_:]")
 _QUANTITY = re.compile(

@@ -34,13 +34,18 @@ def evidence_reason(
     name: str, reading: str, claim: Claim, state: EvidenceState, grounds: Grounds
 ) -> str:
     showed = f"{name} showed {reading}"
-    if grounds.finding:
-        saw = f"{_who(grounds.finding)} saw {grounds.observed}"
-        if state == "UNVERIFIED":
-            return f"{showed}, and {saw}, which fits but is too few to verify it."
-        return f"{showed}, {'but' if state == 'CONTESTED' else 'and'} {saw}."
     if isinstance(claim, BehaviorClaim):
-        return f"{showed}, and no hunt now matches or contradicts it."
+        if grounds.finding is None:
+            return f"{showed}, and no hunt now matches or contradicts it."
+        saw, found = f"{_who(grounds.finding)} saw {grounds.observed}", grounds.finding.category
+        if state == "VERIFIED":
+            return f"{showed}, and {saw}."
+        if state == "UNVERIFIED":
+            return f"{showed}, and {saw}, which fits, but it takes more witnesses to verify it."
+        if found in grounds.observed:
+            return f"{showed}, but {saw}."
+        # Traits alone can seem to bear the reading out: a slow, aggressive pursuit is territorial.
+        return f"{showed}, but {saw}, which counts as {found}, not {claim.category}."
     if isinstance(claim, EffectClaim) and state != "UNVERIFIED":
         return f"{showed}, which this entity {'can' if state == 'VERIFIED' else 'cannot'} cause."
     return f"{name} now shows {reading}, and the earlier verdict no longer applies."

@@ -55,6 +55,19 @@ def test_a_conflict_carries_the_text_that_a_game_shows():
     }
 
 
+@pytest.mark.parametrize(
+    ("reading", "speed", "aggression", "ending"),
+    [
+        ("circle", "slow", "high", "pursuit, which counts as territorial, not aggressive."),
+        ("triangle", "fast", "low", "passive pursuit, which counts as mobile, not passive."),
+    ],
+)
+def test_a_conflict_names_the_category_if_the_traits_do_not(reading, speed, aggression, ending):
+    seen = saw("server", "passive", speed=speed, aggression=aggression)
+    *_, alert = Game(evidence("prism", reading), seen, ended()).alerts
+    assert alert["reason"].endswith(ending)
+
+
 def test_evidence_that_comes_after_the_hunt_is_judged_at_once():
     [alert] = Game(*hunt("mobile")).play(evidence("aura", "cold-blue"))
     assert (alert["type"], alert["detail"]["trust"]) == ("aura_vs_behavior", "variable")

@@ -88,6 +88,22 @@ def test_an_event_that_arrives_after_its_match_has_ended_stays_out_of_the_rematc
     assert (game.view["hunts"], game.outcomes["late"]) == ([], 2)
 
 
+@pytest.mark.parametrize("rematch_has_begun", [False, True])
+def test_a_last_hunt_that_is_reported_after_the_end_contests_nothing_in_the_rematch(
+    rematch_has_begun,
+):
+    last_hunt, start = timed(hunt("passive"), 90), started("Shade", at=200)
+    game = Game(started("Demon", at=0), match_ended(at=100))
+    order = [start, *last_hunt] if rematch_has_begun else [*last_hunt, start]
+    assert game.play(*order, {**RED, "at": 210}) == []
+    assert (game.view["hunts"], game.outcomes["late"]) == ([], 3)
+
+
+def test_an_end_dated_tomorrow_spares_a_rematch_that_has_no_start():
+    game = Game(RED, match_ended(at=86_400), RED, *hunt("passive"))
+    assert game.states == {"e1": "CONTESTED"}
+
+
 def test_the_last_ten_thousand_events_of_ended_matches_are_remembered_in_bounded_space():
     matches = [
         timed([*(saw(f"w{n}", "passive") for n in range(248)), ended(), match_ended()], 300 * m)
