@@ -11,7 +11,7 @@ from crosswire.schemas.events import fold
 from crosswire.schemas.refusal import quote
 from crosswire.schemas.streams import Stream
 from crosswire.schemas.text import alert_line
-from crosswire.streams.client.acknowledgements import Acknowledgements, Subject
+from crosswire.streams.client.acknowledgements import Acknowledgement, Acknowledgements, Subject
 from crosswire.streams.client.alerts import StoredAlert, alert_in
 from crosswire.streams.client.discovery import find_streams
 from crosswire.streams.client.erasures import Erasures
@@ -43,6 +43,8 @@ async def acknowledge(
         found = {stream: await _find(cluster, stream, selection) for stream in streams}
         if missing := set(selection.ids).difference(*found.values()):
             raise FatalError(f"nothing was changed: no alert has the id {quote(min(missing))}")
+        if not any(found.values()):
+            warn(f"the key {quote(selection.key)} has no open case and no critical alert")
         count = 0
         for stream in filter(found.get, streams):
             acknowledgements = Acknowledgements(cluster, stream)
@@ -50,8 +52,7 @@ async def acknowledge(
             subjects = [
                 Subject(id, alert.key, alert)
                 for id, alert in found[stream].items()
-                # A key's alerts that somebody else has taken stay theirs.
-                if not selection.key or bool(acknowledgements.get(id)) == undo
+                if _changes(id, acknowledgements.get(id), selection, undo=undo)
             ]
             if undo:
                 await acknowledgements.remove([each.id for each in subjects])
@@ -61,6 +62,18 @@ async def acknowledge(
                 say(alert_line(found[stream][each.id].alert))
             count += len(subjects)
     warn(f"{counted(count, 'alert')} {'no longer acknowledged' if undo else 'acknowledged'}")
+
+
+def _changes(id: str, earlier: Acknowledgement | None, selection: Selection, *, undo: bool) -> bool:
+    """Whether to write anything for an alert. Says so if somebody already has charge of it."""
+    if undo:
+        return earlier is not None
+    if earlier is None:
+        return True
+    is_named = id in selection.ids
+    outcome = "this replaces that" if is_named else "give its id to take it over"
+    warn(f"{id} was acknowledged by {quote(earlier.by)} at {earlier.time}; {outcome}")
+    return is_named
 
 
 async def _streams(cluster: Cluster, detector: str | None) -> list[Stream]:

@@ -1,8 +1,10 @@
 """Prints the alerts that are in Kafka."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import closing
+from itertools import starmap
 
 from crosswire.cli.services.aio import until_one_ends
 from crosswire.cli.terminal.alerts import AlertWriter
@@ -10,17 +12,20 @@ from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import warn
 from crosswire.schemas.errors import FatalError
 from crosswire.sinks.alert_filter import AlertFilter
-from crosswire.sinks.selection import Selection
+from crosswire.sinks.selection import Selection, in_order
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower, read_all
 from crosswire.streams.kafka.offsets import end_offsets
 from crosswire.streams.kafka.reader import Fetched
-from crosswire.streams.kafka.records import Partition
+from crosswire.streams.kafka.records import Partition, Record
 from crosswire.streams.settings import Settings
+
+_SORTED_AT_ONCE = 10_000
+"""How many stored alerts are held in memory to be put in order."""
 
 
 async def print_stored_alerts(
-    settings: Settings, wanted: AlertFilter, max_age: float, as_json: bool, from_start: bool
+    settings: Settings, wanted: AlertFilter, max_age: float, as_json: bool
 ) -> None:
     summary, writer = Summary(), AlertWriter(as_json)
     async with Cluster(settings) as cluster:
@@ -29,9 +34,13 @@ async def print_stored_alerts(
             raise FatalError(unknown)
         topics = await selection.topics()
         await _partitions(cluster, topics)
-        if from_start:
-            async for fetched in read_all(cluster, topics):
-                await _print([fetched], selection, writer)
+        held: list[Fetched] = []
+        async for fetched in read_all(cluster, topics):
+            held.append(fetched)
+            if sum(len(each.records) for each in held) >= _SORTED_AT_ONCE:
+                await _print(held, selection, writer)
+                held.clear()
+        await _print(held, selection, writer)
     summary.show({"alerts": writer.count})
 
 
@@ -75,7 +84,9 @@ async def _partitions(cluster: Cluster, topics: Collection[str]) -> list[Partiti
 
 
 async def _print(fetches: Iterable[Fetched], selection: Selection, writer: AlertWriter) -> None:
-    chosen = [each for part in fetches for each in selection.choose(part.partition, part.records)]
-    chosen.sort(key=lambda each: each.record.timestamp)
+    records: defaultdict[Partition, list[Record]] = defaultdict(list)
+    for each in fetches:
+        records[each.partition] += each.records
+    chosen = list(in_order(starmap(selection.choose, records.items())))
     writer.write((each.alert, each.record.value or b"") for each in await selection.release(chosen))
     writer.flush()

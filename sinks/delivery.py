@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import heapq
 import random
 import time
 from collections import Counter, deque
@@ -17,7 +16,7 @@ from crosswire.schemas.errors import FatalError
 from crosswire.sinks.consumer import GroupConsumer
 from crosswire.sinks.endpoint import GONE, Endpoint, Failure
 from crosswire.sinks.formats import Format
-from crosswire.sinks.selection import Selected, Selection
+from crosswire.sinks.selection import Selected, Selection, in_order
 from crosswire.streams.kafka.records import Partition, Record
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
@@ -71,9 +70,7 @@ class WebhookSender(Generic[F]):
             await asyncio.sleep(max(0, self._not_before - time.monotonic()))
             if len(queue) < self.format.most_alerts and not has_all:
                 fetched = await consumer.fetch(wait=is_idle)
-                queue += heapq.merge(
-                    *starmap(self._choose, fetched.items()), key=lambda each: each.record.timestamp
-                )
+                queue += in_order(starmap(self._choose, fetched.items()))
             if queue:
                 await self._send_first(queue, consumer)
             if not (queue and self.failure):

@@ -5,6 +5,7 @@ erasures just before it goes out, which can be hours later if a webhook is down.
 """
 
 import asyncio
+import heapq
 import math
 import time
 from collections import defaultdict
@@ -28,6 +29,11 @@ _PAUSE_PER_TOPIC = 0.001  # since listing the topics of a large cluster is costl
 class Selected(StoredAlert):
     is_early: bool = False
     """True for an erasure notice that goes out ahead of its turn, and so moves no offset."""
+
+
+def in_order(partitions: Iterable[Iterable[Selected]]) -> Iterator[Selected]:
+    """Interleave partitions by when their alerts were raised, and keep the order of each."""
+    return heapq.merge(*partitions, key=lambda each: each.record.timestamp)
 
 
 class Selection:

@@ -12,7 +12,7 @@ from crosswire.streams.settings import Settings
 @click.command("tail")
 @json_option
 @click.option("--from-start", is_flag=True, help="Begin with the oldest alerts that Kafka has.")
-@click.option("--exit-at-end", is_flag=True, help="With --from-start, stop at the newest alert.")
+@click.option("--exit-at-end", is_flag=True, help="Print the alerts that Kafka has now, and exit.")
 @filter_options(min_severity="info", audience="players,server")
 @broker_options()
 def command(
@@ -27,6 +27,6 @@ def command(
     from crosswire.cli.tail import follow_alerts, print_stored_alerts
 
     if exit_at_end:
-        run(print_stored_alerts(settings, wanted, max_age, as_json, from_start))
+        run(print_stored_alerts(settings, wanted, max_age, as_json))
     else:
         run(follow_alerts(settings, wanted, max_age, as_json, from_start))

@@ -36,6 +36,17 @@ def test_filters_choose_among_the_alerts(alerted, options, types):
     assert sorted(json.loads(line)["type"] for line in done.stdout.splitlines()) == types
 
 
+def test_stored_alerts_come_in_the_order_raised_whatever_their_partition(deployment, rdkafka):
+    start_worker(deployment, "finance")
+    users = [f"u{n}" for n in range(6)]
+    for user in users:
+        facts = [person(user, 0, income=100), person(user, 1, income=110)]
+        rdkafka.produce(deployment.topic("user-states"), facts, MURMUR2)
+        Audit(deployment, ["finance"]).wait_drained()
+    done = deployment.run("tail", "--exit-at-end", "--json", check=True)
+    assert [json.loads(line)["key"] for line in done.stdout.splitlines()] == users
+
+
 def test_a_closed_pipe_ends_it_quietly(alerted):
     command = [*CROSSWIRE, "tail", "--from-start", "--exit-at-end"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

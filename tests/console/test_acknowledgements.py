@@ -85,6 +85,22 @@ def test_the_command_acknowledges_by_key_or_by_id(console):
     wait_until(lambda: acknowledgement_of(console, first) is None)
 
 
+def test_the_command_says_who_had_charge_and_counts_only_what_it_changes(console):
+    project = fresh("project")
+    (case,) = console.alerts_for(contradiction(project))
+    by_key = ("--detector", "constraints", "--key")
+
+    def said(*arguments):
+        return console.deployment.run("acknowledge", *arguments, check=True).stderr
+
+    assert "0 alerts no longer acknowledged" in said("--undo", case["id"])
+    assert "has no open case" in said(*by_key, f"{project}-typo")
+    console.acknowledge(case, by="Sam")
+    left, taken = said(*by_key, project, "--by", "Kim"), said(case["id"], "--by", "Kim")
+    assert f'{case["id"]} was acknowledged by "Sam"' in left and "0 alerts acknowledged" in left
+    assert 'was acknowledged by "Sam"' in taken and "1 alert acknowledged" in taken
+
+
 def test_a_forget_erases_acknowledgements_from_kafka(console, rdkafka):
     user = fresh("user")
     alert, _ = console.alerts_for(emergency(user))
