@@ -20,8 +20,8 @@ from crosswire.streams.kafka.reader import Fetched
 from crosswire.streams.kafka.records import Partition, Record
 from crosswire.streams.settings import Settings
 
-_SORTED_AT_ONCE = 10_000
-"""How many stored alerts are held in memory to be put in order."""
+_MOST_SORTED = 10_000
+"""Stored alerts are put in order up to this many, since that takes holding them in memory."""
 
 
 async def print_stored_alerts(
@@ -34,10 +34,11 @@ async def print_stored_alerts(
             raise FatalError(unknown)
         topics = await selection.topics()
         await _partitions(cluster, topics)
-        held: list[Fetched] = []
+        held, count = list[Fetched](), 0
         async for fetched in read_all(cluster, topics):
             held.append(fetched)
-            if sum(len(each.records) for each in held) >= _SORTED_AT_ONCE:
+            count += len(fetched.records)
+            if count > _MOST_SORTED:
                 await _print(held, selection, writer)
                 held.clear()
         await _print(held, selection, writer)
