@@ -85,6 +85,8 @@ class KeysHandler:
         """The key is in the path or, since a path cannot hold every text, in the query."""
         key = Parameters(request, "key").text("key") or request.match_info.get("key", "")
         stream = self._stream(request)
+        if not key:
+            raise ApiError(400, f"expected a key, as in /v1/state/{stream.detector}/KEY")
         if not self.detectors.is_loaded(stream.detector):
             raise ApiError(
                 501,

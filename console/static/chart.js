@@ -29,6 +29,14 @@ const axis = (more) => ({
   ...more,
 });
 
+/** An x scale over the data, with `margin` seconds around a single moment, which uPlot would stretch over years. */
+export const timeScale = (margin) => ({
+  range({ data: [times] }) {
+    const [first = 0, last = 0] = [times[0], times.at(-1)];
+    return first === last ? [first - margin, last + margin] : [first, last];
+  },
+});
+
 /** `time` is how the x axis and the legend write a moment, which is given in UTC. */
 export function chart(signal, { label, series, height, time, timeLabel = "UTC", xAxis = {}, ...options }) {
   const box = el("div.chart", { role: "group", "aria-label": label });

@@ -43,6 +43,10 @@ export const panel = (title, ...content) => el("section.panel", el("h2", title),
 
 export const badge = (text, tone = text) => el("span.badge", { "data-tone": tone }, text);
 
+/** A link out of the console, or only its text if the address is not one on the web. */
+export const webLink = (url, text) =>
+  (/^https?:\/\//i.test(url) ? el("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, text) : text);
+
 export const download = (label, name, text) => el("button.older", {
   type: "button",
   onclick() {

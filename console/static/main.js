@@ -98,13 +98,16 @@ async function leave() {
   }
 }
 
-document.querySelector("#skip").addEventListener("click", () => main.focus());
+/** A key's page comes after a long list of keys, which the keyboard should not have to cross. */
+const focusContent = (options) => (main.querySelector("h2.key") ?? main).focus(options);
+
+document.querySelector("#skip").addEventListener("click", () => focusContent());
 addEventListener("signedout", () => end(views.length ? "Your session has ended." : ""));
 addEventListener("signedin", begin);
-addEventListener("hashchange", () => {
+addEventListener("hashchange", async () => {
   if (!views.length) return;
-  show();
-  main.focus({ preventScroll: true });
   scrollTo(0, 0);
+  await show();
+  focusContent({ preventScroll: true });
 });
 begin();

@@ -1,6 +1,6 @@
 // Shows any JSON value to a person: a state, or an alert's detail.
 
-import { el, table } from "./dom.js";
+import { el, table, webLink } from "./dom.js";
 import { literal, number, words } from "./format.js";
 
 const MOST_ITEMS = 200;
@@ -34,6 +34,7 @@ function list(items, field) {
 export function structure(value, field = "") {
   if (typeof value === "string" && value.includes("\n")) return el("pre", { tabindex: 0 }, value);
   if (typeof value === "string" && ISO_TIME.test(value)) return el("span", value.slice(0, -1).replace("T", " "));
+  if (typeof value === "string" && field === "url") return el("bdi.url", webLink(value, value));
   if (isScalar(value)) return el("bdi", literal(value, field));
   if (Array.isArray(value)) return cut(value, (items) => list(items, field));
   const entries = Object.entries(value).filter(([, each]) => !isEmpty(each));

@@ -57,6 +57,25 @@ def test_contested_evidence_is_orange_in_either_theme(page, console):
         page.get_by_role("button", name="theme").click()
 
 
+def test_the_keyboard_goes_from_a_chosen_key_straight_to_its_page(page, console):
+    user = fresh("user")
+    console.alerts_for(emergency(user))
+    page.goto("/#finance")
+    page.get_by_label("Find a person").fill(user)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name=user)).to_be_focused()
+
+
+def test_a_phone_breaks_no_word_in_a_persons_facts(page, console):
+    user = fresh("user")
+    facts = {"employment": "unemployed", "income": 78_000, "marital_status": "married"}
+    console.alerts_for({"user": user, "time": "2026-03-01", "facts": facts})
+    page.set_viewport_size({"width": 340, "height": 800})
+    page.goto(f"/#finance?key={user}")
+    assert page.get_by_text("unemployed").evaluate("e => e.getClientRects().length") == 1
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+
+
 def test_markup_in_events_is_shown_as_text(page, console):
     key, time = fresh(MARKUP), "2026-03-01"
     evidence = {"kind": "evidence", "type": "prism", "reading": "green"}

@@ -189,3 +189,8 @@ def test_an_unknown_last_event_id_is_refused(console, last_id):
     answer = console.get("/v1/alerts/stream", {"Last-Event-ID": last_id})
     assert answer.status == 400
     assert "Last-Event-ID" in answer.json["error"]
+
+
+def test_a_request_for_state_that_names_no_key_says_so(console):
+    answer = console.get("/v1/state/hunts")
+    assert (answer.status, "expected a key" in answer.json["error"]) == (400, True)

@@ -45,6 +45,23 @@ def test_the_view_opens_on_the_stories_and_links_only_to_the_web(page, published
     expect(page.get_by_role("heading", name=f"Stories of {on(DAY - 1)}")).to_be_visible()
 
 
+def test_any_day_can_be_chosen_even_after_a_bad_one(page, published):
+    page.goto("/#narrative?day=soon")
+    expect(page.get_by_text("expected a day")).to_be_visible()
+    page.get_by_label("Go to a day").fill(on(DAY))
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("row", name="Zephyr Tours")).to_be_visible()
+
+
+@pytest.mark.parametrize(("url", "links"), [("https://example.org/a", 1), ("javascript:go()", 0)])
+def test_an_alert_links_to_its_article_on_the_web(page, console, url, links):
+    article = {"topic": fresh("desk"), "time": on(0), "title": "Hawkish Fed, record inflows"}
+    alert, *_ = console.alerts_for(article | {"url": url})
+    page.goto(f"/#alert?id={alert['id']}")
+    expect(page.get_by_text(url)).to_be_visible()
+    expect(page.get_by_role("link", name=url)).to_have_count(links)
+
+
 def test_a_day_with_no_article_is_a_gap_in_the_figures(page, console):
     topic = fresh("gappy")
     sent = [{"topic": topic, "time": on(n), "title": "Note", "intensity": 60} for n in (0, 2)]
@@ -53,3 +70,15 @@ def test_a_day_with_no_article_is_a_gap_in_the_figures(page, console):
     page.get_by_text("The figures by day").click()
     expect(page.get_by_role("row", name=f"{on(0)} 60 1")).to_be_visible()
     expect(page.get_by_role("row", name=f"{on(1)} – 0")).to_be_visible()
+
+
+def test_a_topics_first_day_is_drawn_on_an_axis_of_days(page, console):
+    topic = fresh("new")
+    console.alerts_for({"topic": topic, "time": on(0), "title": "Note", "intensity": 60})
+    page.goto(f"/#narrative?key={topic}")
+    expect(page.locator(".u-legend")).to_contain_text("intensity60")
+    plot = page.locator(".u-over")
+    plot.hover()
+    dot, area = page.locator(".u-cursor-pt").first, plot.bounding_box()
+    middle = area["x"] + area["width"] / 2
+    wait_until(lambda: abs((dot.bounding_box() or {"x": 0})["x"] - middle) < 20)

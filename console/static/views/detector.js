@@ -1,6 +1,6 @@
 // The view of any detector that has none of its own: each rule's value with its alerts, and the state.
 
-import { chart, line } from "../chart.js";
+import { chart, line, timeScale } from "../chart.js";
 import { badge, el, fill, panel, reconcile } from "../dom.js";
 import { literal, words } from "../format.js";
 import { structure } from "../structure.js";
@@ -23,9 +23,6 @@ function columns(values, alerts) {
   return ["x", "value", "alert"].map((name) => points.map((point) => point[name] ?? null));
 }
 
-// uPlot would stretch a single moment over years.
-const span = (first = 0, last = 0) => (first === last ? [first - 60, last + 60] : [first, last]);
-
 function valueChart(name, signal) {
   const value = (plot, _value, series, index) => {
     const shown = index == null ? plot.data[series].findLast((each) => each != null) : plot.data[series][index];
@@ -38,7 +35,7 @@ function valueChart(name, signal) {
       line("value", "accent", { value, spanGaps: true, points: { show: true, size: 4 } }),
       line("alert", "critical", { value, paths: () => null, points: { show: true, size: 10, fill: () => colour("critical") } }),
     ],
-    scales: { x: { range: (plot) => span(plot.data[0][0], plot.data[0].at(-1)) } },
+    scales: { x: timeScale(60) },
     xAxis: { space: 120 },
     time: (iso) => iso.slice(5, 19).replace("T", " "),
   });

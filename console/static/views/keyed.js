@@ -69,28 +69,20 @@ function keyPage(detector, noun, key, signal, make, showsCases) {
     reconcile(state, held ? [true] : [], () => view.box);
     if (held) view.show(held, recent, areKnown);
   });
-  return el("div.stack", el("h2.key", el("bdi", key)), followed.box,
+  return el("div.stack", el("h2.key", { tabindex: -1 }, el("bdi", key)), followed.box,
     feed(signal, { source: "alerts", title: "Alerts", filter: { detector, key }, limit: 20, whenEmpty: "No recent alerts." }));
-}
-
-function frontPanel(front, signal) {
-  const content = el("div");
-  return live(signal, content, async () => {
-    const node = await front(signal);
-    if (!content.firstChild?.isEqualNode(node)) content.replaceChildren(node ?? "");
-  }, 3000).box;
 }
 
 /**
  * `make({key, signal, refresh})` gives `{box, show(state, alerts, areAlertsKnown)}`, and `show` is
  * called whenever one has changed. The state comes from Kafka, so it is shown while Redis is away.
  *
- * `front(signal)` gives a node for the top of the view when no key is chosen. `showsCases` says
+ * `front(parameters, signal)` gives the top of the view when no key is chosen. `showsCases` says
  * that the view shows the key's open cases in a way of its own.
  */
 export const keyedView = (detector, noun, make, { front, showsCases } = {}) => (parameters, signal) => {
   const key = parameters.get("key");
   const keys = keyList(detector, noun, key, signal);
-  if (!key) return el("div.stack", front && frontPanel(front, signal), keys);
+  if (!key) return el("div.stack", front?.(parameters, signal), keys);
   return el("div.keyed", keys, keyPage(detector, noun, key, signal, make, showsCases));
 };

@@ -1,10 +1,11 @@
 // The day's stories, and a topic's intensity over days with its alerts marked.
 
 import { get } from "../api.js";
-import { chart, line } from "../chart.js";
-import { el, facts, fill, panel, table } from "../dom.js";
+import { chart, line, timeScale } from "../chart.js";
+import { el, facts, fill, panel, reconcile, table, webLink } from "../dom.js";
 import { number, words } from "../format.js";
-import { address, current } from "../routes.js";
+import { live } from "../polling.js";
+import { address } from "../routes.js";
 import { colour } from "../theme.js";
 import { keyedView } from "./keyed.js";
 
@@ -16,10 +17,7 @@ const MARKS = { escalation: ["warning", 17], conflict: ["critical", 9] };
 const seconds = (day) => Date.parse(day) / 1000;
 const dayAt = (moment) => new Date(moment * 1000).toISOString().slice(0, 10);
 
-function headline({ title, url, source }) {
-  const link = { href: url, target: "_blank", rel: "noopener noreferrer" };
-  return el("div", /^https?:\/\//i.test(url) ? el("a", link, title) : title, source && el("span.muted", ` ${source}`));
-}
+const headline = ({ title, url, source }) => el("div", webLink(url, title), source && el("span.muted", ` ${source}`));
 
 function storyList({ day, previous, next, stories }) {
   const step = (to, label) => to && el("a", { href: address("narrative", { day: to }) }, label);
@@ -36,7 +34,18 @@ function storyList({ day, previous, next, stories }) {
     table(["#Rank", "Story", "#Headlines", "#Usually", "What they say"], stories.map(row), whenEmpty));
 }
 
-const front = async (signal) => storyList(await get("stories", { day: current().parameters.get("day") }, signal));
+function front(parameters, signal) {
+  const [day, list] = [parameters.get("day"), el("div")];
+  const input = el("input", { type: "date", value: day });
+  function onsubmit(event) {
+    event.preventDefault();
+    location.hash = address("narrative", { day: input.value });
+  }
+  const { box } = live(signal, list, async () => {
+    reconcile(list, [await get("stories", { day }, signal)], storyList);
+  }, 3000);
+  return [el("form.day", { onsubmit }, el("label", "Go to a day", input), el("button", "Show")), box];
+}
 
 /** Every calendar day that the state covers. One with no article has no figures, and so is a gap. */
 function daysOf(state, alerts) {
@@ -61,7 +70,7 @@ function topicView(signal) {
     label: "Intensity by day",
     height: 240,
     series: [line("intensity", "narrative", { width: 2, points: { show: true, size: 5 } }), ...marks],
-    scales: { x: { range: (_plot, first, last) => [first - DAY, last + DAY] }, y: { range: [0, 105] } },
+    scales: { x: timeScale(DAY), y: { range: [0, 105] } },
     xAxis: { incrs: [1, 2, 7, 14, 30, 90, 365].map((count) => count * DAY) },
     timeLabel: "day",
     time: (iso) => iso.slice(0, 10),
@@ -79,7 +88,7 @@ function topicView(signal) {
     fill(summary, facts({
       "Latest day": state.day,
       [`Intensity (${state.intensity_source})`]: number(state.intensity),
-      "Active days before": state.matches,
+      "Recent days in the news": state.matches,
       "Open cases": state.open.length,
     }));
     const unreadTo = alerts.length < ALERTS_GIVEN ? "" : alerts.at(-1).time.slice(0, 10);
