@@ -460,7 +460,7 @@ def test_tools_in_one_list_to_choose_from_or_to_combine_are_not_reported(title, 
     ("ban", "some", "every"),
     [
         ("Don't add labels to every field", "Add labels to odd fields", "Add labels to all fields"),
-        ("No need to log each job", "Log every slow job", "Log jobs"),
+        ("No need to log each job", "Log every slow job", "Log all jobs"),
         ("Don't write specs for all views", "Write specs for big views", "Write specs for views"),
         ("Don't always use `memo`", "Use `memo` for big lists", "Use `memo` everywhere"),
     ],

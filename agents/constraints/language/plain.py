@@ -43,7 +43,8 @@ def leaves_some(ban: Clause, wish: Clause) -> bool:
         return not (is_as_wide or (wish.absolute and not wish.contexts))
     is_for_all = ban.statement.sweeping and ban.absolute and not (ban.core and ban.contexts)
     is_thorough = verb and verb.verb in BANS  # "remove all TODO comments"
-    return is_for_all and not (is_thorough or wish.statement.sweeping)
+    is_narrower = bool(ban.core) and ban.terms < wish.terms  # "every slow job", of "every job"
+    return is_for_all and not (is_thorough or (wish.statement.sweeping and not is_narrower))
 
 
 def ends_in_a_pointer(clause: Clause) -> bool:
