@@ -37,14 +37,15 @@ def in_lower_case(word: bytes, titles: Sequence[str]) -> int:
     return sum([spaced in title or (lower in title and lower in _split(title)) for title in titles])
 
 
-def is_first(word: bytes, title: str) -> bool:
-    """Whether the word starts the title, or what follows a label such as "Analysis:"."""
-    return f": {word.decode()}" in f": {title.lower()}"
+def net_capitals(word: bytes, titles: Sequence[str]) -> int:
+    """The titles that give the word a capital of its own, less twice those that give it none.
 
-
-def shows_name(word: bytes, title: str) -> bool:
-    """Whether a title gives the word a capital that neither its place nor Title Case explains."""
-    return not (is_first(word, title) or in_lower_case(word, [title]) or is_sentence(title) is None)
+    Title Case shows nothing, and nor does the start of a title or of what follows "Analysis:".
+    """
+    if not (lower := word.decode()).islower():
+        return len(titles)
+    telling = [t for t in titles if is_sentence(t) and f": {lower}" not in f": {t.lower()}"]
+    return len(telling) - 3 * in_lower_case(word, telling)
 
 
 def name_around(

@@ -15,13 +15,10 @@ from crosswire.agents.narrative.days import day_name
 from crosswire.agents.narrative.events import HeadlineDetail, StoryDetail
 from crosswire.agents.narrative.state import Headline
 from crosswire.agents.narrative.stories.names import (
-    in_lower_case,
-    is_first,
-    is_name,
     is_sentence,
     name_around,
+    net_capitals,
     pair_around,
-    shows_name,
 )
 from crosswire.agents.narrative.stories.routine import is_routine
 from crosswire.agents.narrative.stories.words import Vocabulary, Words, is_copy
@@ -32,8 +29,8 @@ SAME_STORY = 0.5
 
 _UNSEEN = 0.2  # the usual count of a word that is new, so that two headlines are no sensation
 _FREQUENT = 60
-_DAYS_READ, _LOWER_CASE_DAYS = 10, 2
-_TITLES_READ = 16
+_TITLES_READ, _EARLIER_TITLES_READ = 16, 24
+_EVERYDAY_CAPITALS = 3
 _COPIES_COMPARED = 12
 _MOST_TITLES = 5  # a link with more is a live blog, or the front page that a feed gives every item
 _OFTEN = 1 / 3
@@ -134,20 +131,18 @@ class DayIndex:
 
     def is_name(self, word: bytes, numbers: list[int]) -> bool:
         """Whether these headlines write the word as a name or, if unclear, earlier days do."""
-        if word in self.vocabulary.broad or not is_name(word, titles := self.titles(numbers)):
+        if word in self.vocabulary.broad:
             return False
-        if word in self.vocabulary.everyday:
-            return _mostly_show_name(word, titles) or _mostly_show_name(
-                word, self.earlier_titles(word)
-            )
-        if any(shows_name(word, title) for title in titles):
-            return True
-        return in_lower_case(word, list(self.earlier_titles(word))) < _LOWER_CASE_DAYS
+        least = _EVERYDAY_CAPITALS if word in self.vocabulary.everyday else 0
+        capitals = net_capitals(word, self.titles(numbers))
+        if 0 <= capitals <= least:
+            capitals += net_capitals(word, list(self.earlier_titles(word)))
+        return capitals >= least
 
     def earlier_titles(self, word: bytes) -> Iterator[str]:
-        """One from each of the latest days that had the word."""
-        days = (day for day in self.earlier if word in day.having)
-        return (day.headlines[day.having[word][0]].title for day in islice(days, _DAYS_READ))
+        """The latest of the earlier days' titles that have the word."""
+        titles = (day.headlines[n].title for day in self.earlier for n in day.having.get(word, ()))
+        return islice(titles, _EARLIER_TITLES_READ)
 
     def titles(self, numbers: list[int]) -> list[str]:
         """Enough of these headlines to show how a word is written."""
@@ -390,12 +385,6 @@ def shown(headlines: Iterable[Headline]) -> list[HeadlineDetail]:
 def _allowed(usual: float) -> float:
     """A frequent word swings more than chance would make it, so it is allowed up to double."""
     return usual * (1 + usual / _FREQUENT if usual < _FREQUENT else 2) + _UNSEEN
-
-
-def _mostly_show_name(word: bytes, titles: Iterable[str]) -> bool:
-    """Whether half of the titles do, of those in which the word does not come first."""
-    shown = [shows_name(word, title) for title in titles if not is_first(word, title)]
-    return 2 * sum(shown) >= max(len(shown), 3)
 
 
 def _stands_out(term: Term) -> bool:

@@ -339,6 +339,18 @@ def test_a_name_is_possessive_only_if_earlier_days_write_it_so_too():
     assert {each["detail"]["story"] for each in alerts} == {"Quill"}
 
 
+@pytest.mark.parametrize(("earlier", "names"), [("flotilla", []), ("Flotilla", ["Flotilla"])])
+def test_one_earlier_sentence_shows_whether_a_word_in_title_case_is_a_name(earlier, names):
+    titled = [f"Why Flotilla {word} Xa{word} Xb{word}" for word in ("Foo", "Bar", "Baz")]
+    sent = [
+        article(0, title="Why Flotilla Xc Xd"),
+        article(0, title=f"Harbour board counts the {earlier} twice"),
+        *ordinary(*range(8)),
+        *(article(7, title=title) for title in titled),
+    ]
+    assert [alert["detail"]["story"] for alert in breaking(sent)] == names
+
+
 def test_a_few_headlines_on_a_regular_name_are_a_story_only_with_more_in_common():
     earlier = [each for day in range(9) for each in ordinary(day) + about("Zephyr", day, day % 2)]
     assert breaking(earlier + about("Zephyr", 8, 3)) == []
