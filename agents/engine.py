@@ -96,9 +96,8 @@ class Engine:
             return []
         return decoded
 
-    def decode(self, raw: bytes, stream: str | None = None) -> tuple[str, Event]:
-        """A record's first detector, and its event. It changes no state."""
-        stream = self._route(members_of(raw))[0] if stream is None else stream
+    def decode(self, raw: bytes, stream: str) -> tuple[str, Event]:
+        """One stream's detector, and its event for a record. It changes no state."""
         if stream not in self.runners:
             stream = self.rulebook.find_stream(stream).detector
         return stream, self.runner(stream).decode(raw)

@@ -79,7 +79,7 @@ def _tail(stage: Stage, events: Sequence[bytes], _: int | None) -> float:
     """It reads as many alerts as there are events, where these events would give it a twentieth."""
     engine, samples = Engine(), []
     for _key, raw in Workload("finance", 2_000, 10, 0, every_event_alerts=True).records(seed=0):
-        for alert, encoded in engine.process(*engine.decode(raw)):
+        for alert, encoded in engine.process(*engine.decode(raw, "finance")):
             samples.append(
                 (alert["key"].encode(), encoded, alert_headers(alert, place_headers(0, 0)))
             )

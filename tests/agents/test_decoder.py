@@ -90,8 +90,8 @@ ONLY_SENT = {
 
 @pytest.mark.parametrize("form", FORMS | ONLY_SENT)
 def test_each_form_gives_the_clean_records_event_at_every_door(tmp_path, form):
-    raw, clean = as_bytes((FORMS | ONLY_SENT)[form]), ENGINE.decode(as_bytes(CLEAN))
-    assert ENGINE.decode(raw) == ENGINE.decode(raw, "articles") == clean
+    raw, clean = as_bytes((FORMS | ONLY_SENT)[form]), ENGINE.decode(as_bytes(CLEAN), "articles")
+    assert ENGINE.decode_all(raw) == [ENGINE.decode(raw, "articles")] == [clean]
     assert on_topic(raw) == clean[1]
     if form in FORMS:
         files = Files([str(write(tmp_path, raw))])
@@ -197,7 +197,7 @@ def test_a_path_into_an_envelope_leaves_it_closed():
 def events_at_each_door(folder, engine, detector, record):
     files = Files([str(write(folder, as_bytes(record)))], rules=engine.rulebook)
     ((_, published),) = [each for _, records in files for _, each in records]
-    fed = [engine.decode(raw)[1] for raw in (published, as_bytes(record))]
+    fed = [event for raw in (published, as_bytes(record)) for _, event in engine.decode_all(raw)]
     return [*fed, on_topic(record, detector, engine)]
 
 
@@ -260,7 +260,7 @@ def test_a_damaged_record_is_decoded_or_refused_and_a_batch_changes_nothing():
             try:
                 event = on_topic(raw, detector, engine)
                 alone = engine.decode(raw, detector)[1]
-                engine.decode(raw)
+                engine.decode_all(raw)
             except Refusal as refusal:
                 has_a_cause(refusal)
             assert alone in (None, event)

@@ -14,7 +14,8 @@ FACTS = {"user": "u", "facts": {"income": 50_000}, **TIME}
 
 
 def routed(event, stream=None):
-    return Engine().decode(json.dumps(event).encode(), stream)[0]
+    [(detector, _)] = Engine().decode_all(json.dumps(event).encode(), stream)
+    return detector
 
 
 @pytest.mark.parametrize(

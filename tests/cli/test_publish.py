@@ -40,7 +40,7 @@ def test_each_event_reaches_its_keys_partition_as_it_was_written(on_broker, depl
     for path in EXAMPLES:
         messages = rdkafka.read(deployment.topic(STREAMS[path.stem].name))
         lines = path.read_bytes().splitlines()
-        keys = [Engine().decode(line)[1].key.encode() for line in lines]
+        keys = [Engine().decode_all(line)[0][1].key.encode() for line in lines]
         sent = [(partition_for(key, 2), key, line) for key, line in zip(keys, lines, strict=True)]
         found = [(each.partition(), each.key(), each.value()) for each in messages]
         assert found == sorted(sent, key=lambda each: each[0])

@@ -79,7 +79,7 @@ VALUES = st.recursive(
 def decode_everywhere(raw):
     for stream in (None, *STREAMS):
         try:
-            assert ENGINE.decode(raw, stream)[1].key
+            assert all(event.key for _, event in ENGINE.decode_all(raw, stream))
         except Refusal as refusal:
             has_a_cause(refusal)
 

@@ -103,7 +103,7 @@ def avro(registry, context=CONTEXT, settings=None):
 
 def event(savings):
     clean = {"user": "u1", "time": MOMENT.isoformat(), "facts": {"savings": savings}}
-    return ENGINE.decode(json.dumps(clean).encode())
+    return ENGINE.decode(json.dumps(clean).encode(), "finance")
 
 
 def test_avro_gives_the_event_that_its_json_gives(registry):
@@ -120,7 +120,7 @@ def protobuf(registry, context=CONTEXT, settings=None):
 
 
 def test_protobuf_gives_the_event_that_its_json_gives_and_keeps_a_zero(registry):
-    assert ENGINE.decode(protobuf(registry)) == event(0)
+    assert ENGINE.decode_all(protobuf(registry)) == [event(0)]
 
 
 @pytest.mark.parametrize(("serialize", "savings"), [(avro, 12.5), (protobuf, 0)])

@@ -134,7 +134,7 @@ def test_the_workload_is_in_order_and_alerts_as_often_as_it_says(keys):
     engine, pairs = new_engine(), list(events(3_000, keys, seed=2))
     records = [json.loads(record) for _, record in pairs]
     assert [key for key, _ in pairs] == [record["topic"] for record in records]
-    times = [engine.decode(record)[1].time for _, record in pairs]
+    times = [engine.decode(record, "narrative")[1].time for _, record in pairs]
     assert times == sorted(times)
     assert 0.02 < sum(bool(engine.feed(record)) for record in records) / len(records) < 0.1
     engine = new_engine()

@@ -130,7 +130,7 @@ async def test_a_retry_gets_the_first_verdict_past_an_open_transaction_until_an_
 
     async def post(*events):
         sent = [(FINANCE, "u", json.dumps(event).encode()) for event in events]
-        identities = [("u", engine.decode(raw)[1].id) for _, _, raw in sent]
+        identities = [("u", engine.decode(raw, "finance")[1].id) for _, _, raw in sent]
         results = await waiter.collect(
             [FINANCE] * len(sent), lambda: publisher.publish(sent), 20, identities
         )

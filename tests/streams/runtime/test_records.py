@@ -75,7 +75,11 @@ def test_a_repartitioned_records_alert_has_cloudevents_headers_and_its_origin(de
 def test_a_record_repartitioned_under_other_rules_is_not_sent_back(deployment, rdkafka):
     start_worker(deployment, "narrative")
     article = json.dumps({"time": at(0), "title": "Hawkish talk draws inflows"})
-    assigned = Audit(deployment, ["narrative"]).engine.decode(article.encode())[1].key.encode()
+    assigned = (
+        Audit(deployment, ["narrative"])
+        .engine.decode(article.encode(), "narrative")[1]
+        .key.encode()
+    )
     given = next(
         key
         for key in (b"a", b"b", b"c", b"d")
