@@ -27,7 +27,14 @@ NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 STREAMS = {
     stream.detector: stream
     for stream in (
-        Stream("narrative", "articles", key_field="topic", hint_field="title", forwards=True),
+        Stream(
+            "narrative",
+            "articles",
+            key_field="topic",
+            hint_field="title",
+            forwards=True,
+            ignores_case=True,
+        ),
         Stream("constraints", "constraints", key_field="project"),
         Stream(
             "finance", "user-states", key_field="user", personal=True, erasure_type="user_forgotten"

@@ -6,10 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter, sub
 from pathlib import Path
-from traceback import walk_tb
 from typing import NamedTuple
 
-from crosswire.agents.detector import Detector
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
 from crosswire.agents.timer_service import CLOCK_TOLERANCE
@@ -19,6 +17,7 @@ from crosswire.readers.reader import Files
 from crosswire.readers.rewriting import FileRecord
 from crosswire.readers.source import Line, Unreadable
 from crosswire.schemas.alerts import EncodedAlert
+from crosswire.schemas.errors import where_raised
 from crosswire.schemas.events import Event
 from crosswire.schemas.members import encode, members_of, with_value
 from crosswire.schemas.refusal import NoEvent, Refusal
@@ -60,13 +59,10 @@ class RefusalReport:
 
 
 def _place_of_failure(refusal: Refusal) -> str:
-    """The line of a detector's class that raised an exception, which a plugin's author needs."""
-    places = [
-        f", at {Path(frame.f_code.co_filename).name}:{line}"
-        for frame, line in walk_tb(getattr(refusal.__cause__, "__traceback__", None))
-        if isinstance(frame.f_locals.get("self"), Detector)
-    ]
-    return places[-1] if places and not isinstance(refusal.__cause__, Refusal) else ""
+    """Where a detector raised an exception, which a plugin's author needs."""
+    if (error := refusal.__cause__) and not isinstance(error, Refusal):
+        return f", at {Path(where_raised(error)).name}"
+    return ""
 
 
 class StreamTime:

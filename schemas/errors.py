@@ -1,6 +1,7 @@
 """The errors that end a command."""
 
-import traceback
+import sys
+from traceback import walk_tb
 
 
 class FatalError(Exception):
@@ -12,6 +13,11 @@ class UnavailableError(FatalError):
 
 
 def where_raised(error: BaseException) -> str:
-    """The file and line of an error, for a log that must not have its message."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{frame.filename}:{frame.lineno}"
+    """The file and line of an error: the last in a plugin's file, or else the very last."""
+    frames = [
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
+        for frame, line in walk_tb(error.__traceback__)
+    ]
+    ours = {"crosswire", *sys.stdlib_module_names}
+    file = next((file for package, file, _ in frames if package not in ours), frames[-1][1])
+    return next(f"{file}:{line}" for _, each, line in reversed(frames) if each == file)

@@ -26,5 +26,7 @@ class Stream(NamedTuple):
     """For a field, the dotted path that holds it in somebody else's records."""
     forwards: bool = False
     """Its events of different keys meet, so the publisher numbers them to keep their order."""
+    ignores_case: bool = False
+    """Keys that differ only in case are one key."""
     has_key: bool = True
     """If not, all its events are one series, and `key_field` is only a field that they have."""

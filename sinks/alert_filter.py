@@ -47,7 +47,7 @@ class AlertFilter:
             self.wants_detector(alert["detector"])
             and _passes(alert["kind"], self.kinds, self.excluded_kinds)
             and self._wants_type(alert["type"])
-            and self.wants_key(alert["key"])
+            and self.wants_key(alert)
             and SEVERITIES.index(alert["severity"]) >= SEVERITIES.index(self.min_severity)
             and _passes(audience, self.audiences, ())
         )
@@ -55,11 +55,17 @@ class AlertFilter:
     def wants_detector(self, name: str) -> bool:
         return _passes(name, self.detectors, self.excluded_detectors)
 
-    def wants_key(self, key: str) -> bool:
-        return _passes(key, self.keys, self.excluded_keys)
+    def wants_key(self, alert: Alert) -> bool:
+        if (stream := STREAMS.get(alert["detector"])) and stream.ignores_case:
+            return _passes(alert["key"].casefold(), *self._folded_keys)
+        return _passes(alert["key"], self.keys, self.excluded_keys)
 
     def _wants_type(self, type: str) -> bool:
         return not (self.types or self.excluded_types) or _passes(fold(type), *self._folded_types)
+
+    @cached_property
+    def _folded_keys(self) -> tuple[set[str], set[str]]:
+        return set(map(str.casefold, self.keys)), set(map(str.casefold, self.excluded_keys))
 
     @cached_property
     def _folded_types(self) -> tuple[set[str], set[str]]:

@@ -116,7 +116,7 @@ class Selection:
             if (alert := alert_in(record)) is None or alert["id"] in self._skipped_ids:
                 continue
             if self._with_erasures and self.is_erasure(alert):
-                is_wanted = self.wanted.wants_key(alert["key"])
+                is_wanted = self.wanted.wants_key(alert)
             else:
                 is_wanted = self.wanted.wants(alert) and self._is_recent(alert, record, cases_age)
             if is_wanted:

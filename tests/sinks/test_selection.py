@@ -38,6 +38,13 @@ def test_an_exclusion_leaves_out_only_what_it_names(excluded):
     assert AlertFilter(**excluded | {"keys": ()}).wants(other)
 
 
+@pytest.mark.parametrize(("detector", "is_same"), [("narrative", True), ("cards", False)])
+def test_only_a_narrative_topic_is_selected_whatever_its_case(detector, is_same):
+    sent = alert("a", detector, key="fed")
+    assert AlertFilter(keys=["FED"]).wants(sent) is is_same
+    assert AlertFilter(excluded_keys=["FED"]).wants(sent) is not is_same
+
+
 def test_the_servers_alerts_and_excluded_ones_go_out_only_as_asked(deployment, receiver, emit):
     emit("players", detail={"audience": "players"})
     emit("servers", detail={"audience": "server"})
