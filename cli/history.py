@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter, sub
 from pathlib import Path
-from typing import NamedTuple
 
 from crosswire.agents.engine import Engine
 from crosswire.agents.registry import STREAMS
@@ -19,7 +18,6 @@ from crosswire.readers.source import Line, Unreadable
 from crosswire.schemas.alerts import EncodedAlert
 from crosswire.schemas.errors import where_raised
 from crosswire.schemas.events import Event
-from crosswire.schemas.members import encode, members_of, with_value
 from crosswire.schemas.refusal import NoEvent, Refusal
 from crosswire.schemas.times import DAY, HOUR, TimeReader, format_time
 
@@ -97,40 +95,33 @@ class StreamTime:
         return time > self._times.at_most_now(time) + CLOCK_TOLERANCE
 
 
-class _Peak(NamedTuple):
-    """A line that alone breaks its file's order, by being later than the next."""
-
-    entry: DecodedEvent
-    arrival: float
-    """The time of the line before it."""
-    is_near_end: bool
-
-
-def _misdated(entries: Sequence[DecodedEvent]) -> list[_Peak]:
-    """Find the events that are far after all others, amid lines that are in time order.
+def _misdated(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
+    """Find the events that are over an hour after all others, amid lines that are in time order.
 
     Near a file's end, the few lines that follow may be the late ones, so it takes a whole leap.
     """
     peaks = [each for _, run in groupby(entries, itemgetter(4)) for each in _peaks(list(run))]
     if not peaks:
         return []
-    ids = {id(each.entry) for each in peaks}
+    ids = {id(each) for each, _ in peaks}
     times = [each[0] for each in entries if id(each) not in ids]
     leap = max(times) + max(_LEAST_LEAP, max(times) - min(times))
-    times += [each.entry[0] for each in peaks if each.is_near_end and each.entry[0] <= leap]
-    end = max(times)
-    return [each for each in peaks if each.entry[0] > (leap if each.is_near_end else end + HOUR)]
+    end = max(times + [each[0] for each, is_near_end in peaks if is_near_end and each[0] <= leap])
+    return [each for each, is_near_end in peaks if each[0] > (leap if is_near_end else end + HOUR)]
 
 
-def _peaks(entries: Sequence[DecodedEvent]) -> list[_Peak]:
-    """The lines that follow a peak, among them one of the same key, show when it arrived."""
+def _peaks(entries: Sequence[DecodedEvent]) -> list[tuple[DecodedEvent, bool]]:
+    """Find the lines of one file that alone break its order, and whether each is near its end.
+
+    The lines that follow, among them one of the same key, show when such an event arrived.
+    """
     times = list(map(itemgetter(0), entries))
     falls = [at for at, fall in enumerate(map(sub, times, times[1:])) if fall > CLOCK_TOLERANCE]
     if not falls or len(falls) > _MOST_DISORDER * len(times):
         return []
     last = {each[2].key: at for at, each in enumerate(entries)}
     return [
-        _Peak(entries[at], times[at - 1], at >= len(times) - _LINES_TO_TELL)
+        (entries[at], at >= len(times) - _LINES_TO_TELL)
         for at in falls
         if 0 < at < last[entries[at][2].key] and times[at - 1] - times[at + 1] <= CLOCK_TOLERANCE
     ]
@@ -167,7 +158,7 @@ class History:
         if self._as_given:
             return iter(entries)
         in_order = list(entries)
-        self._mend_misdated(in_order)
+        self._refuse_misdated(in_order)
         in_order.sort(key=itemgetter(0))
         return iter(with_progress(in_order, "running", lambda done: done / len(in_order)))
 
@@ -222,29 +213,18 @@ class History:
                 counts[outcome] += runner.outcomes[outcome]
         return counts
 
-    def _mend_misdated(self, entries: list[DecodedEvent]) -> None:
-        """Sorted to the end, they would make keys seem silent."""
+    def _refuse_misdated(self, entries: list[DecodedEvent]) -> None:
+        """A live worker would refuse them. Sorted to the end, they would make keys seem silent."""
         for detector, runner in self.engine.runners.items():
             if detector in STREAMS or not runner.sets_timers:
                 continue
             if misdated := _misdated([each for each in entries if each[1] == detector]):
-                mended = {id(peak.entry): self._mended(peak) for peak in misdated}
-                entries[:] = filter(None, (mended.get(id(each), each) for each in entries))
-
-    def _mended(self, peak: _Peak) -> DecodedEvent | None:
-        """Refuse it, as a live worker would. If in doubt, keep it as a worker's backlog does."""
-        time, detector, _, raw, name, line = peak.entry
-        field = self.engine.rulebook.streams[detector].time_field
-        if peak.is_near_end:
-            warn(
-                f"{name}:{line}: {format_time(time)} is far ahead of the lines around it, so it "
-                f"counts as {format_time(peak.arrival)}. If it is right, move the line."
-            )
-            raw = encode(with_value(members_of(raw), field, format_time(peak.arrival)))
-            return peak.arrival, detector, self.engine.decode(raw, detector)[1], raw, name, line
-        expected = "a time that fits the lines around it (if it is right, move the line)"
-        self.refuse(name, line, Refusal.of(field, expected, format_time(time)))
-        return None
+                field = self.engine.rulebook.streams[detector].time_field
+                expected = "a time that fits the lines around it (if it is right, move the line)"
+                for time, *_, name, line in misdated:
+                    self.refuse(name, line, Refusal.of(field, expected, format_time(time)))
+                gone = set(map(id, misdated))
+                entries[:] = [each for each in entries if id(each) not in gone]
 
     def _note_fields(self, name: str, event: Event) -> None:
         id = self.engine.rulebook.declarations.get(name, {}).get("id")

@@ -19,8 +19,7 @@ import jsonschema
 import pytest
 
 from crosswire.agents import Engine, Refusal
-from crosswire.cli.history import History, RefusalReport
-from crosswire.readers.reader import Files
+from crosswire.cli.history import RefusalReport
 from tests.readers.support import crosswire
 from tests.support import REPOSITORY
 from tests.support.deployment import CROSSWIRE
@@ -359,29 +358,13 @@ def test_a_line_that_is_dated_after_the_end_of_an_ordered_file_is_refused(tmp_pa
 
 
 @pytest.mark.parametrize("place", [51, 57])
-def test_a_line_near_the_end_that_is_dated_far_ahead_counts_as_of_its_place(tmp_path, place):
+def test_a_line_near_the_end_that_is_dated_a_leap_ahead_is_refused(tmp_path, place):
     beats = [*BEATS[:place], ("b", BEATS[place][1] + 365 * 86_400), *BEATS[place + 1 :]]
     result = replayed_beats(tmp_path, beats, "--json", "--until", "2025-01-01")
-    assert (result.exit_code, "60 read, 0 refused" in result.stderr) == (0, True)
+    assert (result.exit_code, "60 read, 1 refused" in result.stderr) == (1, True)
     assert f"beats.jsonl:{place + 1}: " in result.stderr
     times = [json.loads(line)["time"] for line in result.stdout.splitlines()]
     assert times == ["2023-11-14T22:52:20Z"] * 2  # ten minutes after each key's true last beat
-
-
-@pytest.mark.parametrize("field", ["time", "meta.at", "source.ts_ms"])
-def test_the_record_of_a_redated_line_gives_a_worker_the_same_event(tmp_path, field):
-    times = [1_700_000_000 + 60 * n + 365 * 86_400 * (n == 37) for n in range(40)]
-    change = {"op": "u", "after": {"k": "a"}}
-    records = (
-        {"k": "a", "meta": {"at": at}} if field == "meta.at" else change | {"source": {"ts_ms": at}}
-        for at in times
-    )
-    (path := tmp_path / "events").write_text("\n".join(map(json.dumps, records)))
-    rules = {"r": {"type": "silence", "after": "10m"}}
-    engine = Engine({"detectors": {"d": {"key": "k", "time": field, "rules": rules}}})
-    history = History(engine, Files([str(path)], rules=engine.rulebook), as_given=False)
-    sent = [engine.decode(raw, "d")[1].time for _, _, _, raw, _, _ in history]
-    assert sent == [*times[:37], times[36], *times[38:]]
 
 
 def test_the_first_line_after_a_night_is_not_refused_for_a_late_one_behind_it(tmp_path):
