@@ -9,7 +9,13 @@ from crosswire.agents.finance.sentences.clause import (
 )
 from crosswire.agents.finance.sentences.descriptions import mark_descriptions
 from crosswire.agents.finance.sentences.lexicon import NOTABLE, Term, marks_of, tags_of
-from crosswire.agents.finance.sentences.moods import future_of, is_past, mood_of, only_dates
+from crosswire.agents.finance.sentences.moods import (
+    future_of,
+    gives_a_reason,
+    is_past,
+    mood_of,
+    only_dates,
+)
 from crosswire.agents.finance.sentences.shapes import Shape
 from crosswire.agents.finance.sentences.splitting import split, with_headings_joined
 from crosswire.agents.finance.sentences.subjects import (
@@ -26,6 +32,7 @@ _NOW = frozenset({"now"})
 _I = frozenset({"i"})
 _IN_A_HEADING = frozenset({"noun", "age", "any_child", "modifier"})
 _IN_A_PROFILE = NOTABLE | {"years_old", "role"}
+_HAPPENINGS = frozenset({"event", "ends", "gone", "got", "have"})
 _A_NOUN = Shape("the unknown|unit|status")
 
 
@@ -43,6 +50,8 @@ def clauses(terms: list[Term], tags: frozenset[str], marks: frozenset[str]) -> l
         if clause.terms[0].text == "who" and introduces_the_speaker(before):
             for term in clause.terms[:2]:  # "I am a nurse WHO MAKES 60k"
                 term.tags = frozenset({"i"}) if term.text == "who" else term.tags - {"has"}
+        if "in_effect" in marks:
+            _drop_idle_hedges(clause)
         clause.tags = tags_of(clause.terms)
         if mark_descriptions(clause.terms, clause.tags):
             clause.tags, clause.marks = tags_of(clause.terms), marks_of(clause.terms)
@@ -86,7 +95,7 @@ def clauses(terms: list[Term], tags: frozenset[str], marks: frozenset[str]) -> l
             before.past = True  # "I was fired, back in 2015"
         if clause.joint == "pause" and clause.tags == {"intent"} and "bracketed" in clause.marks:
             before.mood = "intent"  # "Savings: 6k (planned)"
-        clause.is_relative = not clause.joint and _A_NOUN.end(before.terms[-2:]) == 2
+        clause.is_relative = not clause.joint and _describes_a_noun(clause, before)
         clause.is_anothers_view = not clause.joint and before.other and "mind" in before.marks
         last = before.terms[-1]
         if clause.joint == "with" and "of_a_couple" in last.tags and not clause.tags & NOTABLE:
@@ -95,4 +104,26 @@ def clauses(terms: list[Term], tags: frozenset[str], marks: frozenset[str]) -> l
             is_parent = "parent_of" in before.tags and not before.other
             gives_a_name = before.tags == {"i", "be", "unknown"} or "role" in last.tags
             clause.in_profile |= gives_a_name or "status" in last.tags or is_parent
+    if "recurs" in marks:
+        _bring_up_to_date(found)
     return found
+
+
+def _describes_a_noun(clause: Clause, before: Clause) -> bool:
+    """As it does after "I recall the day", but not after "while I was in the hospital"."""
+    is_a_time = before.opener is not None and before.opener.text == "while"
+    return _A_NOUN.end(before.terms[-2:]) == 2 and not (is_a_time or gives_a_reason(clause))
+
+
+def _drop_idle_hedges(clause: Clause) -> None:
+    """A hedge such as "basically" leaves no doubt that an event happened."""
+    for term, after in pairwise(clause.terms):
+        if "in_effect" in term.marks and not after.tags.isdisjoint(_HAPPENINGS):
+            term.tags = FILLER
+
+
+def _bring_up_to_date(found: list[Clause]) -> None:
+    """An old or repeated setback is news once more before "it has happened again"."""
+    for before, clause in pairwise(found):
+        if "recurs" in clause.terms[0].marks and not (clause.mood or clause.past):
+            before.past, before.marks = False, before.marks - {"habit"}

@@ -114,8 +114,8 @@ class ClueReader:
             is_far = first.sentence != clause.sentence and abs(match.start - start) > _NEAR
         is_notified = "notice" in reading.marks and not _follows_a_denial(clause)
         excused = {"reported"} if is_notified else set()
-        if clause.joint == "and" and not found.lead:  # "he asked for it early and evicted me"
-            excused.add("intent")
+        if clause.joint == "and" and not found.lead and "have" not in clause.before:
+            excused.add("intent")  # "he asked for it early and evicted me"
         if clue.role == "grants":
             excused |= _granting(found, reading)
         _check_real(found, excused)
@@ -131,7 +131,8 @@ class ClueReader:
             return
         doubt = "it is not said outright" if is_likely else ""
         wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
-        is_told = said and said.is_a_setback and not (said.doubt or said.is_inferred)
+        is_same = said and (said.is_a_setback or reading.facts[clue.field] == clue.value)
+        is_told = said and is_same and not (said.doubt or said.is_inferred)
         wording.is_inferred = clue.role == "then" and not is_told
         if clue.sum in _BY_A_SHARE and "beyond" in tags_of(found.terms):
             wording.bound = "at most"
@@ -247,6 +248,9 @@ def _check_real(found: Found, excused: set[str]) -> None:
         raise NoFact(DOUBTS[min(unreal)])
     if "not" in tags - excused or (lead and lead[-1].tags & {"hedge", "to"}):
         raise NoFact("it did not happen")
+    is_a_gerund = match.subject and not lead and _opens_on_a_gerund(found)
+    if is_a_gerund and clause.joint in ("and", "or") and not clause.before & {"be", "was"}:
+        raise NoFact("it is not said to have happened")  # "I dread falling ill and losing my job"
     if match.subject == "IT":
         if found.follows_an_owner:
             raise NoFact("it may be somebody else's")
@@ -257,7 +261,8 @@ def _check_real(found: Found, excused: set[str]) -> None:
 def _check_is_news(found: Found) -> None:
     before = tags_of(found.lead[-1:])
     is_recalled = found.match.meaning.sum in _NEW_VALUE and before & {"had", "was"}
-    if found.clause.past or is_recalled:
+    was_going_on = "was" in before and _opens_on_a_gerund(found)  # "I was living in my car"
+    if found.clause.past or is_recalled or was_going_on:
         raise NoFact("it is in the past")
     if "habit" in found.clause.marks:
         raise NoFact("it is a habit, not news")
@@ -271,6 +276,10 @@ def _check_is_news(found: Found) -> None:
         raise NoFact("it is said of only a part")  # "bonus pay: 0"
     if "idiom" in tags_of(found.terms):
         raise NoFact("it is part of a longer phrase")
+
+
+def _opens_on_a_gerund(found: Found) -> bool:
+    return found.terms[0].text.split()[0].endswith("ing")
 
 
 def _check_figure_is_of(field: str, found: Found) -> None:
@@ -291,8 +300,8 @@ def _is_the_speakers(found: Found, tags: frozenset[str]) -> bool:
         return True  # "I am a mum with two boys and lost my job"
     if clause.other or not tags.isdisjoint(_NOT_THE_SPEAKER):
         return False
-    if "i" not in tags and not tags.isdisjoint(("role", "modifier")):
-        return False  # "Worker sacked", "some are homeless"
+    if "i" not in tags and (tags & {"role", "modifier"} or tags == {"amount"}):
+        return False  # "Worker sacked", "some are homeless", "two were let go"
     is_relative = clause.opener is not None and clause.opener.text == "which"
     return "i" in tags or not (
         is_relative or clause.follows_a_stranger or "aside" in tags or any(t.field for t in lead)

@@ -1,17 +1,18 @@
 """Reads a message clause by clause, handing each term that could state a fact to its reader."""
 
 import re
-from itertools import pairwise, takewhile, zip_longest
+from itertools import pairwise, zip_longest
 
 import msgspec
 
-from crosswire.agents.finance.amounts import AmountReader, NotAnAmount, as_value
+from crosswire.agents.finance.amounts import AmountReader, NotAnAmount
 from crosswire.agents.finance.changes import total
 from crosswire.agents.finance.config import SentenceRules
 from crosswire.agents.finance.events import Claim
 from crosswire.agents.finance.fields import Fields
 from crosswire.agents.finance.sentences import household
 from crosswire.agents.finance.sentences.accounts import settle
+from crosswire.agents.finance.sentences.answers import answer_in
 from crosswire.agents.finance.sentences.brackets import with_brackets_moved
 from crosswire.agents.finance.sentences.clause import Clause, sentence_lengths
 from crosswire.agents.finance.sentences.clauses import clauses
@@ -24,7 +25,7 @@ from crosswire.agents.finance.sentences.clues import (
     placed,
 )
 from crosswire.agents.finance.sentences.descriptions import with_numbered_loans
-from crosswire.agents.finance.sentences.figures import LEAST_SUM, FigureReader
+from crosswire.agents.finance.sentences.figures import FigureReader
 from crosswire.agents.finance.sentences.implied import may_imply, with_implied
 from crosswire.agents.finance.sentences.ledger import Ledger
 from crosswire.agents.finance.sentences.lexicon import (
@@ -43,7 +44,7 @@ from crosswire.agents.finance.sentences.markup import without_markup
 from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.periods import PeriodReader, restates_period
-from crosswire.agents.finance.sentences.reading import NoFact, Place, Reading, Wording
+from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
 from crosswire.agents.finance.sentences.spelling import Speller, Spelt
 from crosswire.agents.finance.sentences.statuses import StatusReader
 from crosswire.agents.finance.state import Person, Question
@@ -63,10 +64,6 @@ _MOST_UNKNOWN_IN_A_CORRECTION = 4
 _DESCRIPTION = frozenset({"unknown", "noun", "side", "idiom"})
 _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
 _BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
-_IN_AN_ANSWER = frozenset(
-    {"stop", "pause", "filler", "correction", "be", "have", "all", "left", "in_total", "now"}
-    | {"i", "my", "it", "the", "not", "amount", "hedge"}
-)
 _LASTING_MOODS = frozenset({"i", "if", "question", "intent", "reported"})
 _LASTING = _LASTING_MOODS | {"was", "had"}
 
@@ -118,12 +115,22 @@ class Extractor:
         self._periods = PeriodReader(ledger, amounts)
 
     def extract(self, text: str, person: Person, question: Question | None, why: Why) -> Extracted:
-        """An answer to the question that was asked is read as nothing else."""
+        """What follows a yes to the question that was asked is read as usual."""
+        if not question or len(text) > _LONGEST_ANSWER:
+            return self._extract(text, person, why)
+        terms, _ = self._lexicon.read(self._speller.spell(without_markup(text)).words)
+        answer = answer_in(terms, question.value, self._rules.amounts.get(question.field))
+        if not answer:
+            return self._extract(text, person, why)
+        claims = {} if answer.is_all else self._extract(text, person, why).claims
+        if question.field not in claims or claims[question.field].doubt:
+            claims[question.field] = Claim(answer.value, f"{question.quote} … {text}", is_news=True)
+        return Extracted(claims, notable=True, is_an_answer=answer.is_all)
+
+    def _extract(self, text: str, person: Person, why: Why) -> Extracted:
         bare = without_markup(text)
         spelt = self._speller.spell(bare)
         terms, marks = self._lexicon.read(spelt.words)
-        if question and (answer := self._answer(text, terms, marks, question)):
-            return Extracted({question.field: answer}, notable=True, is_an_answer=True)
         tags = tags_of(terms)
         figures = self._figures.find(terms, person) if "amount" in tags else []
         matches = self._clues.find(spelt.words, figures)
@@ -203,33 +210,6 @@ class Extractor:
                 if why:
                     why(f"text: a sum is taken for {field} even so, from the words beside it")
 
-    def _answer(
-        self, text: str, terms: list[Term], marks: frozenset[str], question: Question
-    ) -> Claim | None:
-        """The value that a reply settles on: the one asked about after a yes, or its own figure."""
-        if len(text) > _LONGEST_ANSWER or "?" in text:
-            return None
-        plain = [*takewhile(lambda term: term.tags & _IN_AN_ANSWER or "yes" in term.marks, terms)]
-        if "yes" not in marks and len(plain) < len(terms):
-            return None
-        quote, is_plain = f"{question.quote} … {text}", plain == terms
-        figures = [term.quantity for term in terms if "amount" in term.tags and term.quantity]
-        if not figures:
-            gives_a_cause = "hardship" in marks and bool(tags_of(plain) & {"stop", "pause"})
-            agrees = "yes" in marks_of(plain) and "not" not in tags_of(plain)
-            agrees = agrees and (is_plain or ("yes" in terms[0].marks and gives_a_cause))
-            return Claim(question.value, quote, is_news=True) if agrees else None
-        is_denied = any(a.text == "not" and "amount" in b.tags for a, b in pairwise(terms))
-        if not is_plain or len(figures) > 1 or is_denied:
-            return None
-        rules, [figure] = self._rules.amounts.get(question.field), figures
-        if not rules or figure.period or figure.number < max(rules.least_for_certain, LEAST_SUM):
-            return None
-        try:
-            return Claim(as_value(figure.number, figure.currency), quote, is_news=True)
-        except NotAnAmount:
-            return None
-
     def _claim(self, field: str, reading: Reading, person: Person) -> Claim:
         wording = reading.wordings[field]
         claim = Claim(reading.facts[field], "", wording.doubt)
@@ -243,6 +223,8 @@ class Extractor:
                 claim.doubt = claim.doubt or "the two may not count the same things"
             if fact and not self._ledger.per(field):
                 settle(claim, wording, fact, is_owed=rules.mention_is_some)
+            elif fact and wording.is_another:  # "I got a second job that pays 15k"
+                claim.doubt = claim.doubt or ONLY_A_PART
         return claim
 
     def _read_clause(
@@ -309,6 +291,8 @@ class Extractor:
         elif "age_and_sex" in tags and not _is_millions(place):
             household.read_own_age(place, reading, rules.age)
         elif "status" in tags:
+            if place.term.start in reading.understood and place.term.field in reading.facts:
+                return False  # "the firm I WORK FOR has folded"
             self._statuses.read(place, reading)
         elif "child" in tags:
             household.read_children(place, reading, rules.children)

@@ -76,7 +76,8 @@ def _most_words(field: str, clause: Clause, reading: Reading) -> int:
     if reading.wordings[field].is_inferred:
         return _LONGEST_INFERENCE
     is_a_denial = "not" in clause.tags and not reading.wordings[field].is_a_change
-    is_plain = {"i", "have"} <= clause.tags and clause.tags.isdisjoint(("got", "was", "be"))
+    is_had = {"i", "have"} <= clause.tags or clause.terms[0].text == "no"
+    is_plain = is_had and (clause.tags | clause.inherited).isdisjoint(("got", "was", "be"))
     return _LONGEST_DENIAL if is_a_denial and not is_plain else _LONGEST_NEWS
 
 
@@ -171,7 +172,7 @@ def _is_a_let_off(clause: Clause, *, is_a_loss: bool) -> bool:
     is_a_contrast = clause.opener is not None and clause.opener.text in _CONTRASTS
     if not is_a_contrast or ("i" in clause.terms[0].tags and not is_a_loss):
         return False
-    is_more = clause.tags & {"status", "noun"} or "misfortune" in clause.marks
+    is_more = clause.tags & {"status", "noun", "partner"} or "misfortune" in clause.marks
     has_a_figure = any("amount" in term.tags and term.text != "one" for term in clause.terms)
     is_more = is_more or (has_a_figure and "it" not in clause.terms[0].tags)
     is_coping = any(term.text.endswith("ing") for term in clause.terms[:3])

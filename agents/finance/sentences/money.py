@@ -63,7 +63,7 @@ class MoneyReader:
         if doubt and not is_restated and (is_no_figure or len(reading.terms) > _LONGEST_REMARK):
             raise NoFact(doubt)
         if "amount" in place.term.tags and not sign:
-            if "by" in place.tags_at(-1) and "holding" not in place.tags_at(-2):
+            if "by" in place.tags_at(-1) and not _is_a_balance(place):
                 raise NoFact("it is a change, but up or down is not said")
             self._read_level(phrase, field, quantity, place, reading)
         elif place.clause.past:
@@ -298,6 +298,12 @@ class MoneyReader:
             raise NoFact(f"{field} needs {error}") from None
 
 
+def _is_a_balance(place: Place) -> bool:
+    """As the figure is in "overdrawn by 300" and "in debt by 9k"."""
+    before = [term.text for term in place.behind()[1:3]]
+    return "holding" in place.tags_at(-2) or before == ["debt", "in"]
+
+
 def _moves_the_other_way(field: str, number: Exact, phrase: Phrase, reading: Reading) -> bool:
     """As "my debt went from 45k to 12k" does, if it was known to be 5k."""
     known = total(reading.earlier(field) or 0).value
@@ -329,5 +335,5 @@ def _is_a_companys(number: Exact, known: Exact | None) -> bool:
 
 def _check_not_a_sideline(number: Exact, known: Exact | None, phrase: Phrase) -> None:
     """From someone on 80k, "I make 500 a month tutoring" is no collapse."""
-    if known and 2 * number < known and not phrase.tags & {"now", "down", "fall", "correction"}:
+    if known and 0 < 2 * number < known and not phrase.tags & {"now", "down", "fall", "correction"}:
         raise NoFact("it may be only one source among several")

@@ -6,7 +6,9 @@ from crosswire.agents.finance.sentences.shapes import Shape
 
 _PAST_VERBS = frozenset({"was", "had", "got", "event"})
 TIMES = ("when ", "after ", "until ", "till ")
+_ASIDES = frozenset({"filler", "correction"})
 _I_AM = Shape("i be")
+_SOME_OF_MY = Shape("beyond|hedge? share of? my")
 _LONGEST_GAME = 25
 _YOUNGEST, _OLDEST = 13, 70
 
@@ -27,16 +29,15 @@ def mood_of(clause: Clause, before: Clause) -> str:
         return "if"  # "I have to sell more or I am fired"
     if _is_cited(clause, before):
         return "cited"
-    if (
-        clause.terms[0].text.startswith(("since i", "since we", "as i", "as we"))
-        and before.mood != "quoted"
-    ):
-        return ""
+    if gives_a_reason(clause) and before.mood != "quoted":
+        return ""  # "I worry about rent since they fired me"
     is_an_aside = "bracketed" in clause.terms[0].marks and "i" in clause.terms[0].tags
     unreal = [term.text for term in before.terms if not term.tags.isdisjoint(UNREAL)]
-    if is_an_aside or unreal == ["can not"]:
+    if is_an_aside or (unreal == ["can not"] and before.mood != "if"):
         return before.mood if before.mood in ("quoted", "cited") else ""
-    if _is_in_the_past_tense(clause) and f"{before.terms[0].text} ".startswith(TIMES):
+    follows_a_day = "recent" in before.tags and clause.joint != "and" and _has_a_past_verb(before)
+    is_over = follows_a_day or _is_in_the_past_tense(clause)
+    if is_over and f"{before.terms[0].text} ".startswith(TIMES):
         return ""  # "after my shift ended, I was let go"
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & UNREAL, default="")
     carried = "intent" if carried == "future" else "" if carried == "unreal" else carried
@@ -50,8 +51,11 @@ def mood_of(clause: Clause, before: Clause) -> str:
     if carried == "quoted":
         return ""
     sets_a_date = before.tags <= {"future", "filler", "link", "amount", "by"}
-    if not clause.joint and carried != "if" and _I_AM.end(clause.terms) and _is_complete(before):
-        return ""  # "looking to invest I am 23"
+    is_told = _I_AM.end(clause.terms) or (
+        (before.mood or carried == "question") and _is_in_the_past_tense(clause)
+    )
+    if not clause.joint and carried != "if" and is_told and _is_complete(before):
+        return ""  # "looking to invest I am 23", "how do I pay rent I got fired"
     is_done = carried == "intent" and _is_in_the_past_tense(clause)
     if (
         not clause.joint
@@ -63,12 +67,13 @@ def mood_of(clause: Clause, before: Clause) -> str:
         return carried
     if carried in ("intent", "reported") and "misfortune" in clause.terms[0].marks:
         return "" if "i" in before.tags and carried == "intent" else carried  # "tried, and lost it"
-    first = clause.terms[0]
+    first = next((term for term in clause.terms if not term.tags & _ASIDES), clause.terms[0])
     is_news = first.text == "got" or ("event" in first.tags and "recent" in clause.tags)
     if is_news and clause.joint == "pause" and carried != "reported":
         return ""  # "can you help, got fired"
     has_subject = (
-        first.tags & ({"i", "my", "they", "the"} if carried == "intent" else {"i", "my"})
+        first.tags & ({"i", "my", "they", "the"} if carried != "reported" else {"i", "my"})
+        or _SOME_OF_MY.end(clause.terms)
         or first.text.startswith("my ")
         or "now" in clause.tags
     )
@@ -91,6 +96,11 @@ def _tells_of_an_event(clause: Clause) -> bool:
     return "event" in tags_of(clause.terms[1:2]) and _is_in_the_past_tense(clause)
 
 
+def gives_a_reason(clause: Clause) -> bool:
+    first = clause.terms[0]
+    return first.text.startswith(("since ", "as ")) and bool(first.tags & {"i", "my", "they"})
+
+
 def _leaves_the_game(clause: Clause) -> bool:
     """People open with a game and stay in it. One that comes up well into a message is an aside."""
     return clause.joint == "stop" and clause.terms[0].start > _LONGEST_GAME
@@ -102,8 +112,14 @@ def _is_complete(clause: Clause) -> bool:
 
 
 def _is_in_the_past_tense(clause: Clause) -> bool:
-    return not clause.terms[0].tags.isdisjoint(("i", "they")) and any(
-        term.tags & _PAST_VERBS or term.text.endswith(("ed", "laid")) for term in clause.terms[1:2]
+    return not clause.terms[0].tags.isdisjoint(("i", "they")) and _has_a_past_verb(clause)
+
+
+def _has_a_past_verb(clause: Clause) -> bool:
+    """Straight after its subject."""
+    return any(
+        term.tags & _PAST_VERBS or term.text.endswith("ed") or "irregular_past" in term.marks
+        for term in clause.terms[1:2]
     )
 
 
@@ -146,7 +162,7 @@ def is_past(clause: Clause, before: Clause) -> bool:
         return True
     if not before.past or clause.joint in ("stop", "but"):
         return False
-    verbs = (term.text for term in clause.terms if "verb" in term.tags)
+    verbs = (term.text for term in clause.terms if "verb" in term.tags and "was" not in term.tags)
     is_present = any(not verb.split()[0].endswith("ed") for verb in verbs)
     return not is_present and clause.tags.isdisjoint(("now", "be", "have", "recent"))
 

@@ -105,7 +105,7 @@ class Phrase(msgspec.Struct, gc=False):
             wording.doubt = "it is not an exact amount"
         elif wording.is_a_total or ("my" in tags and is_zero):
             pass
-        elif is_numbered or (is_one and not (names_a_part and "my" in tags)):
+        elif is_numbered or "brand" in tags or (is_one and not (names_a_part and "my" in tags)):
             wording.doubt = "it may be one of several"
         elif self.noun is place.cue and "saved" in place.lead and tags.isdisjoint(("have", "got")):
             wording.doubt = "it may be only what was added"
@@ -240,7 +240,8 @@ class Phrase(msgspec.Struct, gc=False):
             and tags.isdisjoint(_MOVES)
         ):
             raise NoFact(f"it is only a part of {field}")  # "that is 300 from my savings"
-        if "adds" in tags and "of" in after and "my" in place.tags_at(2):
+        is_its_source = "from" in after and self.noun and self.noun.start > place.term.start
+        if "adds" in tags and (is_its_source or ("of" in after and "my" in place.tags_at(2))):
             raise NoFact("it is moved within the same field")
         if (
             rules.is_paid

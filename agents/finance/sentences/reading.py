@@ -197,6 +197,9 @@ class Reading(msgspec.Struct, gc=False):
         if has_a_figure and clause.explains and wording and wording.is_a_change:
             return  # "I have 2k left, since I lost 9k"
         if field in self.facts:  # so that the last one stated comes last
+            is_in_passing = clause.is_relative or (wording and wording.doubt)
+            if is_in_passing and self.wordings[field].is_a_setback and value == self.facts[field]:
+                return  # "I got fired, and the day I got fired it rained"
             del self.facts[field], self.wordings[field]
         self.facts[field], self.wordings[field] = value, wording or Wording()
         self.clauses[field] = clause
