@@ -11,7 +11,7 @@ from crosswire.agents import Context, KeyedState, State
 from crosswire.agents.declared.events import DeclaredEvent
 from crosswire.agents.declared.rule import Detail, Memory, Path, Rule, Settings
 from crosswire.agents.declared.values import Value, as_json, as_kept, as_number, as_words
-from crosswire.agents.declared.where import Test, build_test, literals, looks_at_text
+from crosswire.agents.declared.where import Test, build_test, literals, looks_at_text, other_fields
 from crosswire.schemas.durations import in_words
 from crosswire.schemas.times import format_time
 
@@ -89,9 +89,9 @@ class Change(Rule):
             obstacle = "the previous value is older than `within`"
         elif by and not by.is_reached(previous, value):
             obstacle = "the change is less than `by`"
-        elif self._from and not self._from(previous):
+        elif self._from and not self._from(previous, event.fields):
             obstacle = "the previous value does not fit `from`"
-        elif self._to and not self._to(value):
+        elif self._to and not self._to(value, event.fields):
             obstacle = "it does not fit `to`"
         else:
             return self._raise(before, value, memory, ctx)
@@ -108,6 +108,7 @@ class Change(Rule):
     def _test(self, condition: object, name: str) -> Test | None:
         if condition is None:
             return None
+        self.paths += other_fields(condition)
         self.text_paths += [self._field] * looks_at_text(condition)
         return build_test(condition, self._field, f"{self.setting}.{name}")
 

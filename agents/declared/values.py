@@ -5,6 +5,7 @@ text, therefore gives the alerts that its JSON gives.
 """
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from math import isfinite
@@ -14,6 +15,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from crosswire.schemas.refusal import Refusal
+from crosswire.schemas.times import read_any_time
 
 Value = str | int | float
 Fields = dict[str, Any]
@@ -74,6 +76,28 @@ def as_number(value: Any, field: str) -> float:
     if isinstance(value, str) and _DIGITS.fullmatch(value) and isfinite(number := float(value)):
         return number
     raise Refusal.of(field, "a number", as_json(value))
+
+
+def as_comparable(one: Any, field: str, other: Any, other_field: str) -> tuple[float, float]:
+    """Return two fields' values as numbers or, if either is a written time, both as times."""
+    if _is_written_time(one) or _is_written_time(other):
+        return _as_time(one, field), _as_time(other, other_field)
+    return as_number(one, field), as_number(other, other_field)
+
+
+def _is_written_time(value: Any) -> bool:
+    if isinstance(value, str) and not _DIGITS.fullmatch(value):
+        with suppress(Refusal):
+            read_any_time(value)
+            return True
+    return False
+
+
+def _as_time(value: Any, field: str) -> float:
+    try:
+        return read_any_time(value)
+    except (Refusal, TypeError):
+        raise Refusal.of(field, "a time, as it is compared with one", as_json(value)) from None
 
 
 def as_kept(value: Any) -> Value:

@@ -1,7 +1,7 @@
 """Conditions on an event's fields, as `where` states them. They are built once, at load."""
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, time
 from functools import cached_property
 from math import isfinite
@@ -10,6 +10,7 @@ from typing import Any
 from crosswire.agents.declared.paths import OneOfEach
 from crosswire.agents.declared.values import (
     Fields,
+    as_comparable,
     as_number,
     as_words,
     normalize,
@@ -18,8 +19,8 @@ from crosswire.agents.declared.values import (
 from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import Faults, RulesError, unknown_name
 
-Test = Callable[[Any], bool]
-"""It takes a field's value, which is None if the field is missing."""
+Test = Callable[[Any, Fields], bool]
+"""It takes a field's value, which is None if the field is missing, and all the event's fields."""
 
 _COMPARISONS = {
     "above": operator.gt,
@@ -33,7 +34,7 @@ _PARTICIPLES = {
     "ends_with": "ending with",
     "contains": "containing",
 }
-OPERATORS = ("not", *_COMPARISONS, "contains", *_AFFIXES, "exists")
+OPERATORS = ("not", *_COMPARISONS, "contains", *_AFFIXES, "exists", "field")
 
 
 class Where:
@@ -45,7 +46,13 @@ class Where:
             expected = 'a table such as { country = "FR" }, or a list of them'
             raise RulesError(f"{setting}: expected {expected}, got {quote(tables)}")
         self._tables: list[Mapping[str, Any]] = given
-        self.fields = list(dict.fromkeys(field for table in given for field in table))
+        named = (
+            name
+            for table in given
+            for field, condition in table.items()
+            for name in (field, *other_fields(condition))
+        )
+        self.fields = list(dict.fromkeys(named))
         self.text_fields = [
             field for table in given for field, each in table.items() if looks_at_text(each)
         ]
@@ -66,7 +73,10 @@ class Where:
 
     def obstacle(self, fields: Fields) -> str:
         """Say why an event does not fit."""
-        failed = (next(f for f, test in tests if not test(fields.get(f))) for tests in self.choices)
+        failed: list[str] = []
+        for table, tests in zip(self._tables, self.choices, strict=True):
+            field = next(each for each, test in tests if not test(fields.get(each), fields))
+            failed += [field, *other_fields(table[field])]
         return as_words(
             [f"{field} is {as_words(fields.get(field))}" for field in dict.fromkeys(failed)]
         )
@@ -91,12 +101,12 @@ def fits_any(conditions: Iterable[Where]) -> Callable[[Fields], bool]:
 def _fitting(choices: list[list[tuple[str, Test]]]) -> Callable[[Fields], bool]:
     if [*map(len, choices)] == [1]:  # as most are
         ((only_field, only_test),) = choices[0]
-        return lambda fields: only_test(fields.get(only_field))
+        return lambda fields: only_test(fields.get(only_field), fields)
 
     def fits(fields: Fields) -> bool:
         for tests in choices:
             for field, test in tests:
-                if not test(fields.get(field)):
+                if not test(fields.get(field), fields):
                     break
             else:
                 return True
@@ -111,20 +121,33 @@ def build_test(condition: object, field: str, setting: str) -> Test:
         if not condition:
             raise RulesError(f"{setting}: expected one of {', '.join(OPERATORS)}, got nothing")
         tests = [_operator(name, each, field, setting) for name, each in condition.items()]
-        return tests[0] if len(tests) == 1 else lambda value: all(test(value) for test in tests)
+        if len(tests) == 1:
+            return tests[0]
+        return lambda value, fields: all(test(value, fields) for test in tests)
     items = condition if isinstance(condition, list) else [condition]
     if any(isinstance(item, Mapping) for item in items):
         items = sorted(items, key=lambda item: isinstance(item, Mapping))  # a value cannot refuse
         tests = [build_test(item, field, setting) for item in items]
-        return lambda value: any(test(value) for test in tests)
+        return lambda value, fields: any(test(value, fields) for test in tests)
     wanted = frozenset([*literals(items, setting), *map(normalize_keeping_text, items)])
 
-    def equals(value: Any) -> bool:
+    def equals(value: Any, fields: Fields) -> bool:
         if isinstance(value, list):
-            return any(map(equals, map(normalize, value)))
+            return any(equals(normalize(item), fields) for item in value)
         return type(value) is not dict and value in wanted
 
     return equals
+
+
+def other_fields(condition: object) -> Iterator[str]:
+    """The fields that a condition compares with, each written as `{ field = "NAME" }`."""
+    if isinstance(condition, Mapping):
+        if isinstance(other := condition.get("field"), str):
+            yield other
+        condition = list(condition.values())
+    if isinstance(condition, list):
+        for each in condition:
+            yield from other_fields(each)
 
 
 def looks_at_text(condition: object) -> bool:
@@ -152,26 +175,28 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
         raise RulesError(f'{fault}. A field inside an object goes in quotes: "{field}.{name}"')
     setting = f"{setting}.{name}"
     if name == "not":
-        test = build_test(operand, field, setting)
-        return lambda value: value is not None and not test(value)
+        test, others = build_test(operand, field, setting), set(other_fields(operand))
+        return lambda value, fields: (
+            value is not None and others <= fields.keys() and not test(value, fields)
+        )
+    if name == "field":
+        other = _field_name(operand, setting)
+        return _or_an_item(lambda value, fields: normalize(value) == normalize(fields.get(other)))
     if name == "exists":
         if not isinstance(operand, bool):
             raise RulesError(f"{setting}: expected true or false, got {quote(operand)}")
-        return lambda value: (value is not None) == operand
+        return lambda value, _: (value is not None) == operand
     if compare := _COMPARISONS.get(name):
-        limit = normalize(operand)
-        if type(limit) not in (int, float) or not isfinite(limit):
-            raise RulesError(f"{setting}: expected a number, got {quote(operand)}")
-        return _or_an_item(lambda value: compare(as_number(value, field), limit))
+        return _or_an_item(_comparison(compare, operand, field, setting))
     given = operand if isinstance(operand, list) else [operand]
     items = literals(given, setting)
     texts = tuple(each if isinstance(each, str) else as_words(each) for each in given)
     if has_affix := _AFFIXES.get(name):
-        return _or_an_item(lambda value: has_affix(str(value), texts))
+        return _or_an_item(lambda value, _: has_affix(str(value), texts))
 
-    def contains(value: Any) -> bool:
+    def contains(value: Any, fields: Fields) -> bool:
         if isinstance(value, OneOfEach):
-            return any(map(contains, value))
+            return any(contains(item, fields) for item in value)
         if isinstance(value, list):
             return any(normalize(member) in items for member in value)
         return value is not None and any(text in str(value) for text in texts)
@@ -179,11 +204,32 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
     return contains
 
 
+def _comparison(
+    compare: Callable[[float, float], bool], operand: Any, field: str, setting: str
+) -> Test:
+    if isinstance(operand, Mapping) and operand.keys() == {"field"}:
+        other = _field_name(operand["field"], f"{setting}.field")
+        return lambda value, fields: (
+            other in fields and compare(*as_comparable(value, field, fields[other], other))
+        )
+    limit = normalize(operand)
+    if type(limit) not in (int, float) or not isfinite(limit):
+        expected = 'a number or { field = "NAME" }'
+        raise RulesError(f"{setting}: expected {expected}, got {quote(operand)}")
+    return lambda value, _: compare(as_number(value, field), limit)
+
+
+def _field_name(given: object, setting: str) -> str:
+    if not (isinstance(given, str) and given):
+        raise RulesError(f"{setting}: expected the name of a field, got {quote(given)}")
+    return given
+
+
 def _or_an_item(test: Test) -> Test:
-    def holds(value: Any) -> bool:
+    def holds(value: Any, fields: Fields) -> bool:
         if isinstance(value, list):
-            return any(map(holds, map(normalize_keeping_text, value)))
-        return value is not None and test(value)
+            return any(holds(normalize_keeping_text(item), fields) for item in value)
+        return value is not None and test(value, fields)
 
     return holds
 
@@ -193,6 +239,8 @@ def _in_words(condition: Any) -> str:
         return " or ".join(map(_in_words, condition))
     if not isinstance(condition, Mapping):
         return as_words(condition)
+    if condition.keys() == {"field"}:
+        return f"its {condition['field']}"
     return " and ".join(
         ("given" if operand else "missing")
         if name == "exists"

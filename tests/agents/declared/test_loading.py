@@ -37,6 +37,7 @@ COUNT = {"type": "count", "at_least": 2, "within": "1h"}
             'where.v.abve: unknown operator "abve"; the nearest is "above"',
         ),
         (COUNT | {"where": {"v": {"above": "x"}}}, "where.v.above: expected a number"),
+        (COUNT | {"where": {"v": {"field": 3}}}, "where.v.field: expected the name of a field"),
         (COUNT | {"where": "v > 1"}, "where: expected a table such as"),
         (CHANGE | {"by": "a third"}, "by: expected a size such as"),
         ({"type": "match"}, "where: expected the conditions"),

@@ -154,6 +154,42 @@ def test_where_takes_values_lists_and_operators(condition, fitting, others):
     assert outline(alerts) == list(range(len(fitting)))
 
 
+@pytest.mark.parametrize(
+    ("condition", "fitting", "others"),
+    [
+        ({"field": "w"}, [("a", "a"), ("2", 2), (["a", "b"], "b")], [("a", "b"), (None, None)]),
+        ({"not": {"field": "w"}}, [("a", "b")], [("a", "a"), ("a", None), (None, "b")]),
+        ({"above": {"field": "w"}}, [(10, "9"), ([1, 3], 2)], [(2, 2), (2, None), (None, 2)]),
+        (
+            {"below": {"field": "w"}},
+            [("2026-03-02T10:00+02:00", "2026-03-02T09:00Z"), (START * 1000, "2026-03-03")],
+            [("2026-03-02T10:00Z", "2026-03-02T11:00+02:00")],
+        ),
+    ],
+)
+def test_where_compares_a_field_with_another_if_both_are_there(condition, fitting, others):
+    pairs = [{"v": v, "w": w} for v, w in fitting + others]
+    alerts = alerts_of({"type": "match", "where": {"v": condition}}, *enumerate(pairs))
+    assert outline(alerts) == list(range(len(fitting)))
+    assert list(alerts[0]["detail"]["fields"]) == ["v", "w"]
+
+
+def test_a_change_can_be_held_against_the_previous_value_that_the_event_states():
+    rule = CHANGE | {"from": {"not": {"field": "was"}}}
+    sent = (0, 5), (1, {"v": 7, "was": 5}), (2, {"v": 9, "was": 6}), (3, 4)
+    assert outline(alerts_of(rule, *sent)) == [2]
+
+
+@pytest.mark.parametrize(
+    ("v", "w", "message"),
+    [(5, "none", 'w: expected a number, got "none"'), (5, "2026-03-02", "v: expected a time")],
+)
+def test_fields_that_cannot_be_compared_are_refused_by_name(v, w, message):
+    engine = Engine(declared({"r": {"type": "match", "where": {"v": {"above": {"field": "w"}}}}}))
+    with pytest.raises(Refusal, match=message):
+        engine.feed(*events((0, {"v": v, "w": w})))
+
+
 def test_a_value_that_a_rule_cannot_use_is_refused_by_name_and_changes_no_rule():
     engine = Engine(declared({"moved": CHANGE, "hot": HOT}))
     first, bad = events((0, 20), (1, "warm"))
