@@ -135,7 +135,10 @@ class FinanceDetector(Detector[Statement | Forget]):
         if person.question and not is_new and person.question.event == event.id:
             return "duplicate"
         question, person.question = person.question, None
-        read = self._extractor.extract(event.text, person, question, ctx.why)
+        if question:
+            read = self._extractor.extract_reply(event.text, person, question, ctx.why)
+        else:
+            read = self._extractor.extract(event.text, person, ctx.why)
         claims = read.claims
         if isinstance(event, StatementWithClaims) and not read.is_an_answer:
             claims = vars(event)["claims"] | claims

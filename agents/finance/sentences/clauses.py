@@ -95,7 +95,9 @@ def clauses(terms: list[Term], tags: frozenset[str], marks: frozenset[str]) -> l
             before.past = True  # "I was fired, back in 2015"
         if clause.joint == "pause" and clause.tags == {"intent"} and "bracketed" in clause.marks:
             before.mood = "intent"  # "Savings: 6k (planned)"
-        clause.is_relative = not clause.joint and _describes_a_noun(clause, before)
+        clause.is_relative = (
+            not clause.joint and "the" in before.tags and _describes_a_noun(clause, before)
+        )
         clause.is_anothers_view = not clause.joint and before.other and "mind" in before.marks
         last = before.terms[-1]
         if clause.joint == "with" and "of_a_couple" in last.tags and not clause.tags & NOTABLE:

@@ -114,20 +114,20 @@ class Extractor:
         self._clues = ClueReader(rules, fields, self._lexicon, self._figures)
         self._periods = PeriodReader(ledger, amounts)
 
-    def extract(self, text: str, person: Person, question: Question | None, why: Why) -> Extracted:
+    def extract_reply(self, text: str, person: Person, question: Question, why: Why) -> Extracted:
         """What follows a yes to the question that was asked is read as usual."""
-        if not question or len(text) > _LONGEST_ANSWER:
-            return self._extract(text, person, why)
+        if len(text) > _LONGEST_ANSWER:
+            return self.extract(text, person, why)
         terms, _ = self._lexicon.read(self._speller.spell(without_markup(text)).words)
         answer = answer_in(terms, question.value, self._rules.amounts.get(question.field))
         if not answer:
-            return self._extract(text, person, why)
-        claims = {} if answer.is_all else self._extract(text, person, why).claims
+            return self.extract(text, person, why)
+        claims = {} if answer.is_all else self.extract(text, person, why).claims
         if question.field not in claims or claims[question.field].doubt:
             claims[question.field] = Claim(answer.value, f"{question.quote} … {text}", is_news=True)
         return Extracted(claims, notable=True, is_an_answer=answer.is_all)
 
-    def _extract(self, text: str, person: Person, why: Why) -> Extracted:
+    def extract(self, text: str, person: Person, why: Why) -> Extracted:
         bare = without_markup(text)
         spelt = self._speller.spell(bare)
         terms, marks = self._lexicon.read(spelt.words)

@@ -35,10 +35,10 @@ def mood_of(clause: Clause, before: Clause) -> str:
     unreal = [term.text for term in before.terms if not term.tags.isdisjoint(UNREAL)]
     if is_an_aside or (unreal == ["can not"] and before.mood != "if"):
         return before.mood if before.mood in ("quoted", "cited") else ""
-    follows_a_day = "recent" in before.tags and clause.joint != "and" and _has_a_past_verb(before)
-    is_over = follows_a_day or _is_in_the_past_tense(clause)
-    if is_over and f"{before.terms[0].text} ".startswith(TIMES):
-        return ""  # "after my shift ended, I was let go"
+    if f"{before.terms[0].text} ".startswith(TIMES):
+        is_dated = "recent" in before.tags and clause.joint != "and" and _has_a_past_verb(before)
+        if is_dated or _is_in_the_past_tense(clause):
+            return ""  # "after my shift ended, I was let go"
     carried = "if" if "if" in before.tags else before.mood or min(before.tags & UNREAL, default="")
     carried = "intent" if carried == "future" else "" if carried == "unreal" else carried
     if clause.joint == "stop" and carried == "if" and before.tags <= {"if", "filler"}:
