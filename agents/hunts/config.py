@@ -76,6 +76,7 @@ class Texts(RulesTable, frozen=True):
 
 class HuntsRules(RulesTable, frozen=True):
     idle_days: Annotated[float, Meta(gt=0, le=36_500)]
+    most_events: _Count
     reorder_minutes: Annotated[float, Meta(ge=0)]
     targeting_from: _Share
     visibilities: list[_Text]

@@ -45,6 +45,7 @@ from crosswire.agents.hunts.stored import (
 from crosswire.agents.hunts.views import describe, explain_hunt
 from crosswire.agents.hunts.votes import voter
 from crosswire.schemas.events import Event
+from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.rules import RulesError
 from crosswire.schemas.times import DAY, TimeReader
 
@@ -87,13 +88,16 @@ class HuntsDetector(Detector[Event]):
             return outcome
         if type(event) is MatchEnded:
             return self._end_match(event, match, rows, ctx)
+        if match.size >= (most := self.rules.most_events):
+            expected = f"match_ended, as the match has reached hunts.most_events ({most:,})"
+            raise Refusal("kind", expected, "another event")
         if not self._steps[type(event)](event, match, rows, why):
             if why:
                 why("already known, so nothing changes")
             return "duplicate"
         if match.due_hunts or match.due_items:
             self._announcer.announce(match, rows, ctx)
-        match.note_time(event.time)
+        match.note_event(event.time)
         if event.time == match.latest:
             return "applied"
         # One event that is dated far ahead does not make all the others late.
@@ -151,7 +155,7 @@ class HuntsDetector(Detector[Event]):
 
     def _start_hunt(self, event: HuntStarted, match: Match, rows: KeyedState, why: Why) -> bool:
         if start := rows.get(STARTS, event.hunt):
-            _note_needless(event, start, rows)
+            _note_needless(event, start, match, rows)
             return False
         rows.put(STARTS, (event.time, event.id), event.hunt)
         if why:
@@ -196,7 +200,7 @@ class HuntsDetector(Detector[Event]):
 
     def _end_hunt(self, event: HuntEnded, match: Match, rows: KeyedState, why: Why) -> bool:
         if end := match.hunt(event.hunt).end:
-            _note_needless(event, end, rows)
+            _note_needless(event, end, match, rows)
             return False
         match.count(event.hunt, (event.time, event.id), self.rules.witnesses)
         match.check_claims()
@@ -250,7 +254,8 @@ class HuntsDetector(Detector[Event]):
         if remembered := past.latest(rows):
             match.past_until = remembered[0]
         for time, _ in stamps(rows):
-            match.note_time(time)
+            match.note_event(time)
+        match.size += len(rows.members(NEEDLESS))
         match.truth.entity = rows.get(ENTITY)
         for id, seen in sorted(rows.items(SIGHTINGS), key=lambda named: named[1].time):
             match.hunt(seen.hunt).add(id, self._with_authority(seen))
@@ -287,6 +292,10 @@ def _was_sent(event: Event, standing: Sighting | Item, rows: KeyedState) -> bool
     return event.digest == standing.digest or rows.has(SEEN, event.digest)
 
 
-def _note_needless(event: HuntStarted | HuntEnded, first: Stamp, rows: KeyedState) -> None:
-    if (event.time, event.id) != first:
-        rows.put(NEEDLESS, event.time, past.fingerprint(event))
+def _note_needless(
+    event: HuntStarted | HuntEnded, first: Stamp, match: Match, rows: KeyedState
+) -> None:
+    fingerprint = past.fingerprint(event)
+    if (event.time, event.id) != first and not rows.has(NEEDLESS, fingerprint):
+        rows.put(NEEDLESS, event.time, fingerprint)
+        match.size += 1

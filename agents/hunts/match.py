@@ -21,6 +21,8 @@ class Match(msgspec.Struct, gc=False):
     classify: Callable[[Sighting], Behavior]
     past_until: float
     """No event of the key's earlier matches is after this time."""
+    size: int = 0
+    """How many events its rows hold."""
     earliest: float = inf
     latest: float = -inf
     second_latest: float = -inf
@@ -32,7 +34,8 @@ class Match(msgspec.Struct, gc=False):
     _items: dict[Claim, dict[str, float]] = field(default_factory=dict)
     _states: dict[Claim, EvidenceState] = field(default_factory=dict)
 
-    def note_time(self, time: float) -> None:
+    def note_event(self, time: float) -> None:
+        self.size += 1
         if time < self.earliest:
             self.earliest = time
         if time >= self.latest:

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.workloads.hunts import events as workload
 from crosswire.agents import Engine
+from crosswire.schemas.refusal import Refusal
 from crosswire.schemas.times import format_time
 from tests.agents.hunts.support import (
     START,
@@ -102,6 +103,29 @@ def test_a_last_hunt_that_is_reported_after_the_end_contests_nothing_in_the_rema
 def test_an_end_dated_tomorrow_spares_a_rematch_that_has_no_start():
     game = Game(RED, match_ended(at=86_400), RED, *hunt("passive"))
     assert game.states == {"e1": "CONTESTED"}
+
+
+def test_a_rematch_that_has_a_start_loses_nothing_to_an_end_whose_clock_is_ahead():
+    rematch = timed([started("Shade"), RED, *hunt("passive")], 100)
+    game = Game(started("Demon", at=0), match_ended(at=400), *rematch)
+    assert (game.states, "late" in game.outcomes) == ({"e1": "CONTESTED"}, False)
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+def test_a_full_match_takes_only_its_end_and_then_makes_room(is_restored):
+    second_end = ended(at=50)
+    events = [started("Demon"), evidence("prism", "star"), RED, *hunt("passive"), second_end]
+    game = Game(*events, second_end, events[0] | {"at": 1}, rules={"hunts": {"most_events": 8}})
+    if is_restored:
+        game.engine.rows["hunts"].cached.clear()
+    game.play(saw("c", "passive"))
+    rows = game.rows
+    with pytest.raises(Refusal, match=r"expected match_ended.*hunts\.most_events \(8\)"):
+        game.play(saw("d", "passive"))
+    assert game.rows == rows
+    assert [each["status"] for each in game.play(match_ended())] == ["resolved"]
+    game.play(RED)
+    assert game.states == {"e1": "UNVERIFIED"}
 
 
 def test_the_last_ten_thousand_events_of_ended_matches_are_remembered_in_bounded_space():
