@@ -88,6 +88,8 @@ async def _streams(cluster: Cluster, detector: str | None) -> list[Stream]:
 
 async def _find(cluster: Cluster, stream: Stream, selection: Selection) -> _Found:
     found: _Found = {}
+    if selection.key and stream.ignores_case:
+        selection = selection._replace(key=selection.key.casefold())
     async for fetched in read_all(cluster, cluster.settings.topics(stream).alerts.values()):
         for record in fetched.records:
             if selection.key and record.key != selection.key.encode(errors="replace"):

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import closing
-from itertools import starmap
 
 from crosswire.cli.services.aio import until_one_ends
 from crosswire.cli.terminal.alerts import AlertWriter
@@ -12,12 +11,11 @@ from crosswire.cli.terminal.summary import Summary
 from crosswire.cli.terminal.text import warn
 from crosswire.schemas.errors import FatalError
 from crosswire.sinks.alert_filter import AlertFilter
-from crosswire.sinks.selection import Selection, in_order
+from crosswire.sinks.selection import Selected, Selection, in_order
 from crosswire.streams.kafka.cluster import Cluster
 from crosswire.streams.kafka.follower import Follower, read_all
 from crosswire.streams.kafka.offsets import end_offsets
-from crosswire.streams.kafka.reader import Fetched
-from crosswire.streams.kafka.records import Partition, Record
+from crosswire.streams.kafka.records import Partition
 from crosswire.streams.settings import Settings
 
 _MOST_SORTED = 10_000
@@ -34,14 +32,13 @@ async def print_stored_alerts(
             raise FatalError(unknown)
         topics = await selection.topics()
         await _partitions(cluster, topics)
-        held, count = list[Fetched](), 0
+        held = defaultdict[Partition, list[Selected]](list)
         async for fetched in read_all(cluster, topics):
-            held.append(fetched)
-            count += len(fetched.records)
-            if count > _MOST_SORTED:
-                await _print(held, selection, writer)
+            held[fetched.partition] += selection.choose(fetched.partition, fetched.records)
+            if sum(map(len, held.values())) > _MOST_SORTED:
+                await _print(held.values(), selection, writer)
                 held.clear()
-        await _print(held, selection, writer)
+        await _print(held.values(), selection, writer)
     summary.show({"alerts": writer.count})
 
 
@@ -53,7 +50,8 @@ async def follow_alerts(
     async def follow() -> None:
         with closing(fetching):  # which ends any fetch that waits
             async for fetches in follower.follow():
-                await _print(fetches, selection, writer)
+                chosen = (selection.choose(each.partition, each.records) for each in fetches)
+                await _print(chosen, selection, writer)
 
     async def wait_for_other_topics() -> None:
         async for found, _ in selection.watch_topics():
@@ -84,10 +82,9 @@ async def _partitions(cluster: Cluster, topics: Collection[str]) -> list[Partiti
     return partitions
 
 
-async def _print(fetches: Iterable[Fetched], selection: Selection, writer: AlertWriter) -> None:
-    records: defaultdict[Partition, list[Record]] = defaultdict(list)
-    for each in fetches:
-        records[each.partition] += each.records
-    chosen = list(in_order(starmap(selection.choose, records.items())))
-    writer.write((each.alert, each.record.value or b"") for each in await selection.release(chosen))
+async def _print(
+    partitions: Iterable[Iterable[Selected]], selection: Selection, writer: AlertWriter
+) -> None:
+    released = await selection.release(list(in_order(partitions)))
+    writer.write((each.alert, each.record.value or b"") for each in released)
     writer.flush()

@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from crosswire.cli import tail
+from tests.readers.support import crosswire
 from tests.streams.runtime.support import MURMUR2, contested_match, person, start_worker
 from tests.support.audit import Audit
 from tests.support.deployment import CROSSWIRE, Deployment
@@ -45,6 +47,20 @@ def test_stored_alerts_come_in_the_order_raised_whatever_their_partition(deploym
         Audit(deployment, ["finance"]).wait_drained()
     done = deployment.run("tail", "--exit-at-end", "--json", check=True)
     assert [json.loads(line)["key"] for line in done.stdout.splitlines()] == users
+
+
+def test_only_the_alerts_that_pass_the_filters_count_towards_those_held_for_sorting(
+    alerted, monkeypatch
+):
+    def printed():
+        where = ["--broker", alerted.broker, "--prefix", alerted.prefix]
+        return crosswire("tail", "--exit-at-end", "--json", "--key=u2", *where).stdout.splitlines()
+
+    in_order = printed()
+    monkeypatch.setattr(tail, "_MOST_SORTED", len(in_order))
+    assert printed() == in_order
+    monkeypatch.setattr(tail, "_MOST_SORTED", 0)
+    assert sorted(printed()) == sorted(in_order) != []
 
 
 def test_a_closed_pipe_ends_it_quietly(alerted):

@@ -101,6 +101,17 @@ def test_the_command_says_who_had_charge_and_counts_only_what_it_changes(console
     assert 'was acknowledged by "Sam"' in taken and "1 alert acknowledged" in taken
 
 
+def test_the_command_takes_a_narrative_topic_in_any_case(console):
+    topic = fresh("Desk")
+    days = enumerate([10, 40, 99], 1)
+    alerts = console.alerts_for(
+        [{"topic": topic, "time": f"2026-03-0{n}", "title": "A", "intensity": i} for n, i in days]
+    )
+    critical = [each for each in alerts if each["severity"] == "critical"]
+    console.deployment.run("acknowledge", "--detector", "narrative", "--key", topic, check=True)
+    wait_until(lambda: acknowledgement_of(console, critical[0]))
+
+
 def test_a_forget_erases_acknowledgements_from_kafka(console, rdkafka):
     user = fresh("user")
     alert, _ = console.alerts_for(emergency(user))
