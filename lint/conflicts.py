@@ -106,10 +106,12 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
             picks = replace(parsed, wishes=(), bans=(), meaning=number)  # to find rivals alone
             others.update(map(int, index.candidates(picks)))
             index.add(str(number), picks, number)
-        for term in {term for ban in sentence.bans for term in ban.keys}:
+        banned = {word.sense for word in sentence.denied[-1:]}
+        for term in banned.union(*[ban.keys for ban in sentence.bans]):
             others.update(wishing[term])
             banning[term].append(number)
-        for term in {term for wish in sentence.wishes for term in wish.said}:
+        wished = sentence.terms if sentence.affirmed else frozenset()
+        for term in wished.union(*[wish.said for wish in sentence.wishes]):
             others.update(banning[term])
             wishing[term].append(number)
         yield from ((orders[other], new) for other in sorted(others - {number}))

@@ -12,6 +12,7 @@ from itertools import chain
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.compare import compare
 from crosswire.agents.constraints.language.config import LanguageRules
+from crosswire.agents.constraints.language.denials import affirmed, denied
 from crosswire.agents.constraints.language.evidence import Apart, Judge, Position, Sentence, grouped
 from crosswire.agents.constraints.language.index import ClauseIndex
 from crosswire.agents.constraints.language.mentions import Mentions
@@ -81,9 +82,13 @@ class Language:
         wishes = [side(wish, around - taken) for wish in parsed.wishes]
         cases = senses(chain(*[case for each in parsed.clauses for case in each.context_words]))
         length = len(cases.union(*[each.terms for each in parsed.clauses]))
+        is_free = not any(position)
+        is_a_ban = is_free and len(parsed.clauses) == 1 and not parsed.clauses[0].positive
+        denial = denied(parsed.clauses[0], words[0]) if is_a_ban else []
         return Sentence(
-            parsed, found, senses(words), length, cases & languages, bans, wishes, position
-        )
+            parsed, found, senses(words), length, cases & languages, bans, wishes, position,
+            affirmed(words) if is_free else [], denial,
+        )  # fmt: skip
 
     def judge(self, sentences: Iterable[Sentence], error_points: int, warning_points: int) -> Judge:
         """For the pairs among these sentences, which are all that a project has."""

@@ -21,7 +21,7 @@ _CLASSIFY = frozenset(["packaging", "form"])
 _LIGHT = frozenset(["packaging", "whole", "praise", "heading", "stressing", "placing", "settling"])
 _LONGEST_NAME = 3
 _LINKS = ("at", "by", "from", "into", "on", "to", "under")
-_PATH = re.compile(r"[`'\"]?(?:@/|[.*]*[\w*-]*/|[\w.*-]+\.(?:md|json|ya?ml|toml|txt|ini)\b)\S*")
+_PATH = re.compile(r"[`'\"]?(?:[@~]/|[.*]*[\w*-]*/|[\w.*-]+\.(?:md|json|ya?ml|toml|txt|ini)\b)\S*")
 _SETTING = re.compile(r"`([\w.-]{3,})(?: ?= ?|: )(['\"]?[\w.-]+['\"]?)`")
 
 
@@ -65,7 +65,10 @@ def assignment(clause: Clause) -> Assignment | None:
         value = Word(core[0].text, term=setting[2].strip("'\"").lower())
         return Assignment(frozenset([setting[1]]), NO_TERMS, "value", [value], clause)
     if len(clause.context_words) != 1:
-        return None
+        # "Specs live in `spec/` and load on start" gives one place, and "in `a/` or `b/`" two.
+        paths = [bool(_PATH.fullmatch(words[0].text)) for words in clause.context_words]
+        has_one_path = statement.placed and paths[:1] == [True] and sum(paths) == 1
+        return _in_context(clause) if has_one_path else None
     if (statement.placed or statement.marker in _LINKS) and (found := _in_context(clause)):
         return found
     may_be_named = core[0].name or core[0].distinct or (len(core) == 1 and not core[0].traits)
@@ -105,9 +108,11 @@ def _in_context(clause: Clause) -> Assignment | None:
     traits = verb.traits if verb else ()
     if clause.source.standing != "stated" or "choosing" in traits:
         return None  # to use a tool in one folder is not to keep it out of another
-    words = takewhile(lambda word: word.role not in ("for", "with"), place)
+    words = takewhile(lambda word: word.role not in ("for", "with", "as"), place)
     names, nouns = _named([*filter(TERM, words)])
     statement = clause.statement
+    if nouns and nouns[0].key.endswith(("ed", "ing")) and names and _sort(names) == "path":
+        nouns = []  # "in `spec/`, named after their class"
     if verb and verb.key == "set" and statement.marker == "to" and len(nouns) == 1:
         names, nouns = names + nouns, []
     is_put = "placing" in traits if verb else statement.insistent or statement.only

@@ -50,6 +50,9 @@ def make_claims(reading: Reading) -> tuple[list[Clause], list[Clause]]:
         for clause in clauses:
             if statement.turns and clause.positive and statement.turns in _OTHER_WAY:
                 implied.append(_the_other_way_round(clause))
+            if clause.verb and "flouting" in clause.verb.traits and len(clause.core) > 1:
+                heeded = Subject(clause.words, None, not clause.positive, "stated")
+                implied += _clauses([heeded], statement, places)
             if clause.opposable:
                 implied += _contraries(clause)
         if statement.asides:
@@ -184,11 +187,22 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
     for subject, after in pairwise(subjects):
         if not subject.words and after.standing == "stated":
             subject.words = after.words  # "never read or write X"
+        elif _lacks_its_noun(subject, after):
+            subject.words = subject.words + after.words[-1:]  # "short or simple names"
         elif len(after.words) > 1 and after.words[-1].text == "ones":
             after.words = after.words[:-1] + subject.words[-1:]  # "new files, not old ones"
         elif not (subject.positive or after.positive) and subject.standing == after.standing:
             after.words = _shared_modifiers(subject.words, after.words) + after.words
     return subjects
+
+
+def _lacks_its_noun(subject: Subject, after: Subject) -> bool:
+    is_alike = subject.standing == after.standing and subject.verb is after.verb
+    if not (is_alike and len(subject.words) == 1 and len(after.words) > 1):
+        return False
+    word = subject.words[0]
+    is_adjective = bool(word.opposites) or not word.traits.isdisjoint(("excess", "epithet"))
+    return is_adjective and not (word.name or word.known or word.text.endswith("s"))
 
 
 def _shared_modifiers(before: Words, words: Words) -> Words:

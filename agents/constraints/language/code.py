@@ -11,6 +11,7 @@ _SETTING = re.compile(r"[\w-]{4,}(?=: |=)")
 _FLAG = re.compile(r"--?[a-z]{2}")
 _PATH = re.compile(r"[@\w.*-]+(?:/[\w.*-]*)+")
 _MEMBER = re.compile(r"([a-z]\w+)(?:\.\w+)*(?:\.|::)([A-Z]\w{2,}|\w{3,}(?=\())")
+_SCRIPT = re.compile(r"\b(?:python3?|node|tsx|ruby|(?:ba|z|pw)?sh) ([\w./-]+\.\w+)")
 _LONGEST_COMMAND = 4
 
 
@@ -34,7 +35,7 @@ def used_by(code: str) -> list[str]:
         return _folders_and_file(code)
     words, run = code.split(), _without_runner(code).split()
     flags = [word.partition("=")[0] for word in words if _FLAG.match(word)]
-    return flags + _starts(words) + (_starts(run) if run != words else [])
+    return flags + _SCRIPT.findall(code) + _starts(words) + (_starts(run) if run != words else [])
 
 
 def _without_runner(command: str) -> str:

@@ -19,6 +19,7 @@ from crosswire.agents.constraints.language.compare import (
     rival_assignments,
     rival_choices,
 )
+from crosswire.agents.constraints.language.denials import is_practised, repeats
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import ANY_PATCH, Amount
 from crosswire.agents.constraints.language.mentions import Mentions
@@ -40,7 +41,11 @@ from crosswire.agents.constraints.language.signs import (
     is_named,
     may_oppose,
     mismatches,
+    rules_out,
+    says_it_is_used,
+    senses,
 )
+from crosswire.agents.constraints.language.statements import Words
 from crosswire.agents.constraints.language.words import Terms, Word, spell
 
 _BRIEF, _LONG = 5, 9
@@ -93,6 +98,9 @@ class Sentence(NamedTuple):
     bans: list[Side]
     wishes: list[Side]
     position: Position
+    affirmed: Words
+    denied: Words
+    """What it says with no limit, and what it forbids with none. See `denials`."""
 
     @property
     def stands_alone(self) -> bool:
@@ -169,6 +177,21 @@ class Judge(NamedTuple):
                 elif score >= self.warning_points and may_warn:
                     found = opposition(ban.clause, wish.clause, self.thresholds)
                     yield replace(found, kind="potential")
+        if banning.denied and not any(distance.values()) and self._denies(banning, wishing):
+            words = f"one rule asks for '{spell(banning.denied)}' and the other forbids it"
+            yield Relation("direct", 1.0, 1.0, words)
+
+    def _denies(self, banning: Sentence, wishing: Sentence) -> bool:
+        """Whether a short ban repeats the other sentence, on a matter that no third speaks of."""
+        if not (banning.is_general and repeats(banning.denied, wishing.affirmed)):
+            return False
+        ban = banning.bans[0]
+        if wishing.mood != "order" and not is_practised(ban.clause, wishing.affirmed):
+            return False
+        meanings = banning.parsed.meaning, wishing.parsed.meaning
+        if self.mentions.besides(senses(banning.denied), *meanings):
+            return False
+        return not any(rules_out(ban, wish) for wish in wishing.wishes)
 
     def _rarity(self, banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Points:
         """Authors who often speak of a thing have a rule for each of its cases."""
@@ -233,6 +256,9 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     is_listed = any(word.code or word.known for word in ban.words)
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
     is_banned_outright = bans_the_name(ban, wish) or (is_listed and bans_just_that(ban, wish))
+    is_banned_outright &= is_general
+    is_in_use = is_banned_outright and wishing.stands_alone and says_it_is_used(wish)
+    is_in_use &= not ban.clause.verb
     says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
     are_swapped, is_ranked = (
         _are_swapped(banning, ban, wishing),
@@ -245,10 +271,10 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         "each passes over what the other wants": 50 * are_swapped,
         "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
         "a name is banned everywhere": 20
-        * (is_general and wishing.mood == "order" and is_banned_outright),
+        * (is_in_use or (is_banned_outright and wishing.mood == "order")),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
         "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
-        "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
+        "the wish is a setting": -20 * (not (is_commanded or is_in_use or echoes(ban, wish))),
         "a title forbids common words": -20 * (banning.position.is_signed and not is_listed),
         "the wish has a lead-in": -20 * (wishing.position.is_led_in or wishing.position.is_signed),
         "the wish is a later sentence": -20 * wishing.position.is_later,

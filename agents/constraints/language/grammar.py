@@ -22,6 +22,7 @@ from crosswire.agents.constraints.language.statements import (
     Subject,
     Words,
     is_a_command,
+    is_participle,
     is_unlisted_verb,
     may_be_a_noun,
 )
@@ -30,6 +31,7 @@ from crosswire.agents.constraints.language.words import Word
 _EDGE = Word("", role="stop")
 """The marker at each end of a rule."""
 _MUST = Word("", role="must")
+_RUN = Word("run", "run", "run", frozenset(["run"]), verb="use", sense="run")
 _SUBORDINATING = ("when", "because", "to", "unless")
 _ASIDE = ("remark", "exception")
 _LONGEST_LABEL = 5
@@ -114,6 +116,8 @@ class _Reader(MarkerReader):
             and (statement.narrowed or statement.contexts)
             and not statement.subjects
         ):
+            if is_a_command(words):
+                words = [_RUN, *words]  # "to build it: `make all`"
             self.on_comma(marker, words)  # "if it fails: retry", "for typos: no review"
             return
         label = [word for subject in statement.subjects for word in subject.words]
@@ -203,6 +207,8 @@ class _Reader(MarkerReader):
         statement = self.statement
         if len(words) > 1 and "addressing" in words[0].traits and words[1].verb:
             words = words[1:]  # "in tests, just call X"
+        elif len(words) > 1 and words[0].adverb and words[1].verb and not statement.subjects:
+            words = [*words[1:], *(words[:1] if words[2:] else [])]  # "in tests, quietly call X"
         verb = words[0].verb if words else None
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)
@@ -253,6 +259,10 @@ class _Reader(MarkerReader):
         is_cure = bool(words) and words[0].verb in (*USES, "avoid")  # "never X, use Y"
         if self.holders and is_cure and not (self.positive or is_or):
             self.finish()  # "X is banned, use Y"
+        elif self.slot == "context" and self.holders and self.positive and not subjects:
+            holders = [replace(each) for each in self.holders]  # "specs live in X and use Y"
+            self.finish()
+            self.holders = holders
         elif self.slot == "subject" and not (subjects and subjects[-1].words):
             self.verb = None  # "never read or write X": the verbs share their object
             self.positive = self.positive and not denied
@@ -288,7 +298,7 @@ class _Reader(MarkerReader):
 
 def _after_holder(words: Words) -> int:
     """Where the verb is in "edge functions use Deno"."""
-    if words and (not words[0].verb or may_be_a_noun(words[0])):
+    if words and (not words[0].verb or may_be_a_noun(words[0]) or is_participle(words[0])):
         for at, word in enumerate(words):
             if at and "holding" in word.traits and not word.name and words[at - 1].term:
                 return at

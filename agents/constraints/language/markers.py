@@ -51,6 +51,8 @@ class MarkerReader(StatementWriter):
         if in_subject and is_given_a_job(self.last or [], words) and not self.statement.ordered:
             self.statement.ordered = True
             self._context(_FOR, [word for word in words if "verdict" not in word.traits])
+        elif self.slot == "context" and self.holders and self.last is None:
+            self.on_because(marker, words)  # "specs live in `spec/` and are committed"
         elif (in_subject and self.holders) or (
             (in_subject or after_context) and self._can_start_order()
         ):
@@ -288,12 +290,23 @@ class MarkerReader(StatementWriter):
         self.verb, self.positive = None, False
         return True
 
+    def _opens_a_place(self, words: Words) -> bool:
+        """True after "specs live under" of `spec/`, and not after "keep it under" of 80 lines."""
+        is_a_place = _is_a_path(words[:1]) or bool(self.holders and words and words[0].code)
+        return self.slot == "subject" and is_a_place
+
     def on_narrowing(self, marker: Word, words: Words) -> None:
+        if marker.key == "at" and self.holders and self._opens_a_place(words):
+            self.on_in(_IN, words)
+            return
         self.on_when(marker, words)
         self.reading.remarks.append(Word(marker.text, marker.key, marker.key))
 
     def on_turning(self, marker: Word, words: Words) -> None:
         verb = self.verb
+        if marker.key == "under" and self._opens_a_place(words):
+            self.on_in(_IN, words)
+            return
         if marker.key == "without" and verb and verb.verb == "avoid" and "undoing" in verb.traits:
             self._reverse(replace(verb, verb="plain"))  # "delete X without…" bans no X
         is_unasked = marker.key == "without" and asks_permission(words)
@@ -304,6 +317,12 @@ class MarkerReader(StatementWriter):
         self.on_narrowing(marker, words)
 
     def on_unless(self, marker: Word, words: Words) -> None:
+        verb = self.verb
+        is_kept = self.slot == "subject" and self.last and not self.holders
+        if marker.key.startswith("outside") and is_kept and verb and verb.key == "keep":
+            self._reverse(replace(verb, verb="avoid"))
+            self.on_in(_IN, words)
+            return
         self.slot = "exception"
         self.statement.exception = self.statement.exception or []
         self._item(words)
@@ -365,7 +384,9 @@ class MarkerReader(StatementWriter):
 
     def on_maybe(self, marker: Word, words: Words) -> None:
         is_of_context = self.slot == "context" and " " not in marker.text and bool(words)
-        self.statement.hedged |= self.slot in ("subject", "context") and not is_of_context
+        widens_a_ban = marker.key.startswith("or") and not self.positive  # "no X or similar"
+        is_own = self.slot in ("subject", "context") and not (is_of_context or widens_a_ban)
+        self.statement.hedged |= is_own
         if self.statement.subjects and not self.statement.ordered and self._can_start_order():
             self.statement.ordered = True
         if words:

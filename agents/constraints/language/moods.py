@@ -38,6 +38,8 @@ def mood(words: Words) -> Mood | None:
         starts = [0, *[at + 1 for at, word in enumerate(words) if word.key == ";"]]
         if any(_orders(words[at:end]) for at, end in pairwise([*starts, len(words)])):
             return "order"
+        if [word.key for word in words[:1]] == ["not"] and "verdict" in words[-1].traits:
+            return "order"  # "enums: not allowed"
         if is_entry and not any("settling" in word.traits for word in words[:1]):
             return None
     return "setting" if words and _is_setting(words) else None
@@ -113,6 +115,9 @@ def _obliges(words: Words) -> bool:
             return True
         if word.key in ("don't", "do not") and any("holding" in w.traits for w in following):
             return True  # "handlers don't use globals"
+        is_unused = word.role == "never" and any("choosing" in each.traits for each in following)
+        if at and is_unused and ("whole" in clause[at - 1].traits or clause[at - 1].role == "be"):
+            return True  # "this project does not use X", "X is no longer used"
         if word.key == "can" and (clause[0].key == "you" or _permits(clause[at + 1 :])):
             return True
         if word.key == "we" and _is_imperative(clause[at + 1 :]):

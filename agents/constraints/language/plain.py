@@ -115,6 +115,7 @@ def deed(clause: Clause) -> Word | None:
     is_light = "invoking" in verb.traits and (
         verb.sense == "run" or any(map(is_named, clause.core))
     )
+    is_light |= "reading" in verb.traits and clause.core[0].text.rstrip("`").endswith(".md")
     return None if is_light or "supplying" in verb.traits else verb
 
 
@@ -255,7 +256,16 @@ def makes_room(clause: Clause, other: Clause) -> bool:
     if is_limited or (other.absolute and not other.statement.narrowed):
         return is_limited
     is_for_a_case = bool(other.contexts) and not (other.absolute or clause.contexts)
+    is_for_a_case &= not _is_outside(other, exception)
     return is_for_a_case or is_excepted(clause, other)
+
+
+def _is_outside(clause: Clause, exception: list[Word]) -> bool:
+    """True of "in views", against "except in `app/config.py`", and not of "in the config"."""
+    paths = [word.key for word in exception if word.code and "/" in word.text]
+    places = [word.key for word in chain(*clause.context_words) if word.term]
+    is_apart = not any(place in path or path in place for place, path in product(places, paths))
+    return clause.statement.placed and bool(paths) and is_apart
 
 
 def is_excepted(clause: Clause, other: Clause) -> bool:

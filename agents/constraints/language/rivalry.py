@@ -16,6 +16,8 @@ from crosswire.agents.constraints.language.relations import (
 )
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word, dice, spell
 
+_PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\[[^\[\]]*\]")
+
 
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
     """The relation of two choices of rival options for one job, or why they have none."""
@@ -112,4 +114,6 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
 
 
 def _names(word: Word) -> Terms:
-    return frozenset([word.term.strip("./")]) if word.code or not word.implies else word.implies
+    if word.code or not word.implies:
+        return frozenset([_PLACEHOLDER.sub("*", word.term).strip("./")])
+    return word.implies

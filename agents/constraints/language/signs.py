@@ -107,6 +107,7 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         return False  # the ban is for real names, or for the enums of "TypeScript enums"
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
+    is_whole |= says_it_is_used(wish)
     if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if _points_back(one) or _points_back(other) or _is_a_pun(ban, wish):
@@ -132,6 +133,15 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     if one.source.standing == "implied":
         return other.absolute  # "only for tests" leaves room for all but "always"
     return not (is_switched_off(other) or leaves_some(one, other))
+
+
+def rules_out(ban: Side, wish: Side) -> bool:
+    """Whether a wish that has the ban's words shows that it means something else by them."""
+    is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
+    has_its_words = ban.thing <= wish.said
+    return has_its_words and bool(
+        is_inspected or _leave_room(ban, wish) or _leaves_a_way(ban, wish) or _is_a_pun(ban, wish)
+    )
 
 
 def echoes(ban: Side, wish: Side) -> bool:
@@ -242,11 +252,22 @@ def bans_the_name(ban: Side, wish: Side) -> bool:
     cases = [word for words in one.context_words for word in words if word.term]
     if any(word.traits.isdisjoint(("whole", "stressing")) for word in cases):
         return False
-    if len(ban.words) != 1 or (wish.act and "inspecting" in wish.act.traits):
+    if not ban.words or (wish.act and "inspecting" in wish.act.traits):
         return False
-    name = ban.words[0]
-    codes = [word for word in wish.clause.core if word.code and (name.code or word.tools)]
-    return any(name.term in word.implies for word in codes)
+    return all(any(_is_that_name(word, name) for word in wish.clause.core) for name in ban.words)
+
+
+def _is_that_name(word: Word, name: Word) -> bool:
+    if word.tools or (word.code and name.code):
+        return name.term in word.implies
+    return word.name and name.name and not name.code and word.term == name.term
+
+
+def says_it_is_used(wish: Side) -> bool:
+    """True of "the API uses Zorp" and "billing via Zorp", which a ban on Zorp contradicts."""
+    source = wish.clause.source
+    is_used = source.standing == "means" or (source.verb and "choosing" in source.verb.traits)
+    return bool(is_used) and any(word.name for word in wish.words)
 
 
 def bans_just_that(ban: Side, wish: Side) -> bool:

@@ -147,7 +147,7 @@ class StatementWriter:
         statement = self.statement
         if self.holders:
             self._place_holders()
-        elif not statement.subjects and (statement.universal or not self.positive):
+        elif not statement.subjects and (statement.universal or self.verb or not self.positive):
             self._take_label()
         if statement.subjects:
             self.reading.statements.append(statement)
@@ -201,7 +201,7 @@ class StatementWriter:
         for word in words:
             if word.term:
                 verb = word.verb or ("plain" if expect_verb and _could_be_verb(word) else None)
-                if verb and _is_participle(word) and at + 1 < len(words) and not self.holders:
+                if verb and is_participle(word) and at + 1 < len(words) and not self.holders:
                     break  # "no nested ternaries", "no skipped tests"
                 if verb is None or not self._take_verb(word, verb, first=not at):
                     break
@@ -280,7 +280,7 @@ class StatementWriter:
 
     def _context(self, marker: Word, words: Words) -> None:
         opens = self.slot == "subject" and not (self.statement.subjects or self.statement.ordered)
-        if opens and marker.role in ("for", "in") and (at := _first_order(words)):
+        if opens and marker.role in ("for", "in", "turning") and (at := _first_order(words)):
             self._context(marker, words[:at])  # "for dates use Luxon"
             self._order(words[at:])
         elif self.slot == "subject":
@@ -305,7 +305,8 @@ class StatementWriter:
             self.finish()
             return True
         is_gerund = not (statement.imperative or statement.insistent or self.denied)
-        bare = is_gerund or not statement.ordered or bool(self.verb and may_be_a_noun(self.verb))
+        is_noun = bool(self.verb and may_be_a_noun(self.verb)) and not self.denied
+        bare = is_gerund or not statement.ordered or is_noun
         is_condition = statement.narrowed and statement.marker not in _WITHIN_A_NOUN
         if bare and not self.holders and not is_condition and self.slot != "remark":
             self.holders, statement.subjects = statement.subjects, []
@@ -381,6 +382,6 @@ def _could_be_verb(word: Word) -> bool:
     return word.text == word.key or not word.text.endswith("s")
 
 
-def _is_participle(word: Word) -> bool:
+def is_participle(word: Word) -> bool:
     is_past = word.key.endswith("ed") and not word.key.endswith(("eed", "embed"))
     return is_past and not word.text.startswith("have ")
