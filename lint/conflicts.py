@@ -18,6 +18,7 @@ from crosswire.agents.constraints.language import (
     Position,
     Relation,
     Sentence,
+    Side,
     grouped,
 )
 from crosswire.lint.headings import Headings, apart
@@ -94,10 +95,10 @@ def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order,
 
 
 def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
-    """Rivals, and sentences of which one has a word that the other forbids."""
-    index = ClauseIndex()
-    banning: dict[str, list[int]] = defaultdict(list)
-    wishing: dict[str, list[int]] = defaultdict(list)
+    """Rivals, and sentences of which one has nearly all the words that the other forbids."""
+    index, denials = ClauseIndex(), _denials(orders)
+    banning: dict[str, list[tuple[int, Side]]] = defaultdict(list)
+    wishing: dict[str, list[tuple[int, Side]]] = defaultdict(list)
     rules = grouped([(each.sentence.parsed, each.section) for each in orders])
     for number, (new, parsed) in enumerate(zip(orders, rules, strict=True)):
         sentence = new.sentence
@@ -106,15 +107,32 @@ def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
             picks = replace(parsed, wishes=(), bans=(), meaning=number)  # to find rivals alone
             others.update(map(int, index.candidates(picks)))
             index.add(str(number), picks, number)
-        banned = {word.sense for word in sentence.denied[-1:]}
-        for term in banned.union(*[ban.keys for ban in sentence.bans]):
-            others.update(wishing[term])
-            banning[term].append(number)
-        wished = sentence.terms if sentence.affirmed else frozenset()
-        for term in wished.union(*[wish.said for wish in sentence.wishes]):
-            others.update(banning[term])
-            wishing[term].append(number)
+        for ban in sentence.bans:
+            for term in ban.keys:
+                others.update([at for at, wish in wishing[term] if ban.is_nearly_in(wish)])
+                banning[term].append((number, ban))
+        for wish in sentence.wishes:
+            entry = number, wish
+            for term in wish.said:
+                if term in banning:
+                    others.update([at for at, ban in banning[term] if ban.is_nearly_in(wish)])
+                wishing[term].append(entry)
+        others.update(denials[number])
         yield from ((orders[other], new) for other in sorted(others - {number}))
+
+
+def _denials(orders: list[Order]) -> dict[int, list[int]]:
+    """For each order, the earlier ones that it may deny word for word, or be denied by."""
+    saying: dict[str, set[int]] = defaultdict(set)
+    for number, order in enumerate(orders):
+        for word in order.sentence.affirmed:
+            saying[word.sense].add(number)
+    earlier: dict[int, list[int]] = defaultdict(list)
+    for number, order in enumerate(orders):
+        if shelves := [saying[word.sense] for word in order.sentence.denied]:
+            for other in set.intersection(*sorted(shelves, key=len)):
+                earlier[max(number, other)].append(min(number, other))
+    return earlier
 
 
 def _menus(orders: list[Order]) -> dict[int, int]:
@@ -142,7 +160,7 @@ def _menus(orders: list[Order]) -> dict[int, int]:
 def _between(one: Order, other: Order, menus: dict[int, int]) -> Apart:
     """A rule under a narrow title can contradict a general rule, but seldom another such."""
     a, b = one.rule.places[0], other.rule.places[0]
-    are_together = one.section == other.section
+    are_together = (a.file, a.titles) == (b.file, b.titles)
     return Apart(
         by_sections=not are_together,
         as_options=are_together and one.is_an_option and other.is_an_option,

@@ -19,7 +19,7 @@ from crosswire.agents.constraints.language.mentions import Mentions
 from crosswire.agents.constraints.language.moods import mood
 from crosswire.agents.constraints.language.parsed import Parsed, Parser, Text
 from crosswire.agents.constraints.language.relations import Relation, Thresholds, Why
-from crosswire.agents.constraints.language.signs import senses, side
+from crosswire.agents.constraints.language.signs import Side, senses, side
 from crosswire.agents.constraints.language.statements import USES
 from crosswire.agents.constraints.language.words import Terms
 
@@ -33,6 +33,7 @@ __all__ = [
     "Position",
     "Relation",
     "Sentence",
+    "Side",
     "grouped",
 ]
 

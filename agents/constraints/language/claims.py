@@ -187,7 +187,7 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
     for subject, after in pairwise(subjects):
         if not subject.words and after.standing == "stated":
             subject.words = after.words  # "never read or write X"
-        elif _lacks_its_noun(subject, after):
+        elif len(subject.words) == 1 < len(after.words) and _lacks_its_noun(subject, after):
             subject.words = subject.words + after.words[-1:]  # "short or simple names"
         elif len(after.words) > 1 and after.words[-1].text == "ones":
             after.words = after.words[:-1] + subject.words[-1:]  # "new files, not old ones"
@@ -198,11 +198,9 @@ def _share(subjects: list[Subject], reading: Reading) -> list[Subject]:
 
 def _lacks_its_noun(subject: Subject, after: Subject) -> bool:
     is_alike = subject.standing == after.standing and subject.verb is after.verb
-    if not (is_alike and len(subject.words) == 1 and len(after.words) > 1):
-        return False
     word = subject.words[0]
     is_adjective = bool(word.opposites) or not word.traits.isdisjoint(("excess", "epithet"))
-    return is_adjective and not (word.name or word.known or word.text.endswith("s"))
+    return is_alike and is_adjective and not (word.name or word.known or word.text.endswith("s"))
 
 
 def _shared_modifiers(before: Words, words: Words) -> Words:

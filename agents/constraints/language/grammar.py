@@ -205,10 +205,11 @@ class _Reader(MarkerReader):
 
     def on_comma(self, marker: Word, words: Words) -> None:
         statement = self.statement
-        if len(words) > 1 and "addressing" in words[0].traits and words[1].verb:
-            words = words[1:]  # "in tests, just call X"
-        elif len(words) > 1 and words[0].adverb and words[1].verb and not statement.subjects:
-            words = [*words[1:], *(words[:1] if words[2:] else [])]  # "in tests, quietly call X"
+        if len(words) > 1 and words[1].verb:
+            if "addressing" in words[0].traits:
+                words = words[1:]  # "in tests, just call X"
+            elif words[0].adverb and not statement.subjects:
+                words = [*words[1:], words[0]] if words[2:] else words[1:]  # "…, quietly call X"
         verb = words[0].verb if words else None
         if marker.role == "comma" and statement.ordered and not verb and self._explains(words):
             self.on_because(marker, words)

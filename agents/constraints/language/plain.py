@@ -55,8 +55,8 @@ def ends_in_a_pointer(clause: Clause) -> bool:
 
 def is_put_here(clause: Clause) -> bool:
     """With a verb such as "put", "here" is one place, and not the whole project."""
-    verb = clause.source.verb
-    return bool(verb and "placing" in verb.traits) and any(w.key == "here" for w in clause.words)
+    verb, words = clause.source.verb, clause.words
+    return bool(words and words[-1].key == "here" and verb and "placing" in verb.traits)
 
 
 def _is_outright(ban: Clause) -> bool:

@@ -59,6 +59,9 @@ class Side(NamedTuple):
         names = [word for word in self.words if word.name]
         return senses(self.words[-1:] + names) or self.target
 
+    def is_nearly_in(self, wish: "Side") -> bool:
+        return len(self.target - wish.said) <= 1
+
 
 def side(clause: Clause, around: Terms) -> Side:
     act, words = deed(clause), _telling(clause)
@@ -100,15 +103,15 @@ def _telling(clause: Clause) -> Words:
 
 def may_oppose(ban: Side, wish: Side) -> bool:
     """Whether the wish has nearly all the words of the ban, and nothing rules a conflict out."""
-    if ban.keys.isdisjoint(wish.said) or len(ban.target - wish.said) > 1:
+    if not ban.is_nearly_in(wish) or ban.keys.isdisjoint(wish.said):
         return False
     unsaid = [word for word in ban.words if word.sense not in wish.said]
     if any(w.opposites or "excess" in w.traits or (w.known and w is ban.words[-1]) for w in unsaid):
         return False  # the ban is for real names, or for the enums of "TypeScript enums"
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
-    is_whole |= says_it_is_used(wish)
-    if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
+    is_whole = is_whole or any(word.distinct for word in wish.words) or says_it_is_used(wish)
+    if not (is_whole or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if _points_back(one) or _points_back(other) or _is_a_pun(ban, wish):
         return False
