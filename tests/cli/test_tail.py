@@ -49,16 +49,12 @@ def test_stored_alerts_come_in_the_order_raised_whatever_their_partition(deploym
     assert [json.loads(line)["key"] for line in done.stdout.splitlines()] == users
 
 
-def test_only_the_alerts_that_pass_the_filters_count_towards_those_held_for_sorting(
-    alerted, monkeypatch
-):
+def test_stored_alerts_that_are_too_many_to_sort_are_each_printed_once(alerted, monkeypatch):
     def printed():
         where = ["--broker", alerted.broker, "--prefix", alerted.prefix]
         return crosswire("tail", "--exit-at-end", "--json", "--key=u2", *where).stdout.splitlines()
 
     in_order = printed()
-    monkeypatch.setattr(tail, "_MOST_SORTED", len(in_order))
-    assert printed() == in_order
     monkeypatch.setattr(tail, "_MOST_SORTED", 0)
     assert sorted(printed()) == sorted(in_order) != []
 

@@ -51,9 +51,24 @@ def test_any_day_can_be_chosen_even_after_a_bad_one(page, published):
     page.get_by_label("Go to a day").fill(on(DAY))
     page.get_by_role("button", name="Show").click()
     expect(page.get_by_role("row", name="Zephyr Tours")).to_be_visible()
+    page.get_by_label("Go to a day").fill("1999-01-01")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Stories of 1999-01-01")).to_be_visible()
+    page.get_by_label("Go to a day").clear()
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("heading", name="Stories of 20")).to_be_visible()
 
 
-@pytest.mark.parametrize(("url", "links"), [("https://example.org/a", 1), ("javascript:go()", 0)])
+@pytest.mark.parametrize(
+    ("url", "links"),
+    [
+        ("https://example.org/a", 1),
+        ('https://example.org/"><b>a</b>', 1),
+        ("javascript:go()", 0),
+        ("data:text/html,<b>https://example.org</b>", 0),
+        ("//example.org/a", 0),
+    ],
+)
 def test_an_alert_links_to_its_article_on_the_web(page, console, url, links):
     article = {"topic": fresh("desk"), "time": on(0), "title": "Hawkish Fed, record inflows"}
     alert, *_ = console.alerts_for(article | {"url": url})
