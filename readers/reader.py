@@ -17,6 +17,7 @@ from crosswire.schemas.members import NULL, Members, encode, members_of, object_
 from crosswire.schemas.names import is_time
 from crosswire.schemas.refusal import NoEvent, Refusal
 
+_DECIMAL_COMMA = re.compile(r"^(-?\d+),(\d+)$")
 _has_time = re.compile(rb"\d\d[-/.]\d\d?[-/.]\d\d|\d:\d\d|\b1\d{9}").search
 
 
@@ -82,7 +83,10 @@ def plain_records(
     source.warn = warn
     for _, entry in entries_of(source, lack, is_event):
         if isinstance(entry, Row):
-            yield dict(zip(entry.header, map(str.strip, entry.cells), strict=False))
+            cells = [cell.strip() for cell in entry.cells]
+            if entry.delimiter == ";":
+                cells = [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in cells]
+            yield dict(zip(entry.header, cells, strict=False))
         elif not isinstance(entry, bytes):
             yield entry
         else:

@@ -43,13 +43,13 @@ def _head(sample: Sample, name: str) -> Iterator[str]:
     yield f'# topic = "{name}"  # an existing Kafka topic, which is only read'
     if sample.key:
         yield f"key = {_toml(sample.key)}  # each rule looks at one key's events at a time"
-        if others := [path for path in sample.keys if path != sample.key][:3]:
-            yield printable(f"# Other fields that could be the key: {', '.join(others)}")
-        if len(sample.columns[sample.key]) < sample.count:
-            yield "# Some records have no key, and are refused. To pass over them, give every rule"
-            yield f"# where = {{ {_toml(sample.key)} = {{ exists = true }} }}"
     else:
         yield "key = []  # no field seems to be a key, so all events are one series"
+    if others := [path for path in sample.keys if path != sample.key][:3]:
+        yield printable(f"# Other fields that could be the key: {', '.join(others)}")
+    if sample.key and len(sample.columns[sample.key]) < sample.count:
+        yield "# Some records have no key, and are refused. To pass over them, give every rule"
+        yield f"# where = {{ {_toml(sample.key)} = {{ exists = true }} }}"
     if sample.time:
         yield f"time = {_toml(sample.time)}"
     else:

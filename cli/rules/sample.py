@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain, islice, pairwise, starmap
 from math import inf, remainder
 from operator import gt, lt, ne
-from statistics import StatisticsError, correlation
+from statistics import StatisticsError, correlation, mode
 from typing import Any
 
 from crosswire.agents.declared.habits import LEARNING_POINTS
@@ -60,6 +60,7 @@ _YEAR_2001 = 1e9
 _CLOSELY = 0.9
 _FLICKERING = 0.2
 _MOST_WORDS_IN_A_KEY = 8
+_MOST_STRAYS = 2
 _LONG_WEEKEND = 4 * DAY
 
 
@@ -90,7 +91,7 @@ class Sample:
             for path, value in _flattened(record):
                 self.columns[path][number] = value
         self.count = len(records)
-        self._drop_gaps_among_numbers()
+        self._drop_gaps_among_numbers(key)
         self._clocks = set(self._join_clocks_with_dates())
         self._distinct = {path: len(set(values.values())) for path, values in self.columns.items()}
         self._times = [*filter(self._is_time, self.columns)]
@@ -103,7 +104,7 @@ class Sample:
             raise RulesError(unknown_name("--key", key, self.columns, "field"))
         self.keys = self._find_keys()
         """The fields that could be the key, the likeliest first."""
-        self.key = key or next(iter(self.keys), None)
+        self.key = key or next(filter(self._is_likely_key, self.keys), None)
 
     def states(self) -> Iterator[str]:
         """The fields that have one of a few texts, and seldom change."""
@@ -158,9 +159,9 @@ class Sample:
     @cached_property
     def keys_come_and_go(self) -> bool:
         """Whether most keys are soon over, as orders and trips are. All would fall silent."""
-        if self.key and self._is_one_poll(self.key):
-            return False
         ends = [(events[0][0], events[-1][0]) for events in self.events_by_key.values()]
+        if self.key and self._is_one_poll(self.key):  # unless it is a list of past installations
+            return max(ends)[0] - _percentile((first for first, _ in ends), 50) > DAY
         lasting = max(1.9 * self.long_gap(), _span([*chain(*ends)]) / 2)
         return len(ends) > _FEW_VALUES and _percentile(map(_span, ends), 50) < lasting
 
@@ -204,17 +205,26 @@ class Sample:
     def events_by_key(self) -> dict[Any, list[tuple[float, int]]]:
         """Each key's events in order, as their times and numbers. With no time, all are at 0."""
         by_key, keys = defaultdict(list), self.columns.get(self.key or "", {})
-        times = _read_times(self.columns[self.time]) if self.time else {}
-        for number in times or range(self.count):
-            by_key[keys.get(number)].append((times.get(number, 0), number))
+        for number in self._event_times or range(self.count):
+            by_key[keys.get(number)].append((self._event_times.get(number, 0), number))
         return {key: sorted(events) for key, events in by_key.items()}
 
-    def _drop_gaps_among_numbers(self) -> None:
-        """A table's reader takes `NA` and its like for an empty cell, so the sample does too."""
+    @cached_property
+    def _event_times(self) -> dict[int, float]:
+        return _read_times(self.columns[self.time]) if self.time else {}
+
+    def _drop_gaps_among_numbers(self, key: str | None) -> None:
+        """A table's reader takes `NA` and its like for an empty cell, so the sample does too.
+
+        It also drops a stray text among a measure's numbers, such as a unit or `?`.
+        """
         for path, values in self.columns.items():
             given = {n: v for n, v in values.items() if str(v).lower() not in NO_VALUE}
-            if given and str not in map(type, given.values()):
-                self.columns[path] = given
+            numbers = {n: v for n, v in given.items() if not isinstance(v, str)}
+            is_code = _NUMBERED_KEY.search(bare(path)) or _NO_MEASURE.search(_spaced(path))
+            strays = 0 if is_code or path == key else min(_MOST_STRAYS, _SELDOM * len(given))
+            if numbers and len(given) - len(numbers) <= strays:
+                self.columns[path] = numbers
 
     def _join_clocks_with_dates(self) -> Iterator[str]:
         """A detector joins a time of day with the `date` beside it. Do so, and yield its path."""
@@ -292,8 +302,8 @@ class Sample:
             one_at_a_time = self._moments(path) >= 0.99 * len(self.columns[path])
             signs = _KEY_WORDS, _NAMES_A_THING, _NAMES_AN_ACTOR
             naming = sum(bool(sign.search(bare(path))) for sign in signs)
-            is_shared = self._distinct[path] <= 0.8 * self.count or self._is_one_poll(path)
-            return path == self._row_id, is_shared, naming, one_at_a_time, self._distinct[path]
+            is_row_id = path == self._row_id
+            return is_row_id, self._is_shared(path), naming, one_at_a_time, self._distinct[path]
 
         def can_be_key(path: str) -> bool:
             kinds = set(map(type, values := list(self.columns[path].values())))
@@ -312,6 +322,23 @@ class Sample:
             return sorted(filter(can_be_key, others), key=suitability, reverse=True)
 
         return keys(0.95) or keys(0.8)
+
+    def _is_likely_key(self, path: str) -> bool:
+        """A field that names no thing is a key only if the events need one, and share it."""
+        is_named = path == self._row_id or _NAMES_A_THING.search(bare(path))
+        could_be_shared = self._is_shared(path) or self._distinct[path] <= _FEW_VALUES
+        return bool(is_named) or (could_be_shared and not self._is_one_series)
+
+    def _is_shared(self, path: str) -> bool:
+        return self._distinct[path] <= 0.8 * self.count or self._is_one_poll(path)
+
+    @cached_property
+    def _is_one_series(self) -> bool:
+        """Whether there is one event to each hour, day or week. Its weather is then no key."""
+        gaps = [end - at for at, end in pairwise(sorted(self._event_times.values()))]
+        if len(gaps) <= _FEW_VALUES or gaps.count(0) > 0.01 * len(gaps):
+            return False
+        return (step := mode(gaps)) >= HOUR and 2 * gaps.count(step) > len(gaps)
 
     def _has_name(self, path: str) -> bool:
         """Whether a number keeps company with one of many texts, as a ship's does with its name."""

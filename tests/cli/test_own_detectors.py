@@ -510,6 +510,43 @@ def test_new_prefers_a_key_with_a_few_gaps_to_a_flag_or_a_sentence(folder, other
     assert drafted_from(folder, "time,notice,plant", rows)["key"] == "plant"
 
 
+@pytest.mark.parametrize(
+    ("name", "step", "key"), [("sky", 86_400, []), ("sky", 60, "sky"), ("site", 86_400, "site")]
+)
+def test_new_takes_a_daily_series_for_one_whatever_its_weather(folder, name, step, key):
+    rows = (f"{1_772_452_800 + step * n},{'abc'[n * n % 7 % 3]}" for n in range(60))
+    assert drafted_from(folder, f"time,{name}", rows)["key"] == key
+    assert ("could be the key: sky" in (folder / "draft.toml").read_text()) == (not key)
+
+
+def test_new_drafts_no_silence_for_a_list_of_stations_with_their_opening_dates(folder):
+    rows = (f"{1_700_000_000 + 400_000 * n},{n}" for n in range(50))
+    assert [*drafted_from(folder, "date,station_id", rows)["rules"]] == ["busy"]
+
+
+def test_new_takes_no_text_that_hardly_repeats_for_the_key(folder):
+    rows = (f"{1_772_452_800 + n},Story {n or 1}" for n in range(60))
+    assert drafted_from(folder, "time,title", rows)["key"] == []
+
+
+def test_new_takes_a_column_of_numbers_with_one_stray_text_for_a_measure(folder):
+    rows = (f"{1_772_452_800 + n},{n % 7 if n != 40 else '?'}" for n in range(100))
+    detector = drafted_from(folder, "time,level", rows)
+    assert (detector["key"], [*detector["rules"]]) == ([], ["level_unusual", "silent"])
+
+
+def test_new_keeps_a_key_whose_codes_are_nearly_all_numbers(folder):
+    rows = (f"{1_772_452_800 + n},{n % 7 if n != 40 else 'C4'}" for n in range(100))
+    assert drafted_from(folder, "time,InvoiceNo", rows)["key"] == "InvoiceNo"
+
+
+def test_new_reads_decimal_commas_between_semicolons(folder):
+    rows = (f"{1_772_452_800 + n};{n % 7},5" for n in range(100))
+    detector = drafted_from(folder, "time;level", rows)
+    assert (detector["key"], [*detector["rules"]]) == ([], ["level_unusual", "silent"])
+    assert replayed("--rules", "draft.toml", "sample.csv") == []
+
+
 def test_explain_gives_a_rules_latest_values_one_line_and_the_nearest_key_in_any_case(folder):
     rule = 'rules.r = { type = "threshold", field = "v", above = 99 }'
     (folder / "d.toml").write_text(f'[detectors.d]\nkey = "k"\n{rule}')
