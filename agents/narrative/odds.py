@@ -121,6 +121,7 @@ class Odds:
         self,
         rules: OddsRules,
         first: Sequence[Concept],
+        loose_move: Concept | None,
         concept: Callable[[str, str], Concept],
         connectives: Connectives,
     ) -> None:
@@ -130,6 +131,7 @@ class Odds:
         )
         self.halves = [each for each in (self._good, self._bad, self._rise, self._fall) if each]
         self._first = first
+        self._loose_move = loose_move
         self.connectives = connectives
 
     def may_hold(self, passage: Passage) -> bool:
@@ -160,7 +162,7 @@ class Odds:
 
         # 1. The writer says that the move came in spite of the news.
         outweighing = None
-        if connectives.may_oppose(scan):
+        if connectives.may_oppose(scan) and self._has_move(passage):
             named = [span for each in self._first for span in self._news(each, scan, denied)]
             if word := connectives.conceding(scan, [*named, *good, *bad]):
                 return f"it says '{scan.words(word)}'"
@@ -184,6 +186,11 @@ class Odds:
             if moves and connectives.are_tied(scan, moves, span, must_be_said):
                 return f"'{scan.words(moves[0])}' goes against '{scan.words(span)}'"
         return f"it says '{scan.words(outweighing)}'" if outweighing else None
+
+    def _has_move(self, passage: Passage) -> bool:
+        """Not every rise will do, as in "Oil jumps despite Iran's offer"."""
+        loose = self._loose_move
+        return loose is None or bool(loose.mentions(*passage) or self.moves(passage))
 
     def _news(self, concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:
         spans = _mentions(concept, scan, denied)

@@ -123,7 +123,8 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         news, move = also[:1], also[1:]
         if also and news == move:
             raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
-        odds = Odds(table, first + news, named, connectives) if table else None
+        loose_move = move[0] if move else None
+        odds = Odds(table, first + news, loose_move, named, connectives) if table else None
         patterns.append(
             Pattern(name, pattern.severity, (first, second), _clues(first, second), odds)
         )

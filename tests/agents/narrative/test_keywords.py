@@ -146,6 +146,7 @@ def test_inflections_and_synonyms_count(title, type):
         "Stocks steady as wages rise during the war",
         "Stocks rally as border tensions ease",
         "Gold rallies after leaders defuse the conflict",
+        "Shares climb as cooling Gulf tensions help the mood",
         "Shares close slightly higher before CPI",
         "Rally fizzles before CPI",
         "Yields edge higher after CPI",
@@ -373,12 +374,39 @@ def test_a_conflict_carries_its_article_and_words():
         ("Dow snaps record rally as the border conflict widens", False),
         ("Border tensions test a fragile stock rally", False),
         ("Brewer's stock fell after an earnings beat. Is the post-earnings dip a gift?", True),
+        ("Crude jumps despite Iran's threats", False),
+        ("Tourism rises despite the border war", False),
+        ("Rebel leader defies the blockade as oil prices soar", False),
+        ("Stocks rally on word of an end to the war, even as Iran denies it", False),
+        ("Shares, peso rally despite poor jobs data", True),
+        ("Dow climbs as traders buy the dip after missile attack on Israel", True),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
     [alert] = new_engine().feed(article(title=title))
     assert alert["detail"]["at_odds"] is at_odds
     assert alert["severity"] == ("warning" if at_odds else "info")
+
+
+@pytest.mark.parametrize(
+    ("title", "is_warning"),
+    [
+        ("Brewer is down 6% after a strong quarter", True),
+        ("Brewer's chief steps down after a strong quarter", False),
+        ("Brewer shuts down a plant despite record sales", False),
+        ("Brewer drops lawsuit after record sales", False),
+        ("Brewer's market share slips despite record deliveries", False),
+        ("Is it time to buy the dip after Brewer's earnings beat?", False),
+        ("Sugar slides after agency lifts its crop forecast", False),
+        ("Stocks slide after the Fed raises its inflation outlook", False),
+        ("Cider sales double although the beer market slumps", False),
+        ("Brewer sets a profit record, but its stock tanks", True),
+        ("Brewer's shares slip despite solid financials", True),
+    ],
+)
+def test_only_the_fall_of_a_company_is_at_odds_with_its_good_results(title, is_warning):
+    severities = [alert["severity"] for alert in new_engine().feed(article(title=title))]
+    assert ("warning" in severities) is is_warning
 
 
 @pytest.mark.parametrize(
