@@ -15,6 +15,7 @@ from crosswire.agents.constraints.language import (
     ClauseIndex,
     Judge,
     Language,
+    Parsed,
     Position,
     Relation,
     Sentence,
@@ -83,7 +84,7 @@ def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order,
     """One conflict at most for two rules, with the one that comes first in `orders` first."""
     found: dict[tuple[int, int], tuple[Order, Order, Relation]] = {}
     menus = _menus(orders)
-    for existing, new in _candidates(orders):
+    for existing, new in _candidates(orders, menus):
         if existing.rule is new.rule or apart(existing.rule.areas, new.rule.areas):
             continue
         between = _between(existing, new, menus)
@@ -94,12 +95,12 @@ def conflicts(orders: list[Order], judge: Judge) -> Iterator[tuple[Order, Order,
     return iter(found.values())
 
 
-def _candidates(orders: list[Order]) -> Iterator[tuple[Order, Order]]:
+def _candidates(orders: list[Order], menus: dict[int, int]) -> Iterator[tuple[Order, Order]]:
     """Rivals, and sentences of which one has nearly all the words that the other forbids."""
     index, denials = ClauseIndex(), _denials(orders)
     banning: dict[str, list[tuple[int, Side]]] = defaultdict(list)
     wishing: dict[str, list[tuple[int, Side]]] = defaultdict(list)
-    rules = grouped([(each.sentence.parsed, each.section) for each in orders])
+    rules = grouped([(each.sentence.parsed, each.section, menus.get(id(each))) for each in orders])
     for number, (new, parsed) in enumerate(zip(orders, rules, strict=True)):
         sentence = new.sentence
         others: set[int] = set()
@@ -138,15 +139,12 @@ def _denials(orders: list[Order]) -> dict[int, list[int]]:
 def _menus(orders: list[Order]) -> dict[int, int]:
     """For the id of each item of a menu, that of its first item.
 
-    An author who gives three tools for one job in a row, and insists on none, has seen them all.
+    An author who gives one job three tools or paths in a row has seen them all.
     """
     items: dict[Hashable, list[tuple[int, str, int]]] = defaultdict(list)
     for order in orders:
-        offers = {(c.job.name, c.places): c for c in reversed(order.sentence.parsed.choices)}
-        for job, choice in offers.items():
-            if not (choice.clause.universal or choice.clause.statement.insistent):
-                line = order.rule.places[0].line
-                items[order.section, job].append((line, choice.option.term, id(order)))
+        for job, option in _offers(order.sentence.parsed).items():
+            items[order.section, job].append((order.rule.places[0].line, option, id(order)))
     menus = {}
     for listed in map(sorted, items.values()):
         gaps = [at for at in range(1, len(listed)) if listed[at][0] - listed[at - 1][0] > _IN_A_ROW]
@@ -155,6 +153,17 @@ def _menus(orders: list[Order]) -> dict[int, int]:
             if len(set(options)) >= _SHORTEST_MENU:
                 menus.update(dict.fromkeys(ids, ids[0]))
     return menus
+
+
+def _offers(rule: Parsed) -> dict[Hashable, str]:
+    """The first tool or path that it gives each job, unless it insists on that."""
+    paths = [(a.job, a.value[-1], a.clause) for a in rule.assignments if a.sort == "path"]
+    tools = [((c.job.name, c.places), c.option, c.clause) for c in rule.choices]
+    return {
+        job: option.term
+        for job, option, clause in reversed([*paths, *tools])
+        if not (clause.universal or clause.statement.insistent)
+    }
 
 
 def _between(one: Order, other: Order, menus: dict[int, int]) -> Apart:

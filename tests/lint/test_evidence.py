@@ -435,6 +435,7 @@ def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one,
     ("one", "other"),
     [
         ("Team size: 12", "Team size: 40"),
+        ("No lint warnings (`zorp check`)", "Always run `zorp check`"),
         ("Never use `@mix`", "If you use `@mix`, import the theme"),
         ("Specs must not be run", "Specs use fixed seeds"),
         ("Never ignore type errors", "No type errors"),
@@ -518,11 +519,18 @@ def test_three_tools_in_a_row_for_one_job_are_only_warned_of():
     assert "potential" not in kinds(listed(*menu[:2], "Always use Rollup for bundling"))
 
 
+def test_three_paths_in_a_row_for_one_job_are_places_for_three_things():
+    steps = [f"Create a table in `data/{part}/now.json`" for part in ("rates", "fees", "caps")]
+    assert kinds(listed(*steps)) == []
+    assert kinds(listed(*steps[:2])) == ["rival"]
+
+
 @pytest.mark.parametrize(
     "line",
     [
         "Location: `src/{0}.py`",
         "Pages use `{0}`",
+        "Create a table in `data/{0}/now.json`",
         "Keep specs in `spec/` ({0})",
         "Set `mode: {0}` for {0}",
         "Use Zorp for billing; see `{0}`",

@@ -28,7 +28,7 @@ Trait = Literal[
     "praise", "idle", "measuring", "mark", "handing", "invoking", "supplying", "inspecting",
     "stressing", "softening", "undoing", "pointing", "overall", "determiner", "addressing",
     "reporting", "obliging", "verdict", "settling", "by_hand", "editing", "form", "permission",
-    "holding", "adding", "keeping", "flouting", "reading", "choosing", "tier",
+    "holding", "adding", "keeping", "flouting", "reading", "fault", "choosing", "tier",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 

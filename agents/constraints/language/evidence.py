@@ -80,7 +80,7 @@ class Apart(NamedTuple):
     as_options: bool = False
     """They are in one list of things to choose from."""
     in_a_menu: bool = False
-    """They are in a list that may be one such, as it has several tools for one job."""
+    """They are in a list that may be one such, as it has several tools or paths for one job."""
 
     @property
     def is_far(self) -> bool:
@@ -319,6 +319,8 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
         found = rival_values(*pair, jobs)
         if isinstance(found, str) or all(_is_a_field(each.clause) for each in pair):
             continue
+        if apart.in_a_menu and pair[0].sort == "path":
+            continue  # each is the place of one of several things
         if found.kind != "potential":
             yield found
         elif pair[0].sort == "value":
@@ -332,30 +334,34 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
                 yield found
 
 
-def grouped(rules: list[tuple[Parsed, Hashable]]) -> Iterator[Parsed]:
-    """Rules, which come with their sections, with each assignment in the largest of its groups.
+def grouped(rules: list[tuple[Parsed, Hashable, int | None]]) -> Iterator[Parsed]:
+    """Rules, which come with their sections and menus, with each assignment in its largest group.
 
     A catalogue can give one job thousands of values, whose pairs are then never looked at.
     """
-    assignments = [(each, section) for rule, section in rules for each in rule.assignments]
-    cases = Counter((each.job, case) for each, _ in assignments for case in each.clause.contexts)
-    sizes = Counter(group for pair in assignments for group in _groups(*pair, cases))
-    for rule, section in rules:
+    assignments = [
+        (each, section, menu) for rule, section, menu in rules for each in rule.assignments
+    ]
+    cases = Counter((each.job, case) for each, *_ in assignments for case in each.clause.contexts)
+    sizes = Counter(group for each in assignments for group in _groups(*each, cases))
+    for rule, section, menu in rules:
         own = [
-            replace(each, group=max(_groups(each, section, cases), key=sizes.__getitem__))
+            replace(each, group=max(_groups(each, section, menu, cases), key=sizes.__getitem__))
             for each in rule.assignments
         ]
         yield replace(rule, assignments=(*own,)) if own else rule
 
 
 def _groups(
-    assignment: Assignment, section: Hashable, cases: Counter[tuple[Terms, Terms]]
+    assignment: Assignment, section: Hashable, menu: int | None, cases: Counter[tuple[Terms, Terms]]
 ) -> Iterator[Hashable]:
     """Within each of these, `_guesses` finds nothing."""
     job, name, contexts = assignment.job, assignment.value[0], assignment.clause.contexts
     yield job, "one value", spell(assignment.value)
     if _is_a_field(assignment.clause):
         yield job, "fields"
+    if assignment.sort == "path" and menu is not None:
+        yield job, "one menu", menu
     if assignment.sort == "tool" and name.code and not name.known:
         yield job, "code in one list", section
     if assignment.sort == "value" and contexts and all(cases[job, each] == 1 for each in contexts):

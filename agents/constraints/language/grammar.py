@@ -192,6 +192,8 @@ class _Reader(MarkerReader):
 
     def _name_in_passing(self, words: Words, standing: Standing) -> None:
         """ "Use a formatter (Prettier)" is also about Prettier."""
+        if not self.positive and self.last and "fault" in self.last[-1].traits:
+            return  # "no type errors (`tsc`)" says how they are found
         if self.slot == "subject" and self.last and (self.positive or standing == "stated"):
             items = [list(item) for is_marker, item in groupby(words, _is_marker) if not is_marker]
             listed = all(word.role in (None, "comma", "and", "or") for word in words)
