@@ -64,6 +64,10 @@ class MarkerReader(StatementWriter):
     def on_never(self, marker: Word, words: Words) -> None:
         if self._rules_out_a_place(words):
             return
+        if marker.key == "no" and self._awaits_its_object():
+            self.statement.subjects, self.positive, self.denied = [], False, True
+            self._subject(words)  # "print no warnings"
+            return
         has_verb = bool(words and words[0].verb)
         if marker.key == "never" and has_verb and self.slot == "subject" and self.verb:
             self.last = None  # a new order, with no comma before it
@@ -90,6 +94,10 @@ class MarkerReader(StatementWriter):
             self.on_instead_of(marker, words)
         else:
             self._content(marker, words)
+
+    def _awaits_its_object(self) -> bool:
+        is_bare = self.last == [] and len(self.statement.subjects) == 1
+        return is_bare and self.slot == "subject" and self.positive and self.verb is not None
 
     def _is_in_opening_condition(self) -> bool:
         return self.slot == "context" and self.last is not None and not self.statement.subjects

@@ -108,6 +108,8 @@ def may_oppose(ban: Side, wish: Side) -> bool:
     unsaid = [word for word in ban.words if word.sense not in wish.said]
     if any(w.opposites or "excess" in w.traits or (w.known and w is ban.words[-1]) for w in unsaid):
         return False  # the ban is for real names, or for the enums of "TypeScript enums"
+    if any("fault" in word.traits for word in unsaid):
+        return False  # "no TypeScript errors" bans no TypeScript
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
     is_whole = is_whole or any(word.distinct for word in wish.words) or says_it_is_used(wish)
