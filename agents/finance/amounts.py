@@ -74,8 +74,10 @@ class Phrases(Generic[T]):
             token, start = tokens[start], start + 1
             if ANY_WORD in branch and token.isalnum():
                 wild = branch[ANY_WORD]
-                meanings += [wild[None]] if None in wild else []
-                meanings += self.all_at(tokens, start, wild)
+                if None in wild:
+                    meanings.append(wild[None])
+                if start < len(tokens) and (tokens[start] in wild or ANY_WORD in wild):
+                    meanings += self.all_at(tokens, start, wild)
             if not (branch := branch.get(token)):
                 break
             if None in branch:

@@ -32,7 +32,8 @@ Mark = Literal[
     "not_money", "notice", "of_work", "one_of_several", "one_payment", "participle", "passive",
     "reassuring", "sequel", "spending", "tackles", "trifle", "unforeseen", "wrongdoer", "yes",
     "brief", "deliberate", "only_of_work", "bodily", "numbered", "of_a_kind", "winnings",
-    "weekly_hours", "narrows", "recurs", "in_effect", "brand", "irregular_past",
+    "weekly_hours", "narrows", "recurs", "in_effect", "brand", "irregular_past", "asks_for_help",
+    "typo",
 ]  # fmt: skip
 
 

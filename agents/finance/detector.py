@@ -36,7 +36,7 @@ from crosswire.agents.finance.presumptions import Presumptions
 from crosswire.agents.finance.sentences.checks import check_sentence_rules
 from crosswire.agents.finance.state import PERSON, Fact, Person, Question, from_format_1
 from crosswire.agents.finance.trail import Trail
-from crosswire.agents.finance.transitions import Transitions, Why
+from crosswire.agents.finance.transitions import TYPO, Row, Transitions, Why
 from crosswire.schemas.decoding import RecordDecoder
 from crosswire.schemas.events import Choices, name_of
 from crosswire.schemas.refusal import Refusal
@@ -135,10 +135,7 @@ class FinanceDetector(Detector[Statement | Forget]):
         if person.question and not is_new and person.question.event == event.id:
             return "duplicate"
         question, person.question = person.question, None
-        if question:
-            read = self._extractor.extract_reply(event.text, person, question, ctx.why)
-        else:
-            read = self._extractor.extract(event.text, person, ctx.why)
+        read = self._extractor.extract(event.text, person, question, ctx.why)
         claims = read.claims
         if isinstance(event, StatementWithClaims) and not read.is_an_answer:
             claims = vars(event)["claims"] | claims
@@ -277,7 +274,12 @@ class FinanceDetector(Detector[Statement | Forget]):
             change.is_yes_or_no = self._fields.find(field)[1].kind == "any"
         if claim:
             change.bound = claim.bound
-        row = self._transitions.decide(change, why)
+        if claim and claim.mends_a_typo and change.numbers and not change.new_parts:
+            row: Row | None = TYPO
+            if why:
+                why(f"{field}: the earlier figure was a typo, so it is a minor value_update")
+        else:
+            row = self._transitions.decide(change, why)
         replaced = person.event_of(fact)
         return Conflict(change, row, replaced, claim.quote if claim else "") if row else None
 
@@ -335,7 +337,7 @@ class FinanceDetector(Detector[Statement | Forget]):
             return
         for conflict in conflicts:
             change, replaced = conflict.change, conflict.replaced
-            if change.field in watch.fields:
+            if change.field in watch.fields and conflict.row is not TYPO:
                 severe = conflict.row.type == "severity_conflict"
                 if decline := watch.follow(change, severe, replaced, time, ctx.state, ctx.why):
                     alerts.note_decline(ctx, conflict, decline, watch.days)

@@ -18,7 +18,7 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     event: str = ""
     """The id of the event that last stated it, or empty if that is `Person.first_event`."""
     scope: str = ""
-    """For an amount from a sentence: whether it is joint, after tax, or maybe only a part."""
+    """For an amount from a sentence: if it is joint, after tax, maybe a part, or has changed."""
 
 
 class Forgotten(msgspec.Struct, array_like=True, gc=False):

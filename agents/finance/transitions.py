@@ -42,6 +42,7 @@ def advice(shift: list[str] | None) -> str:
 
 
 _ANYTHING_ELSE = Row("anything else", "value_update", "minor", None, [])
+TYPO = Row("typo", "value_update", "minor", None, [], "; the earlier figure was a typo")
 
 
 class Transitions:

@@ -14,7 +14,7 @@ _PLAIN = frozenset(
     | {"i", "my", "it", "the", "not", "amount", "hedge", "was", "recent", "and"}
 )
 _BREAKS = frozenset({"stop", "pause", "and"})
-_CAUSES = frozenset({"hardship", "spending", "misfortune", "wrongdoer"})
+_BEARS_OUT = frozenset({"hardship", "spending", "misfortune", "wrongdoer", "asks_for_help"})
 _TAKES_BACK = frozenset({"joke", "correction", "if"})
 
 
@@ -46,13 +46,12 @@ def answer_in(terms: list[Term], asked: Value, rules: AmountWords | None) -> Ans
 
 
 def _opens_with_a_yes(terms: list[Term], plain: list[Term]) -> bool:
-    """It stands by itself before a cause, more news or a question: "yes, I spent the rest"."""
+    """It stands by itself before a cause, more news or a plea for help: "yes, I spent the rest"."""
     opening = [*takewhile(lambda term: term.tags.isdisjoint(_BREAKS), plain)]
     if len(opening) == len(plain) or plain[len(opening)].text == "?":
         return False
-    if "yes" not in marks_of(opening) or tags_of(opening) & {"not", "amount"}:
+    if "yes" not in marks_of(opening) or tags_of(plain) & {"not", "amount"}:
         return False
-    rest = terms[len(opening) :]
-    tags, marks = tags_of(rest), marks_of(rest)
-    bears_it_out = marks & _CAUSES or tags & {"event", "question"}
-    return bool(bears_it_out) and "narrows" not in marks and tags.isdisjoint(_TAKES_BACK)
+    tags, marks = tags_of(terms[len(opening) :]), marks_of(terms)
+    is_borne_out = "event" in tags or not marks.isdisjoint(_BEARS_OUT)
+    return is_borne_out and "narrows" not in marks and tags.isdisjoint(_TAKES_BACK)

@@ -57,6 +57,7 @@ _ENDS = frozenset({"ends", "gone"})
 _MOVES = frozenset({"ends", "gone", "takes", "adds", "up", "down", "more"})
 _MAY_CORRECT = frozenset({"correction", "reported", "not"})
 _NO_TAGS: frozenset[str] = frozenset()
+_CHANGED = " changed"
 _LONGEST_QUOTE = 300
 _LONGEST_ANSWER = 200
 _LONGEST_CORRECTION = 20
@@ -114,26 +115,29 @@ class Extractor:
         self._clues = ClueReader(rules, fields, self._lexicon, self._figures)
         self._periods = PeriodReader(ledger, amounts)
 
-    def extract_reply(self, text: str, person: Person, question: Question, why: Why) -> Extracted:
-        """What follows a yes to the question that was asked is read as usual."""
-        if len(text) > _LONGEST_ANSWER:
-            return self.extract(text, person, why)
-        terms, _ = self._lexicon.read(self._speller.spell(without_markup(text)).words)
-        answer = answer_in(terms, question.value, self._rules.amounts.get(question.field))
-        if not answer:
-            return self.extract(text, person, why)
-        claims = {} if answer.is_all else self.extract(text, person, why).claims
+    def extract(self, text: str, person: Person, question: Question | None, why: Why) -> Extracted:
+        """`question` is the one that the person has just been asked, if any."""
+        bare = without_markup(text)
+        source = _Source(text, bare, self._speller.spell(bare), self._speller)
+        terms, marks = self._lexicon.read(source.spelt.words)
+        answer = None
+        if question and len(text) <= _LONGEST_ANSWER:
+            answer = answer_in(terms, question.value, self._rules.amounts.get(question.field))
+        if not (question and answer):
+            return self._told(terms, marks, source, person, why)
+        claims = {} if answer.is_all else self._told(terms, marks, source, person, why).claims
         if question.field not in claims or claims[question.field].doubt:
             claims[question.field] = Claim(answer.value, f"{question.quote} … {text}", is_news=True)
         return Extracted(claims, notable=True, is_an_answer=answer.is_all)
 
-    def extract(self, text: str, person: Person, why: Why) -> Extracted:
-        bare = without_markup(text)
-        spelt = self._speller.spell(bare)
-        terms, marks = self._lexicon.read(spelt.words)
+    def _told(
+        self, terms: list[Term], marks: frozenset[str], source: _Source, person: Person, why: Why
+    ) -> Extracted:
+        """What the message states by itself."""
+        text = source.text
         tags = tags_of(terms)
         figures = self._figures.find(terms, person) if "amount" in tags else []
-        matches = self._clues.find(spelt.words, figures)
+        matches = self._clues.find(source.spelt.words, figures)
         notable = not tags.isdisjoint(NOTABLE)
         if not (_is_worth_reading(tags) or (why and notable) or (matches and may_state(matches))):
             return Extracted({}, notable)
@@ -148,9 +152,9 @@ class Extractor:
         clues = placed(matches, found, reading) if matches else None
         if may_imply(found, tags):
             found = list(with_implied(found))
-        source = _Source(text, bare, spelt, self._speller)
         if not tags.isdisjoint(_MAY_CORRECT):
             reading.corrects = any(map(_corrects, found)) and _is_brief(terms)
+            reading.admits_a_typo = reading.corrects and any(map(_admits_a_typo, found))
         if "amount" in tags and not tags.isdisjoint(_BEFORE_AN_OLD_FIGURE):
             reading.topic = _corrected_field(found, reading)
         self._read(found, clues, reading, source, why)
@@ -216,7 +220,8 @@ class Extractor:
         claim.bound = wording.bound
         claim.is_news = wording.is_a_setback and wording.is_a_change
         if rules := self._rules.amounts.get(field):
-            scope = fact.scope if (fact := person.facts.get(field)) else ""
+            fact = person.facts.get(field)
+            scope, has_changed, _ = fact.scope.partition(_CHANGED) if fact else ("", "", "")
             said = f"{wording.scope} narrow" if wording.doubt else wording.scope
             claim.scope = scope if wording.is_a_change or reading.corrects else said
             if claim.scope != scope and claim.value:
@@ -225,6 +230,11 @@ class Extractor:
                 settle(claim, wording, fact, is_owed=rules.mention_is_some)
             elif fact and wording.is_another:  # "I got a second job that pays 15k"
                 claim.doubt = claim.doubt or ONLY_A_PART
+            # A typo in a later figure may hide a real fall from the one before it.
+            claim.mends_a_typo = reading.admits_a_typo and not (wording.is_a_change or has_changed)
+            differs = fact and fact.value not in (None, claim.value)
+            if has_changed or (differs and not claim.mends_a_typo):
+                claim.scope = claim.scope.removesuffix(_CHANGED) + _CHANGED
         return claim
 
     def _read_clause(
@@ -412,6 +422,14 @@ def _corrects(clause: Clause) -> bool:
     return (
         "correction" in tags or tags - {"child", "any_child"} == {"not", "amount"} or recalls
     )  # "I said 2, but it is 3"
+
+
+def _admits_a_typo(clause: Clause) -> bool:
+    """As "I meant 80k" and "*80k" do, unlike "I meant to save more" and "that is not a typo"."""
+    return is_real("typo", clause) or any(
+        before.text in ("i meant", "*") and "amount" in term.tags
+        for before, term in pairwise(clause.terms)
+    )
 
 
 def _corrected_field(found: list[Clause], reading: Reading) -> str | None:

@@ -101,7 +101,12 @@ class Lexicon:
                 terms[phrase] = _combined(terms[phrase], term) if phrase in terms else term
         self._terms = Phrases(terms.items())
         marks: dict[tuple[str, ...], frozenset[str]] = {}
-        for mark, patterns in rules.marks.items():
+        marked = dict(rules.marks)
+        # These may start with any word, and matter only after a rate, so no other term tries them.
+        self._weekly_hours = Phrases(
+            (each, True) for each in expand(marked.pop("weekly_hours", ()))
+        )
+        for mark, patterns in marked.items():
             for phrase in expand(patterns):
                 marks[phrase] = _tags(*marks.get(phrase, ()), mark)
         self._marks = Phrases(marks.items())
@@ -168,9 +173,9 @@ class Lexicon:
 
     def _with_its_hours(self, rate: Quantity, words: list[str], place: int) -> tuple[Quantity, int]:
         """A rate by the hour is one by the week in "12 an hour, 20 hours a week"."""
-        marks, end = self._marks.at(words, place)
+        end = self._weekly_hours.at(words, place)[1]
         hours = [int(word) for word in words[place:end] if word.isdecimal() and len(word) <= 2]
-        if not (marks and "weekly_hours" in marks and hours):
+        if not hours:
             return rate, place
         return replace(rate, number=rate.number * hours[0], period="week"), end
 

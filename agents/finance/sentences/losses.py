@@ -221,6 +221,9 @@ def doubt_of_loss(noun: Term | None, part: str, place: Place, reading: Reading) 
         return ""
     if place.clause.marks.isdisjoint(_OF_LOSING) and "unknown" in reading.tags:
         return "it may not be about money"  # "I wiped everything off the table"
+    is_a_fragment = not (place.after or place.clause.previous or reading.tags & {"i", "my"})
+    if is_a_fragment and is_whole and "stands_alone" in place.term.tags:
+        return "it may not be about money"  # "lost everything" may go on from "my laptop died"
     rest, after = place.ahead(), place.after
     if after and after.joint in _ATTACHED and not (after.joint and "i" in after.terms[0].tags):
         rest = [*rest, *after.terms]

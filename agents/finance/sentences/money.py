@@ -335,5 +335,5 @@ def _is_a_companys(number: Exact, known: Exact | None) -> bool:
 
 def _check_not_a_sideline(number: Exact, known: Exact | None, phrase: Phrase) -> None:
     """From someone on 80k, "I make 500 a month tutoring" is no collapse."""
-    if known and 0 < 2 * number < known and not phrase.tags & {"now", "down", "fall", "correction"}:
+    if known and 2 * number < known and not phrase.tags & {"now", "down", "fall", "correction"}:
         raise NoFact("it may be only one source among several")

@@ -51,11 +51,8 @@ def mood_of(clause: Clause, before: Clause) -> str:
     if carried == "quoted":
         return ""
     sets_a_date = before.tags <= {"future", "filler", "link", "amount", "by"}
-    is_told = _I_AM.end(clause.terms) or (
-        (before.mood or carried == "question") and _is_in_the_past_tense(clause)
-    )
-    if not clause.joint and carried != "if" and is_told and _is_complete(before):
-        return ""  # "looking to invest I am 23", "how do I pay rent I got fired"
+    if not clause.joint and carried != "if" and _starts_afresh(clause, before, carried):
+        return ""
     is_done = carried == "intent" and _is_in_the_past_tense(clause)
     if (
         not clause.joint
@@ -106,9 +103,15 @@ def _leaves_the_game(clause: Clause) -> bool:
     return clause.joint == "stop" and clause.terms[0].start > _LONGEST_GAME
 
 
-def _is_complete(clause: Clause) -> bool:
-    last = clause.terms[-1]
-    return bool(last.tags & {"unknown", "noun", "any_more"}) and "mind" not in last.marks
+def _starts_afresh(clause: Clause, before: Clause, carried: str) -> bool:
+    """As in "how do I pay rent I got fired", but not in "does this mean I got fired"."""
+    last = before.terms[-1]
+    if last.tags.isdisjoint(("unknown", "noun", "any_more")) or "mind" in last.marks:
+        return False
+    if _I_AM.end(clause.terms):
+        return True  # "looking to invest I am 23"
+    is_own = "i" in before.before or any("i" in term.text.split() for term in before.terms)
+    return is_own and bool(before.mood or carried == "question") and _is_in_the_past_tense(clause)
 
 
 def _is_in_the_past_tense(clause: Clause) -> bool:

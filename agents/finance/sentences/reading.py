@@ -157,6 +157,7 @@ class Reading(msgspec.Struct, gc=False):
     names_a_purchase: dict[str, bool] = {}
     """By field, once it has been looked for."""
     corrects: bool = False
+    admits_a_typo: bool = False
     just_stated: bool = False
     """The last term that was read gave a fact."""
 

@@ -1,5 +1,7 @@
 """Whom a clause is about, and what it takes over from the clause before."""
 
+from itertools import pairwise
+
 from crosswire.agents.finance.sentences.clause import AUXILIARIES, OF_ITS_OWN, START, VERBS, Clause
 from crosswire.agents.finance.sentences.lexicon import UNREAL, tags_of
 from crosswire.agents.finance.sentences.shapes import Shape
@@ -89,7 +91,10 @@ def has_the_speakers_verb(clause: Clause) -> bool:
 
 def introduces_the_speaker(clause: Clause) -> bool:
     is_alone = clause.tags.isdisjoint(("my", "partner", "child", "link", "to", "of"))
-    return is_alone and {"i", "be", "a"} <= clause.tags and not clause.mood
+    if not (is_alone and {"i", "be", "a"} <= clause.tags) or clause.mood:
+        return False
+    verbs = (before for before, term in pairwise(clause.terms) if "a" in term.tags)
+    return not any(verb.text.endswith("ing") for verb in verbs)  # "I am dating a man who…"
 
 
 def share_subject(clause: Clause, main: Clause) -> None:

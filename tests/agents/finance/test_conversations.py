@@ -69,6 +69,15 @@ def test_a_setback_that_is_only_mentioned_raises_nothing(engine, frame, news):
         ("My van got repo'd", "credit_status", "in default"),
         ("A collector is garnishing my paycheck", "access_to_money", "wages garnished"),
         ("The court has frozen our accounts", "access_to_money", "account frozen"),
+        ("All my accounts are frozen!", "access_to_money", "account frozen"),
+        ("HMRC placed a levy on our joint account", "access_to_money", "account frozen"),
+        (
+            "The IRS is taking 15% from my pay for back taxes",
+            "access_to_money",
+            "wages garnished",
+        ),
+        ("I missed three payments and now it's in default", "credit_status", "in default"),
+        ("I lost my job in December of last year", "employment", "unemployed"),
     ],
 )
 def test_an_emergency_gives_its_value(engine, text, field, value):
@@ -95,6 +104,20 @@ def test_an_emergency_gives_its_value(engine, text, field, value):
         "Netflix froze my account",
         "I have no money for a new phone",
         "I moved 15k from savings to checking",
+        "Does that mean I was fired?",
+        "Does my landlord know I lost my job?",
+        "I'm dating a man who lost his job",
+        "I practically got fired for that joke",
+        "I make 0 from my blog",
+        "My pay is nothing to shout about",
+        "I don't have any money left after bills",
+        "I sleep in my car when I go fishing",
+        "My income is levied at source",
+        "I have a garnishment order against my tenant",
+        "They quit garnishing my wages",
+        "I paid up to stop them repossessing my car",
+        "I placed a freeze on my bank account to be safe",
+        "I'm going through chapter 7 of your book",
     ],
 )
 def test_a_look_alike_raises_nothing(engine, text):
@@ -106,6 +129,12 @@ def test_a_look_alike_raises_nothing(engine, text):
     [
         (PROFILE, "He made me quit"),
         (PROFILE, "I have no money"),
+        (PROFILE, "I don't have any money left this month"),
+        (PROFILE, "The bank froze my account for ten minutes"),
+        (PROFILE, "My account is frozen"),
+        (PROFILE, "The snow shut my shop down"),
+        (PROFILE, "I'm out of work today with a cold"),
+        (PROFILE, "My laptop died", "lost everything"),
         (PROFILE, "I got a second job making 15k"),
         ("I owe 5k on my Visa", "I owe 12k on my Mastercard"),
     ],
@@ -121,6 +150,11 @@ def test_what_may_be_no_emergency_is_asked_about(engine, told):
         ("yes. what should I do?", 2_000),
         ("yeah, last week", 2_000),
         ("👍", 2_000),
+        ("yes, medical bills but I'm ok", 2_000),
+        ("sure, what do you mean?", 30_000),
+        ("yes, it's a new account. What rate is good?", 30_000),
+        ("yes, I have 30k, what should I do?", 30_000),
+        ("yes, but that is my house fund", 30_000),
         ("yeah right", 30_000),
         ("yes, and 28k in checking", 30_000),
         ("yes, the rest is in a house fund", 30_000),
@@ -135,3 +169,65 @@ def test_a_yes_counts_unless_what_follows_narrows_it(engine, reply, savings):
 def test_news_that_follows_a_yes_is_read_too(engine):
     tell("I earn 50k", *ASKED, "yes, and I lost my job too", engine=engine)
     assert values(engine) == {"income": 50_000, "savings": 2_000, "employment": "unemployed"}
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        ("I have 60k of debt", "I filed chapter 7 on Monday"),
+        ("I have 60k of debt", "My wages are being garnished"),
+        ("I have a mortgage", "The bank is foreclosing on our house"),
+        ("I'm self-employed", "My business has gone bust"),
+    ],
+)
+def test_a_debt_or_a_trade_is_evidence_enough_for_a_setback(engine, told):
+    assert types(tell(*told, engine=engine)) == EMERGENCY
+
+
+def test_a_hedge_does_not_hide_a_job(engine):
+    tell("I pretty much work full time now", engine=engine)
+    assert values(engine) == {"employment": "employed"}
+
+
+@pytest.mark.parametrize("value", ["frozen", "garnished", 500, {"cards": 2}])
+def test_a_users_own_access_to_money_is_read_as_any_other_fact(value):
+    told = [{"access_to_money": each, "other": each} for each in ("easy", value)]
+    own, other = (alert["detail"] for alert in tell(*told))
+    assert own | {"field": "other"} == other
+
+
+@pytest.mark.parametrize(
+    ("first", "mended", "field", "value"),
+    [
+        ("I make 800k", "sorry typo, 80k", "income", 80_000),
+        ("I make 800k", "I meant 80k", "income", 80_000),
+        ("I make 800k", "*80k", "income", 80_000),
+        ({"savings": 300_000}, "oops, extra zero. 30k", "savings", 30_000),
+        ("I owe 2k", "missed a zero, 20k", "debt", 20_000),
+    ],
+)
+def test_a_mended_typo_is_a_minor_update(engine, first, mended, field, value):
+    [alert] = tell(first, mended, engine=engine)
+    assert (alert["type"], alert["severity"]) == ("value_update", "info")
+    assert alert["detail"]["is_correction"]
+    assert values(engine) == {field: value}
+
+
+def test_a_mistyped_figure_is_no_peak_to_decline_from(engine):
+    alerts = tell("I make 800k", "sorry typo, 80k", "I make 78k now", engine=engine)
+    assert types(alerts) == ["value_update", "value_update"]
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        ["My savings are 2k, that's not a typo"],
+        ["My savings are 2k. I wish that was a typo"],
+        ["I meant to save more but my savings are 2k"],
+        ["Sorry for the typo, my savings are down to 2k"],
+        ["My savings are down to 25k", "sorry typo, 2.5k"],
+        ["My savings are down to 25k", "My savings are 25k", "sorry typo, 2.5k"],
+    ],
+)
+def test_talk_of_a_typo_hides_no_real_fall(engine, told):
+    assert types(tell("I have 30k in savings", *told, engine=engine))[-2:] == EMERGENCY
