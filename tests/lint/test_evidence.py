@@ -436,6 +436,7 @@ def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one,
     ("one", "other"),
     [
         ("Team size: 12", "Team size: 40"),
+        ("No GraphQL errors", "Always use GraphQL"),
         ("Must pass: no Kotlin warnings", "Always use Kotlin"),
         ("Produce no summary tables", "Never produce summary tables"),
         ("No lint warnings (`zorp check`)", "Always run `zorp check`"),

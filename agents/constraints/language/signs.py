@@ -98,6 +98,7 @@ def _telling(clause: Clause) -> Words:
     words = [word for word in clause.core if word.term in essence(clause)] or clause.core
     words = [word for word in words if word.traits.isdisjoint(("stressing", "praise"))] or words
     only_classify = all(not word.name and _ONLY_CLASSIFY & word.traits for word in words[1:])
+    only_classify &= not any("fault" in word.traits for word in words[1:])
     return words[:1] if words and words[0].code and only_classify else words
 
 
