@@ -11,7 +11,7 @@ from crosswire.agents.narrative.stories.words import Vocabulary
 _TOKEN = re.compile(r"((?:\w\.){2,}|[\w&]+)")
 _split = lru_cache(maxsize=256)(_TOKEN.split)  # a story's names are all sought in the same titles
 _pairs_in = re.compile(r"(?<![\w'’-])(?=((\w+)(?:['’]s)? (\w+))(?![\w'’-]))").findall
-is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-z]{4}").search
+is_sentence = re.compile(r" (?!with|from|into|over|amid)[a-zß-öø-ÿά-ώа-џ]{4}").search
 """Whether a title is not in Title Case."""
 _is_amount = re.compile(r"%|[-.,]\d| (?:percent|pct|[mb]illion|[mb]ln)").match
 _LINKS = {"of", "the", "&", "and", "de"}
@@ -27,25 +27,34 @@ Place = tuple[list[str], int, int]
 
 def is_name(word: bytes, titles: Sequence[str]) -> bool:
     """Whether these titles, which all have the word, seldom write it in lower case."""
-    return 3 * in_lower_case(word, titles) <= len(titles) or not word.decode().islower()
-
-
-def in_lower_case(word: bytes, titles: Sequence[str]) -> int:
-    """How many of the titles write the word so."""
     lower = word.decode()
-    spaced = f" {lower} "
-    return sum([spaced in title or (lower in title and lower in _split(title)) for title in titles])
+    return not lower.islower() or 3 * sum([_in_lower_case(lower, t) for t in titles]) <= len(titles)
 
 
 def net_capitals(word: bytes, titles: Sequence[str]) -> int:
     """The titles that give the word a capital of its own, less twice those that give it none.
 
-    Title Case shows nothing, and nor does the start of a title or of what follows "Analysis:".
+    A capital shows nothing in Title Case, at the start of a title or after "Analysis:".
     """
     if not (lower := word.decode()).islower():
         return len(titles)
-    telling = [t for t in titles if is_sentence(t) and f": {lower}" not in f": {t.lower()}"]
-    return len(telling) - 3 * in_lower_case(word, telling)
+    net = 0
+    for title in titles:
+        if _in_lower_case(lower, title):
+            net -= 2
+        elif is_sentence(title) and f": {lower}" not in f": {title.lower()}":
+            net += 1
+    return net
+
+
+def _in_lower_case(word: str, title: str) -> bool:
+    if word in title:
+        return f" {word} " in title or (word in _split(title) and f"{word}.com" not in title)
+    if title.isascii() or word in title.lower():
+        return False
+    # The title gives it an accent, which words are counted without.
+    place = _find(word.encode(), title)
+    return place is not None and place[0][place[1]].islower()
 
 
 def name_around(

@@ -351,6 +351,22 @@ def test_one_earlier_sentence_shows_whether_a_word_in_title_case_is_a_name(earli
     assert [alert["detail"]["story"] for alert in breaking(sent)] == names
 
 
+@pytest.mark.parametrize(
+    ("title", "names"),
+    [
+        ("A{0} блокада b{0} c{0}", []),
+        ("A{0} Зефир b{0} c{0}", ["Зефир"]),
+        ("A{0} operación b{0} c{0}", []),
+        ("A{0} Almería b{0} c{0}", ["Almería"]),
+        ("flotilla a{0} b{0} c{0}", []),
+        ("Why Zephyr A{0} B{0} C{0} - zephyr.com", ["Zephyr"]),
+    ],
+)
+def test_a_word_in_lower_case_is_no_name_in_any_alphabet_or_place(title, names):
+    sent = ordinary(*range(5)) + [article(4, title=title.format(n)) for n in range(3)]
+    assert [alert["detail"]["story"] for alert in breaking(sent)] == names
+
+
 def test_a_few_headlines_on_a_regular_name_are_a_story_only_with_more_in_common():
     earlier = [each for day in range(9) for each in ordinary(day) + about("Zephyr", day, day % 2)]
     assert breaking(earlier + about("Zephyr", 8, 3)) == []
