@@ -6,16 +6,18 @@ text, therefore gives the alerts that its JSON gives.
 
 import re
 from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from math import isfinite
+from math import inf, isfinite
 from typing import Any
 
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
+from crosswire.schemas.dates import read_written
 from crosswire.schemas.refusal import Refusal
-from crosswire.schemas.times import read_any_time
+from crosswire.schemas.times import SPELLINGS, TimeReader, flattened_time
 
 Value = str | int | float
 Fields = dict[str, Any]
@@ -80,24 +82,39 @@ def as_number(value: Any, field: str) -> float:
 
 def as_comparable(one: Any, field: str, other: Any, other_field: str) -> tuple[float, float]:
     """Return two fields' values as numbers or, if either is a written time, both as times."""
-    if _is_written_time(one) or _is_written_time(other):
-        return _as_time(one, field), _as_time(other, other_field)
-    return as_number(one, field), as_number(other, other_field)
+    one, other = _flattened(one), _flattened(other)
+    if not (_is_written_time(one) or _is_written_time(other)):
+        return as_number(one, field), as_number(other, other_field)
+    # `--timezone` gives an event's own time an offset, and leaves its other times as they were.
+    zone = _zone_of(one) or _zone_of(other) or UTC
+    return _as_time(one, field, zone), _as_time(other, other_field, zone)
+
+
+def _flattened(value: Any) -> Any:
+    if type(value) is dict:
+        with suppress(ValueError, TypeError, OverflowError):
+            return flattened_time(value)
+    return value
 
 
 def _is_written_time(value: Any) -> bool:
     if isinstance(value, str) and not _DIGITS.fullmatch(value):
-        with suppress(Refusal):
-            read_any_time(value)
-            return True
+        with suppress(ValueError, OverflowError):
+            return bool(_zone_of(value) or read_written(value))
     return False
 
 
-def _as_time(value: Any, field: str) -> float:
+def _zone_of(value: Any) -> tzinfo | None:
     try:
-        return read_any_time(value)
-    except (Refusal, TypeError):
-        raise Refusal.of(field, "a time, as it is compared with one", as_json(value)) from None
+        return datetime.fromisoformat(value).tzinfo
+    except (ValueError, TypeError):
+        return None
+
+
+def _as_time(value: Any, field: str, zone: tzinfo) -> float:
+    if not isinstance(value, str | int | float):
+        raise Refusal.of(field, SPELLINGS, value)
+    return TimeReader(zone, clock=lambda: inf).read(value, field)
 
 
 def as_kept(value: Any) -> Value:

@@ -3,14 +3,17 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, time
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import repeat
 from math import isfinite
 from typing import Any
 
 from crosswire.agents.declared.paths import OneOfEach
 from crosswire.agents.declared.values import (
     Fields,
+    Value,
     as_comparable,
+    as_kept,
     as_number,
     as_words,
     normalize,
@@ -88,7 +91,8 @@ class Where:
     def _in_words(self) -> str:
         return " or ".join(
             as_words(
-                [f"{field} {_in_words(each)}" for field, each in table.items()] or ["any field"]
+                [f"{field} {_in_words(each, 'equal to ')}" for field, each in table.items()]
+                or ["any field"]
             )
             for table in self._tables
         )
@@ -121,9 +125,7 @@ def build_test(condition: object, field: str, setting: str) -> Test:
         if not condition:
             raise RulesError(f"{setting}: expected one of {', '.join(OPERATORS)}, got nothing")
         tests = [_operator(name, each, field, setting) for name, each in condition.items()]
-        if len(tests) == 1:
-            return tests[0]
-        return lambda value, fields: all(test(value, fields) for test in tests)
+        return reduce(_both, tests)
     items = condition if isinstance(condition, list) else [condition]
     if any(isinstance(item, Mapping) for item in items):
         items = sorted(items, key=lambda item: isinstance(item, Mapping))  # a value cannot refuse
@@ -133,10 +135,14 @@ def build_test(condition: object, field: str, setting: str) -> Test:
 
     def equals(value: Any, fields: Fields) -> bool:
         if isinstance(value, list):
-            return any(equals(normalize(item), fields) for item in value)
+            return any(map(equals, map(normalize, value), repeat(fields)))
         return type(value) is not dict and value in wanted
 
     return equals
+
+
+def _both(first: Test, second: Test) -> Test:
+    return lambda value, fields: first(value, fields) and second(value, fields)
 
 
 def other_fields(condition: object) -> Iterator[str]:
@@ -176,12 +182,14 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
     setting = f"{setting}.{name}"
     if name == "not":
         test, others = build_test(operand, field, setting), set(other_fields(operand))
+        if not others:
+            return lambda value, fields: value is not None and not test(value, fields)
         return lambda value, fields: (
             value is not None and others <= fields.keys() and not test(value, fields)
         )
     if name == "field":
         other = _field_name(operand, setting)
-        return _or_an_item(lambda value, fields: normalize(value) == normalize(fields.get(other)))
+        return lambda value, fields: not _items(value).isdisjoint(_items(fields.get(other)))
     if name == "exists":
         if not isinstance(operand, bool):
             raise RulesError(f"{setting}: expected true or false, got {quote(operand)}")
@@ -196,7 +204,7 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
 
     def contains(value: Any, fields: Fields) -> bool:
         if isinstance(value, OneOfEach):
-            return any(contains(item, fields) for item in value)
+            return any(map(contains, value, repeat(fields)))
         if isinstance(value, list):
             return any(normalize(member) in items for member in value)
         return value is not None and any(text in str(value) for text in texts)
@@ -225,25 +233,33 @@ def _field_name(given: object, setting: str) -> str:
     return given
 
 
+def _items(value: Any) -> set[Value]:
+    """What a field equals: its value or, if that is a list, each of its items."""
+    if isinstance(value, list):
+        return set().union(*map(_items, value))
+    return set() if (value := normalize(value)) is None else {as_kept(value)}
+
+
 def _or_an_item(test: Test) -> Test:
     def holds(value: Any, fields: Fields) -> bool:
         if isinstance(value, list):
-            return any(holds(normalize_keeping_text(item), fields) for item in value)
+            return any(map(holds, map(normalize_keeping_text, value), repeat(fields)))
         return value is not None and test(value, fields)
 
     return holds
 
 
-def _in_words(condition: Any) -> str:
+def _in_words(condition: Any, equal_to: str = "") -> str:
     if isinstance(condition, list):
-        return " or ".join(map(_in_words, condition))
+        return " or ".join(_in_words(each, equal_to) for each in condition)
     if not isinstance(condition, Mapping):
         return as_words(condition)
-    if condition.keys() == {"field"}:
-        return f"its {condition['field']}"
-    return " and ".join(
-        ("given" if operand else "missing")
-        if name == "exists"
-        else f"{_PARTICIPLES.get(name) or name.replace('_', ' ')} {_in_words(operand)}"
-        for name, operand in condition.items()
-    )
+    words = []
+    for name, operand in condition.items():
+        if name == "exists":
+            words.append("given" if operand else "missing")
+        elif name == "field":
+            words.append(f"{equal_to}its {operand}")
+        else:
+            words.append(f"{_PARTICIPLES.get(name) or name.replace('_', ' ')} {_in_words(operand)}")
+    return " and ".join(words)

@@ -165,6 +165,18 @@ def test_where_takes_values_lists_and_operators(condition, fitting, others):
             [("2026-03-02T10:00+02:00", "2026-03-02T09:00Z"), (START * 1000, "2026-03-03")],
             [("2026-03-02T10:00Z", "2026-03-02T11:00+02:00")],
         ),
+        ({"field": "w"}, [("a", ["a", "b"]), ([1, 2], ["2", 3])], [("a", []), ([None], [None])]),
+        ({"not": {"field": "w"}}, [("c", ["a", "b"])], [("a", ["a", "b"]), (["a"], ["a"])]),
+        (
+            {"above": {"field": "w"}},
+            [("2026-03-02T10:00+09:00", "2026-03-02 09:00")],
+            [("2026-03-02T10:00-05:00", "2026-03-02 11:00")],
+        ),
+        (
+            {"above": {"field": "w"}},
+            [({"$date": "2026-03-02T10:00Z"}, "2026-03-02"), ({"seconds": 9}, {"seconds": 8})],
+            [({"$date": "2026-03-02T10:00Z"}, {"$date": "2026-03-02T11:00Z"})],
+        ),
     ],
 )
 def test_where_compares_a_field_with_another_if_both_are_there(condition, fitting, others):
@@ -172,6 +184,13 @@ def test_where_compares_a_field_with_another_if_both_are_there(condition, fittin
     alerts = alerts_of({"type": "match", "where": {"v": condition}}, *enumerate(pairs))
     assert outline(alerts) == list(range(len(fitting)))
     assert list(alerts[0]["detail"]["fields"]) == ["v", "w"]
+
+
+def test_a_reason_says_that_a_field_equals_another():
+    where = {"v": {"field": "w"}, "w": {"at_most": {"field": "v"}}}
+    rule = {"type": "count", "at_least": 2, "within": "1h", "where": where}
+    [alert] = alerts_of(rule, (0, {"v": 1, "w": 1}), (1, {"v": 2, "w": 2}))
+    assert "with v equal to its w and w at most its v" in alert["reason"]
 
 
 def test_a_change_can_be_held_against_the_previous_value_that_the_event_states():
@@ -182,7 +201,14 @@ def test_a_change_can_be_held_against_the_previous_value_that_the_event_states()
 
 @pytest.mark.parametrize(
     ("v", "w", "message"),
-    [(5, "none", 'w: expected a number, got "none"'), (5, "2026-03-02", "v: expected a time")],
+    [
+        (5, "none", 'w: expected a number, got "none"'),
+        (5, "2026-03-02", "v: expected a time"),
+        (5, [1, 2], "w: expected a number"),
+        ("2026-03-02", {"a": 1, "b": 2}, "w: expected a time"),
+        ("03/04/2026", "05/04/2026", "v: expected a time in ISO 8601"),
+        ("2026-03-02", "0001-01-01", "w: expected a time from the year 1900 on"),
+    ],
 )
 def test_fields_that_cannot_be_compared_are_refused_by_name(v, w, message):
     engine = Engine(declared({"r": {"type": "match", "where": {"v": {"above": {"field": "w"}}}}}))
