@@ -226,13 +226,15 @@ class Extractor:
             claim.scope = scope if wording.is_a_change or reading.corrects else said
             if claim.scope != scope and claim.value:
                 claim.doubt = claim.doubt or "the two may not count the same things"
-            if fact and not self._ledger.per(field):
+            if not fact:
+                return claim
+            if not self._ledger.per(field):
                 settle(claim, wording, fact, is_owed=rules.mention_is_some)
-            elif fact and wording.is_another:  # "I got a second job that pays 15k"
+            elif wording.is_another:  # "I got a second job that pays 15k"
                 claim.doubt = claim.doubt or ONLY_A_PART
             # A typo in a later figure may hide a real fall from the one before it.
             claim.mends_a_typo = reading.admits_a_typo and not (wording.is_a_change or has_changed)
-            differs = fact and fact.value not in (None, claim.value)
+            differs = fact.value not in (None, claim.value)
             if has_changed or (differs and not claim.mends_a_typo):
                 claim.scope = claim.scope.removesuffix(_CHANGED) + _CHANGED
         return claim

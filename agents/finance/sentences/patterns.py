@@ -23,6 +23,8 @@ class _Slot(msgspec.Struct):
     lengths: Phrases[int]
     is_optional: bool
     firsts: frozenset[str]
+    singles: frozenset[str]
+    """The words that fill it by themselves and leave no other way to try."""
     keys: frozenset[str]
     """The rarest word of each phrase. A message with none of them cannot fill the slot."""
     rarity: int
@@ -48,10 +50,14 @@ class Slots(dict[str, _Slot]):
         options = choices(written, self._lists)
         phrases = [*filter(None, options)]
         keys = {max(phrase, key=self._rarity) for phrase in phrases}
+        is_optional = len(phrases) < len(options)
+        firsts = frozenset(phrase[0] for phrase in phrases)
+        go_on = {phrase[0] for phrase in phrases if phrase[1:]}
         slot = self[written] = _Slot(
             Phrases((phrase, len(phrase)) for phrase in phrases),
-            len(phrases) < len(options),
-            frozenset(phrase[0] for phrase in phrases),
+            is_optional,
+            firsts,
+            frozenset() if is_optional or ANY_WORD in firsts else firsts - go_on,
             frozenset(() if ANY_WORD in keys else keys),
             min(map(self._rarity, keys), default=0),
         )
@@ -130,13 +136,17 @@ class Patterns(Generic[T]):
         if index == len(slots):
             return place
         if slot := slots[index]:
-            if place < len(words) and (words[place] in slot.firsts or ANY_WORD in slot.firsts):
-                lengths = sorted(slot.lengths.all_at(words, place))[::-1] + [0] * slot.is_optional
+            word = words[place] if place < len(words) else ""
+            if word in slot.singles:
+                return self._end(slots, index + 1, words, place + 1)
+            if word in slot.firsts or (word and ANY_WORD in slot.firsts):
+                lengths = sorted(slot.lengths.all_at(words, place), reverse=True)
+                if slot.is_optional:
+                    lengths.append(0)
             elif slot.is_optional:
                 return self._end(slots, index + 1, words, place)
             else:
-                is_idle = index and place < len(words) and words[place] in self._adverbs
-                is_idle = is_idle and words[place - 1] not in self._adverbs
+                is_idle = index and word in self._adverbs and words[place - 1] not in self._adverbs
                 return self._end(slots, index, words, place + 1) if is_idle else 0
         else:
             lengths = [0]
