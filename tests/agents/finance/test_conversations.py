@@ -67,13 +67,13 @@ def test_a_setback_that_is_only_mentioned_raises_nothing(engine, frame, news):
         ("I'm in debt by 25k", "debt", 25_000),
         ("I haven't gotten paid since January", "income", 0),
         ("My van got repo'd", "credit_status", "in default"),
-        ("A collector is garnishing my paycheck", "access_to_money", "wages garnished"),
-        ("The court has frozen our accounts", "access_to_money", "account frozen"),
-        ("All my accounts are frozen!", "access_to_money", "account frozen"),
-        ("HMRC placed a levy on our joint account", "access_to_money", "account frozen"),
+        ("A collector is garnishing my paycheck", "funds_status", "wages garnished"),
+        ("The court has frozen our accounts", "funds_status", "account frozen"),
+        ("All my accounts are frozen!", "funds_status", "account frozen"),
+        ("HMRC placed a levy on our joint account", "funds_status", "account frozen"),
         (
             "The IRS is taking 15% from my pay for back taxes",
-            "access_to_money",
+            "funds_status",
             "wages garnished",
         ),
         ("I missed three payments and now it's in default", "credit_status", "in default"),
@@ -190,8 +190,8 @@ def test_a_hedge_does_not_hide_a_job(engine):
 
 
 @pytest.mark.parametrize("value", ["frozen", "garnished", 500, {"cards": 2}])
-def test_a_users_own_access_to_money_is_read_as_any_other_fact(value):
-    told = [{"access_to_money": each, "other": each} for each in ("easy", value)]
+def test_a_users_own_funds_status_is_read_as_any_other_fact(value):
+    told = [{"funds_status": each, "other": each} for each in ("easy", value)]
     own, other = (alert["detail"] for alert in tell(*told))
     assert own | {"field": "other"} == other
 
