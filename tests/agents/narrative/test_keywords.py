@@ -380,6 +380,16 @@ def test_a_conflict_carries_its_article_and_words():
         ("Stocks rally on word of an end to the war, even as Iran denies it", False),
         ("Shares, peso rally despite poor jobs data", True),
         ("Dow climbs as traders buy the dip after missile attack on Israel", True),
+        ("Bourse climbs as crude soars on border tensions", False),
+        ("Defence firms lift the DAX amid the war", False),
+        ("Shares gain as border tensions push gold up", False),
+        ("Shares climb as crude sinks amid border tensions", True),
+        ("Shares climb amid Gulf turmoil and war", True),
+        ("Nikkei tipped to climb after dismal payrolls", False),
+        ("Shares rally after slower growth in consumer prices", False),
+        ("Dow climbs a day after the weak payrolls rout", False),
+        ("Buy these bank shares as rates rise?", False),
+        ("Investors buy banks after a rate hike", True),
     ],
 )
 def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
@@ -402,6 +412,14 @@ def test_a_conflict_is_a_warning_only_if_its_halves_are_at_odds(title, at_odds):
         ("Cider sales double although the beer market slumps", False),
         ("Brewer sets a profit record, but its stock tanks", True),
         ("Brewer's shares slip despite solid financials", True),
+        ("Dow slumps as brewer raises its outlook", False),
+        ("Dow slumps despite brewer's record profit", True),
+        ("Brewer's shares slip as profit drops despite record sales", False),
+        ("Brewer's shares slip on a revenue miss despite an earnings beat", True),
+        ("Brewer's shares slip despite an in-line quarter", False),
+        ("Brewer's shares slip despite reaffirmed guidance", False),
+        ("Brewer misses Q3 forecasts as sales rise; shares drop", False),
+        ("Brewer's stock is down 40% from its peak, but sales are growing", False),
     ],
 )
 def test_only_the_fall_of_a_company_is_at_odds_with_its_good_results(title, is_warning):
@@ -466,6 +484,8 @@ def test_only_the_fall_of_a_company_is_at_odds_with_its_good_results(title, is_w
         ("Bond markets shrug off Iran", None),
         ("Shares surge amid Iran war optimism", None),
         ("Stocks climb despite doubts on Iran peace deal", None),
+        ("Stocks climb on talks despite Tehran's denial", None),
+        ("Airline's shares climb as demand defies recession fears", None),
     ],
 )
 def test_looser_words_raise_one_warning_if_at_odds_and_otherwise_nothing(title, type):
