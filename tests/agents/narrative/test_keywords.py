@@ -485,6 +485,10 @@ def test_only_the_fall_of_a_company_is_at_odds_with_its_good_results(title, is_w
         ("Shares surge amid Iran war optimism", None),
         ("Stocks climb despite doubts on Iran peace deal", None),
         ("Stocks climb on talks despite Tehran's denial", None),
+        ("Euro climbs despite border attacks", "georisk_rally"),
+        ("Tech rallies despite border attacks", "georisk_rally"),
+        ("New Zealand dollar climbs despite border attacks", "georisk_rally"),
+        ("Corning slips 4% despite a strong Q2", "earnings_price_conflict"),
         ("Airline's shares climb as demand defies recession fears", None),
     ],
 )
