@@ -3,10 +3,17 @@
 import json
 import os
 import subprocess
+from functools import cache
+from pathlib import Path
 
 from click.testing import CliRunner
 
 from crosswire.cli.commands import main
+from crosswire.lint.conflicts import conflicts, orders_in
+from crosswire.lint.headings import Headings
+from crosswire.lint.rule_files import read_rules
+from crosswire.lint.sources import Source
+from tests.agents.constraints.support import engine
 from tests.support.needs import need_program
 
 JEST = "- Use Jest for unit tests\n"
@@ -49,3 +56,21 @@ class Folder:
             tuple(f"{each[side]['file']}:{each[side]['line']}" for side in ("existing", "new"))
             for each in self.report(*arguments)["findings"]
         ]
+
+
+@cache
+def reader():
+    detector = engine().runner("constraints").detector
+    language, rules = detector.language, detector.rules.lint
+    return language, Headings(rules), rules
+
+
+def findings(files):
+    """The two sentences and the kind of each conflict in some files, given as scope and text."""
+    language, headings, settings = reader()
+    sources = [Source(Path(f"{at}.md"), *file) for at, file in enumerate(files)]
+    rules = read_rules(sources, {}, headings).values()
+    orders = [order for rule in rules for order in orders_in(rule, language, headings)]
+    sentences = [order.sentence for order in orders]
+    judge = language.judge(sentences, settings.error_points, settings.warning_points)
+    return [(one.text, other.text, found.kind) for one, other, found in conflicts(orders, judge)]

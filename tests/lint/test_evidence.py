@@ -1,34 +1,14 @@
 """Which pairs of lines fail a check. A file's author has to agree with an error."""
 
-from functools import cache
-from pathlib import Path
-
 import pytest
 
 from crosswire.agents.constraints.language import Judge
-from crosswire.lint.conflicts import conflicts, orders_in
-from crosswire.lint.headings import Headings
-from crosswire.lint.rule_files import read_rules
-from crosswire.lint.sources import Source
 from crosswire.schemas.refusal import Refusal
-from tests.agents.constraints.support import engine
-
-
-@cache
-def reader():
-    detector = engine().runner("constraints").detector
-    language, rules = detector.language, detector.rules.lint
-    return language, Headings(rules), rules
+from tests.lint.support import findings, reader
 
 
 def kinds(*markdowns):
-    language, headings, settings = reader()
-    files = [Source(Path(f"{at}.md"), "", markdown) for at, markdown in enumerate(markdowns)]
-    rules = read_rules(files, {}, headings).values()
-    orders = [order for rule in rules for order in orders_in(rule, language, headings)]
-    sentences = [order.sentence for order in orders]
-    judge = language.judge(sentences, settings.error_points, settings.warning_points)
-    return [relation.kind for _, _, relation in conflicts(orders, judge)]
+    return [kind for _, _, kind in findings([("", markdown) for markdown in markdowns])]
 
 
 @pytest.mark.parametrize(
