@@ -42,7 +42,6 @@ from crosswire.agents.constraints.language.signs import (
     may_oppose,
     mismatches,
     rules_out,
-    says_it_is_used,
     senses,
 )
 from crosswire.agents.constraints.language.statements import Words
@@ -256,9 +255,6 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
     is_listed = any(word.code or word.known for word in ban.words)
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
     is_banned_outright = bans_the_name(ban, wish) or (is_listed and bans_just_that(ban, wish))
-    is_banned_outright &= is_general
-    is_in_use = is_banned_outright and wishing.stands_alone and says_it_is_used(wish)
-    is_in_use &= not ban.clause.verb
     says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
     are_swapped, is_ranked = (
         _are_swapped(banning, ban, wishing),
@@ -271,10 +267,10 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         "each passes over what the other wants": 50 * are_swapped,
         "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
         "a name is banned everywhere": 20
-        * (is_in_use or (is_banned_outright and wishing.mood == "order")),
+        * (is_general and wishing.mood == "order" and is_banned_outright),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
         "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
-        "the wish is a setting": -20 * (not (is_commanded or is_in_use or echoes(ban, wish))),
+        "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
         "a title forbids common words": -20 * (banning.position.is_signed and not is_listed),
         "the wish has a lead-in": -20 * (wishing.position.is_led_in or wishing.position.is_signed),
         "the wish is a later sentence": -20 * wishing.position.is_later,

@@ -113,8 +113,7 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         return False  # "no TypeScript errors" bans no TypeScript
     one, other = ban.clause, wish.clause
     is_whole = other.statement.ordered or other.statement.insistent or other.statement.labelled
-    is_whole = is_whole or any(word.distinct for word in wish.words) or says_it_is_used(wish)
-    if not (is_whole or echoes(ban, wish)):
+    if not (is_whole or any(word.distinct for word in wish.words) or echoes(ban, wish)):
         return False  # as often an item of a list of faults
     if _points_back(one) or _points_back(other) or _is_a_pun(ban, wish):
         return False
@@ -267,13 +266,6 @@ def _is_that_name(word: Word, name: Word) -> bool:
     if word.tools or (word.code and name.code):
         return name.term in word.implies
     return word.name and name.name and not name.code and word.term == name.term
-
-
-def says_it_is_used(wish: Side) -> bool:
-    """True of "the API uses Zorp" and "billing via Zorp", which a ban on Zorp contradicts."""
-    source = wish.clause.source
-    is_used = source.standing == "means" or (source.verb and "choosing" in source.verb.traits)
-    return bool(is_used) and any(word.name for word in wish.words)
 
 
 def bans_just_that(ban: Side, wish: Side) -> bool:
