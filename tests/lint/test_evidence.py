@@ -416,6 +416,9 @@ def test_names_that_add_up_or_have_other_jobs_are_not_reported_in_two_files(one,
     ("one", "other"),
     [
         ("Team size: 12", "Team size: 40"),
+        ("Testing: `docs/testing.md`", "All tests live in `spec/`"),
+        ("Dates: Luxon only", "Wrap all dates in Luxon"),
+        ("Avoid needless repaints", "Speed: use `pin` to prevent needless repaints of lists"),
         ("No GraphQL errors", "Always use GraphQL"),
         ("Must pass: no Kotlin warnings", "Always use Kotlin"),
         ("Produce no summary tables", "Never produce summary tables"),
@@ -525,6 +528,56 @@ def test_a_catalogue_for_one_job_is_not_compared_pair_by_pair(line, monkeypatch)
     monkeypatch.setattr(Judge, "conflict", lambda *pair: compared.append(pair))
     kinds(listed(*[line.format(f"Part{number}") for number in range(200)]))
     assert len(compared) < 200
+
+
+@pytest.mark.parametrize(
+    ("one", "agrees", "contradicts"),
+    [
+        ("Style: tabs, no globals, `zorp` helpers", "Use `zorp`", "Use globals"),
+        ("Style: tabs, no globals, no `zorp`", "Avoid `zorp`", "Use `zorp`"),
+        ("Stubs must not be edited directly", "Edit stubs via `make gen`", "Edit stubs directly"),
+        ("`Rate` is team-owned and must not be edited", "Don't use `Rate`", "Edit `Rate`"),
+        (
+            "Import from `zorp-ui`, not from `zorp`",
+            "Don't import from `zorp`",
+            "Import from `zorp`",
+        ),
+        ("Never add globals, call `quux()`, or use `zorp`", "Never use `quux()`", "Call `quux()`"),
+        ("Add a NOT NULL column", "Add a nullable column", "Never add a NOT NULL column"),
+        ("Use `undefined`, not null", "Never use null", "Use null"),
+        ("Never use Moment, use Luxon, or write a helper", "Use Luxon", "Use Moment"),
+        ("Prefer fakes over stubs", "Prefer stubs over mocks", "Prefer stubs over fakes"),
+        (
+            "When starting a task, disable the file watcher in the editor",
+            "When closing a ticket, enable the file watcher in the editor",
+            "When you start a task, enable the file watcher",
+        ),
+    ],
+)
+def test_a_rule_is_told_apart_from_one_that_only_has_its_words(one, agrees, contradicts):
+    assert kinds(f"- {one}", f"- {agrees}") == []
+    assert kinds(f"- {one}", f"- {contradicts}") in (["direct"], ["rival"])
+
+
+def test_a_ban_that_holds_where_possible_leaves_room_for_a_named_case():
+    wish = "- For optional fields, use lax date parsers"
+    assert kinds("- Avoid lax date parsers as much as possible", wish) == []
+    assert kinds("- Never use lax date parsers", wish) == ["direct"]
+
+
+@pytest.mark.parametrize(
+    ("general", "local", "found"),
+    [
+        ("Use Prisma for queries", "Do not add Prisma, Redis or queues", []),
+        ("Use Prisma for queries", "Never use Prisma", ["conditional"]),
+        ("Always use Prisma for queries", "Do not add Prisma, Redis or queues", ["conditional"]),
+        ("Use Jest where appropriate", "Use Vitest", []),
+        ("Use Jest", "Use Vitest", ["conditional"]),
+    ],
+)
+def test_a_folder_can_list_what_stays_out_of_it_and_settle_an_open_choice(general, local, found):
+    assert [kind for *_, kind in findings([("", f"- {general}"), ("web/", f"- {local}")])] == found
+    assert kinds(f"- {general}", f"- {local}") != []
 
 
 def listed(*rules):

@@ -3,7 +3,7 @@
 This needs no reading of the other sentence, so it holds where the grammar misreads that one.
 """
 
-from itertools import chain
+from itertools import chain, takewhile
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.plain import deed, ends_in_a_pointer
@@ -19,8 +19,10 @@ def affirmed(words: Words) -> Words:
     """The words of a sentence that neither denies nor limits them, nor only supposes them."""
     if words[0].role == "when" or (words[0].verb and words[0].key.endswith("ing")):
         return []
-    is_turned = any(w.role in _TURNING or w.verb in BANS or w.key == "without" for w in words)
-    return [] if is_turned else words
+    if any(w.role in _TURNING or w.verb in BANS or w.key == "without" for w in words):
+        return []
+    # What a sentence is meant "to prevent" or "to reduce" is not asked for.
+    return [*takewhile(lambda word: not (word.verb and "improving" in word.traits), words)]
 
 
 def denied(ban: Clause, opening: Word) -> Words:

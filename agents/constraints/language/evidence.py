@@ -26,9 +26,10 @@ from crosswire.agents.constraints.language.mentions import Mentions
 from crosswire.agents.constraints.language.moods import Mood
 from crosswire.agents.constraints.language.opposites import opposition
 from crosswire.agents.constraints.language.parsed import Parsed
+from crosswire.agents.constraints.language.plain import is_a_page
 from crosswire.agents.constraints.language.relations import Finding, Relation, Thresholds, overlap
 from crosswire.agents.constraints.language.rivalry import rival_amounts, rival_options, rival_values
-from crosswire.agents.constraints.language.scopes import Fit, fit
+from crosswire.agents.constraints.language.scopes import Fit, fit, is_below
 from crosswire.agents.constraints.language.signs import (
     Points,
     Side,
@@ -166,6 +167,8 @@ class Judge(NamedTuple):
         are_plain = banning.is_plain and wishing.is_plain
         for ban, wish in product(banning.bans, wishing.wishes):
             if may_oppose(ban, wish) and not _says_both(banning, ban, wishing, wish):
+                if _is_a_boundary(banning, ban, wishing, wish):
+                    continue
                 rarity = self._rarity(banning, ban, wishing, wish)
                 tables = distance, rarity, *_points(banning, ban, wishing, wish)
                 score = _START + sum([sum(table.values()) for table in tables])
@@ -236,13 +239,23 @@ def _says_both(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> b
     return agree(banning.parsed, ban.clause, wishing.parsed, wish.clause)
 
 
+def _is_a_boundary(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> bool:
+    """Whether a folder lists what stays out of it, and the wish is for a job done elsewhere."""
+    is_a_list = (len(banning.bans) > 1 or banning.position.is_signed) and not banning.wishes
+    is_elsewhere = not (is_met(wish, ban) or wish.clause.statement.insistent)
+    return is_a_list and is_elsewhere and is_below(banning.parsed.scope, wishing.parsed.scope)
+
+
 def _are_swapped(banning: Sentence, ban: Side, wishing: Sentence) -> bool:
     """True of "A over B" and "B over A"."""
-    passed_over = [each for each in wishing.bans if each.clause.source.standing == "passed_over"]
     return any(
         wanted.thing & other.thing - ban.target and ban.thing <= wishing.wishes[0].said
-        for wanted, other in product(banning.wishes, passed_over)
+        for wanted, other in product(banning.wishes, _passed_over(wishing))
     )
+
+
+def _passed_over(sentence: Sentence) -> list[Side]:
+    return [each for each in sentence.bans if each.clause.source.standing == "passed_over"]
 
 
 def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iterator[Points]:
@@ -260,6 +273,7 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         _are_swapped(banning, ban, wishing),
         ban.clause.source.standing == "passed_over",
     )
+    is_a_chain = is_ranked and not are_swapped and _passed_over(wishing)  # A over B, B over C
     position, verb = banning.position, ban.clause.source.verb
     is_weak = position.is_later or (position.is_led_in and not position.is_signed)
     is_weak |= bool(verb and (verb.key == "avoid" or "undoing" in verb.traits))
@@ -268,6 +282,7 @@ def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iter
         "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
         "a name is banned everywhere": 20
         * (is_general and wishing.mood == "order" and is_banned_outright),
+        "the two rank three things": -30 * bool(is_a_chain),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
         "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
         "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
@@ -288,6 +303,7 @@ def _rivalries(
     for first, second in rival_choices(one, other, jobs):
         is_allowed = _mentions(one, second) or _mentions(other, first)
         is_allowed |= not (is_ordered or _set_one_thing(first, second))
+        is_allowed |= _leaves_it_to(first, one, other) or _leaves_it_to(second, other, one)
         if _is_firm(first, existing.mood) and _is_firm(second, new.mood) and not is_allowed:
             if _are_tiers(first, second, apart):
                 continue
@@ -314,6 +330,8 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
     for pair in rival_assignments(existing.parsed, new.parsed):
         found = rival_values(*pair, jobs)
         if isinstance(found, str) or all(_is_a_field(each.clause) for each in pair):
+            continue
+        if _refers_to_a_page(*pair) or _refers_to_a_page(pair[1], pair[0]):
             continue
         if apart.in_a_menu and pair[0].sort == "path":
             continue  # each is the place of one of several things
@@ -381,9 +399,19 @@ def _is_a_field(clause: Clause) -> bool:
     return clause.statement.labelled and not clause.source.verb
 
 
+def _refers_to_a_page(one: Assignment, other: Assignment) -> bool:
+    """True of "Tests: `docs/tests.md`", which tells of tests, against a place for them."""
+    return _is_a_field(one.clause) and is_a_page(one.value[-1]) and not is_a_page(other.value[-1])
+
+
 def _mentions(rule: Parsed, choice: Choice) -> bool:
     title = choice.job.title if choice.option.code else ()  # `type`, "for object types"
     return any(choice.option.term in wish.reach.difference(title) for wish in rule.wishes)
+
+
+def _leaves_it_to(choice: Choice, own: Parsed, other: Parsed) -> bool:
+    """A choice that holds only "where appropriate" lets a folder within make its own."""
+    return choice.clause.hedged and is_below(other.scope, own.scope)
 
 
 def _set_one_thing(first: Choice, second: Choice) -> bool:

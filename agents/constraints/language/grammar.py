@@ -33,6 +33,7 @@ _EDGE = Word("", role="stop")
 _MUST = Word("", role="must")
 _RUN = Word("run", "run", "run", frozenset(["run"]), verb="use", sense="run")
 _SUBORDINATING = ("when", "because", "to", "unless")
+_OFFERING = ("use", "prefer")
 _ASIDE = ("remark", "exception")
 _LONGEST_LABEL = 5
 _DASHES = ("-", "--", "–", "—")
@@ -92,6 +93,7 @@ class _Reader(MarkerReader):
             self.on_colon(marker, words)
             return
         if marker is not _EDGE:
+            self.after_ban = None
             self.finish(ends_sentence=marker.key not in (";", "then"))
         self._order(words)
 
@@ -235,6 +237,8 @@ class _Reader(MarkerReader):
         assigns = self.next.role == "for" or (self.next.role == "only" and _is_a_name(words))
         if starts or (leading and self.slot == "remark"):  # "to save space, files must…"
             self._next_order(marker, words)
+        elif self.bans_one_item and words and marker.role == "comma" and self.next.role != "or":
+            self.on_because(marker, words)
         elif self.slot == "context" and assigns and words and statement.subjects:
             # "A for B and C for D"
             verb_before, positive = self.verb, self.positive or self.standing == "passed_over"
@@ -263,9 +267,7 @@ class _Reader(MarkerReader):
         if self.holders and is_cure and not (self.positive or is_or):
             self.finish()  # "X is banned, use Y"
         elif self.slot == "context" and self.holders and self.positive and not subjects:
-            holders = [replace(each) for each in self.holders]  # "specs live in X and use Y"
-            self.finish()
-            self.holders = holders
+            self._keep_holders()  # "specs live in X and use Y"
         elif self.slot == "subject" and not (subjects and subjects[-1].words):
             self.verb = None  # "never read or write X": the verbs share their object
             self.positive = self.positive and not denied
@@ -273,15 +275,20 @@ class _Reader(MarkerReader):
             self.verb, self.positive = None, False  # one ban, whose circumstances are yet to come
         elif subjects:
             is_unsure = self.statement.incidental
+            ends_a_list = is_or and (is_unsure or (self.last is None and not denied))
             self.finish()
-            if is_unsure and is_or and self.after_ban is not None:
+            if ends_a_list and self.after_ban is not None:
                 self._extend_ban(self.after_ban)
                 denied, is_unsure = True, False
             if denied and is_or:
                 self.positive, self.denied = False, True
             is_listed = denied and not (is_or or is_cure)
-            if not is_unsure:
-                self.after_ban = len(self.reading.statements) if is_listed else None
+            if denied and not is_or:
+                # "Never A, call B, or…" forbids B, as "never A, use B, or…" may not.
+                is_offered = is_cure and (words[0].key in _OFFERING or words[0].verb == "avoid")
+                self.after_ban = None if is_offered else len(self.reading.statements)
+            elif not is_unsure and (marker.role != "comma" or (words and words[0].verb in BANS)):
+                self.after_ban = None
             self.statement.incidental = is_unsure or is_listed
         self._order(words)
 

@@ -21,6 +21,7 @@ from crosswire.agents.constraints.language.words import Word
 
 _IN = Word("in", "in", role="in")
 _FOR = Word("for", "for", role="for")
+_NOT_NULL = Word("NOT NULL", "not null", "notnull", frozenset(["notnull"]), sense="notnull")
 _PLACES = ("in", "inside", "within", "on", "at")
 _AFTER_SO = ("use", "avoid", "skip")
 _LESSENING = ("avoid", "minimize")
@@ -64,6 +65,11 @@ class MarkerReader(StatementWriter):
     def on_never(self, marker: Word, words: Words) -> None:
         if self._rules_out_a_place(words):
             return
+        before = self.statement
+        is_described = bool(self.holders and (self.verb or before.subjects or before.contexts))
+        if is_described and self.last is None and self.next.role == "be" and not words:
+            before.incidental |= not before.insistent
+            self._keep_holders()  # "it is generated and must not be edited"
         if marker.key == "no" and self._awaits_its_object():
             self.statement.subjects, self.positive, self.denied = [], False, True
             self._subject(words)  # "print no warnings"
@@ -80,6 +86,8 @@ class MarkerReader(StatementWriter):
             self._content(marker, words)  # "if there is no test, …"
         elif self._can_start_order():
             self.statement.ordered = self.denied = True
+            is_in_a_list = before is not self.statement and not before.ordered
+            self.bans_one_item = is_in_a_list and marker.key == "no"
             self.statement.incidental |= "reporting" in marker.traits
             self.positive = False
             takes_a_noun = marker.key.endswith(("need", "require")) or (
@@ -107,7 +115,9 @@ class MarkerReader(StatementWriter):
         before, verb = self.statement, self.verb
         if not (self.slot == "context" and self.positive and self.last is None):
             return False
-        is_marked = self.next.key in _PLACES and all("stressing" in w.traits for w in words)
+        is_again = self.next.key == before.marker and self.next.key in ("from", "into", "to")
+        is_marked = is_again or self.next.key in _PLACES
+        is_marked &= all("stressing" in word.traits for word in words)
         is_bare = before.placed and _is_a_path(words) and _is_a_path(before.contexts[-1])
         placed = [each for each in before.subjects if each.positive and each.standing == "stated"]
         if not ((is_marked or is_bare) and (placed := placed or self.holders)):
@@ -124,7 +134,9 @@ class MarkerReader(StatementWriter):
     def on_not(self, marker: Word, words: Words) -> None:
         if self._rules_out_a_place(words):
             return
-        if not self.statement.subjects and self.slot == "subject":
+        if marker.text == "NOT" and words and words[0].text == "NULL":
+            self._extend([_NOT_NULL, *words[1:]])
+        elif not self.statement.subjects and self.slot == "subject":
             self.on_never(marker, words)
         elif self.last is None and self.next.role in ("for", "in", "when") and not words:
             self.on_unless(marker, words)
@@ -366,7 +378,10 @@ class MarkerReader(StatementWriter):
         if self.last is None and words and words[0].verb and self.statement.subjects:
             self.finish()
         self.statement.only = True
-        self.statement.confined = bool(self.statement.subjects) and not words
+        # In "dates: Luxon only", it is the job that has only one tool.
+        is_a_value = bool(self.reading.label) and self.slot == "subject" and not self.verb
+        is_confined = not (words or (is_a_value and self.next.role == "stop"))
+        self.statement.confined = bool(self.statement.subjects) and is_confined
         self._extend(words) if words else None
 
     def on_always(self, marker: Word, words: Words) -> None:

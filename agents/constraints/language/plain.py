@@ -115,8 +115,12 @@ def deed(clause: Clause) -> Word | None:
     is_light = "invoking" in verb.traits and (
         verb.sense == "run" or any(map(is_named, clause.core))
     )
-    is_light |= "reading" in verb.traits and clause.core[0].text.rstrip("`").endswith(".md")
+    is_light |= "reading" in verb.traits and is_a_page(clause.core[0])
     return None if is_light or "supplying" in verb.traits else verb
+
+
+def is_a_page(word: Word) -> bool:
+    return word.text.rstrip("`").endswith(".md")
 
 
 def is_named(word: Word) -> bool:

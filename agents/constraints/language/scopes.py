@@ -78,6 +78,12 @@ def fit(first: Scope | None, second: Scope | None) -> Fit:
     return "same" if inside and around else "nested" if inside or around else "disjoint"
 
 
+def is_below(inner: Scope | None, outer: Scope | None) -> bool:
+    """Whether the first is for a folder within the second's."""
+    folder, around = (scope.folder if scope else "" for scope in (inner, outer))
+    return folder != around and folder.startswith(around)
+
+
 @lru_cache(maxsize=1024)
 def _words(text: str) -> frozenset[str]:
     """Those of what it takes in: "!tests/**" is no scope for tests."""

@@ -131,6 +131,8 @@ def may_oppose(ban: Side, wish: Side) -> bool:
         is_alike = turn_alike and not (any(unmet) if is_timed else all(unmet))
         is_limited = other.statement.only or (one.statement.only and not other.absolute)
         return ban.target.union(one.keys) <= wish.said and is_alike and not is_limited
+    if other.statement.incidental and wish.act and wish.act.sense not in ban.said:
+        return False  # "it is team-owned and must not be…" only describes it
     if other.source.standing == "passed_over":
         return False  # "no `any` (not TypeScript)" asks for nothing
     if one.source.standing == "lacking" and "without" in other.statement.turns:
@@ -198,14 +200,27 @@ def _leave_room(ban: Side, wish: Side) -> bool:
     wished = [*wish.words, *filter(None, [wish.act])]
     if asks_permission(one.statement.exception or ()) and asks_permission(wished):
         return True  # "never do it without asking", and "ask first"
+    if other.source.standing == "task" and _leaves_a_way(ban, wish):
+        return True  # "never edit it directly", and "update it with `make`"
     turns = other.statement.turns
     if "without" in one.statement.turns and (turns == ("before",) or not (turns or bans)):
         return True  # "never merge without a review", and "review before merging"
     if _denies(ban, wish) or _denies(wish, ban) or (not bans and _carves_out(other, ban)):
         return True
+    if one.universal and not one.absolute and wishes and other.statement.opening:
+        return True  # "avoid it where possible", and "for dates, use it"
+    if _has_its_own_condition(ban, wish) and _has_its_own_condition(wish, ban):
+        return True
     is_limited = other.hedged or other.statement.only or other.statement.exception is not None
     may_be_meant = bool(bans or wishes) or is_limited or one.statement.exception == []
     return may_be_meant and (makes_room(one, other) or makes_room(other, one))
+
+
+def _has_its_own_condition(own: Side, other: Side) -> bool:
+    """Whether it opens with a "when" or an "if" whose words the other mostly lacks."""
+    statement = own.clause.statement
+    condition = _narrowing([*chain(*statement.contexts[: statement.opening])])
+    return statement.narrowed and 2 * len(condition & other.around) < len(condition)
 
 
 def _denies(own: Side, other: Side) -> bool:

@@ -124,6 +124,8 @@ class StatementWriter:
         self.positive = True
         self.denied = False
         """It opens with "never", which holds on across "or"."""
+        self.bans_one_item = False
+        """Its "no" is within a list of things that are wanted: "tabs, no globals, short lines"."""
         self.verb: Word | None = None
         self.done: Word | None = None
         """The verb before the means: "documented", in "must be documented with comments"."""
@@ -142,6 +144,12 @@ class StatementWriter:
         if before.opening and not ends_sentence:
             self.statement.opening, self.statement.narrowed = before.opening, before.narrowed
             self.statement.contexts = before.contexts[: before.opening]
+
+    def _keep_holders(self) -> None:
+        """Begin another statement about the same things."""
+        holders = [replace(each) for each in self.holders]
+        self.finish()
+        self.holders = holders
 
     def close(self) -> None:
         statement = self.statement
@@ -165,6 +173,7 @@ class StatementWriter:
     def _place_holders(self) -> None:
         """X is the context in "X must use Y", and the subject in "X must be avoided"."""
         statement = self.statement
+        manner = next(filter(_only_stresses, [each.words for each in statement.subjects]), [])
         statement.subjects = [each for each in statement.subjects if not _only_stresses(each.words)]
         if any(subject.words for subject in statement.subjects if subject.standing == "stated"):
             statement.contexts += [holder.words for holder in self.holders]
@@ -179,6 +188,8 @@ class StatementWriter:
                 each.words = [word for word in each.words if word is not each.verb]
             else:
                 each.verb = self.verb or self.done
+                if manner and each.act:
+                    each.words = each.words + manner  # "it must not be edited directly"
             each.positive, each.standing = positive == each.positive, "stated"
         statement.subjects = self.holders + others
 
