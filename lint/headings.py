@@ -227,7 +227,8 @@ class Headings:
         """Whether a title covers both signs, as "Do's and don'ts" does."""
         halves = [_plain(half) for half in _BETWEEN_HALVES.split(title)]
         others = [half for half in halves if not self._negative.search(half)]
-        return len(others) < len(halves) and any(map(self._only_signs, others))
+        heads = [half.rpartition(" ")[2] for half in others]  # "Hook patterns and anti-patterns"
+        return len(others) < len(halves) and any(map(self._only_signs, heads))
 
 
 def apart(one: Areas, other: Areas) -> bool:

@@ -65,10 +65,10 @@ def reader():
     return language, Headings(rules), rules
 
 
-def findings(files):
+def findings(files, folder=""):
     """The two sentences and the kind of each conflict in some files, given as scope and text."""
     language, headings, settings = reader()
-    sources = [Source(Path(f"{at}.md"), *file) for at, file in enumerate(files)]
+    sources = [Source(Path(folder, f"{at}.md"), *file) for at, file in enumerate(files)]
     rules = read_rules(sources, {}, headings).values()
     orders = [order for rule in rules for order in orders_in(rule, language, headings)]
     sentences = [order.sentence for order in orders]

@@ -546,6 +546,14 @@ def test_a_catalogue_for_one_job_is_not_compared_pair_by_pair(line, monkeypatch)
         ("Add a NOT NULL column", "Add a nullable column", "Never add a NOT NULL column"),
         ("Use `undefined`, not null", "Never use null", "Use null"),
         ("Never use Moment, use Luxon, or write a helper", "Use Luxon", "Use Moment"),
+        ("Never use both Jest and Vitest", "Use Jest", "Use both Jest and Vitest"),
+        ("Never use `z_`-prefixed fields", "Classes must use `z_`", "Use `z_`-prefixed fields"),
+        (
+            "Use `link('a')` for foreign keys",
+            "Use `link('b')` for foreign keys",
+            "Use `attach('b')` for foreign keys",
+        ),
+        ("Return a model, never `Blob`", "Check if `Blob` results exist", "Return `Blob`"),
         ("Prefer fakes over stubs", "Prefer stubs over mocks", "Prefer stubs over fakes"),
         (
             "When starting a task, disable the file watcher in the editor",
@@ -557,6 +565,12 @@ def test_a_catalogue_for_one_job_is_not_compared_pair_by_pair(line, monkeypatch)
 def test_a_rule_is_told_apart_from_one_that_only_has_its_words(one, agrees, contradicts):
     assert kinds(f"- {one}", f"- {agrees}") == []
     assert kinds(f"- {one}", f"- {contradicts}") in (["direct"], ["rival"])
+
+
+def test_two_files_on_topics_can_each_describe_a_path_for_one_job():
+    lines = [f"- The main entry point is {part}/src/main.ts" for part in ("api", "shop")]
+    assert kinds(*lines) == ["rival"]
+    assert findings([("", line) for line in lines], folder=".cursor/rules") == []
 
 
 def test_a_ban_that_holds_where_possible_leaves_room_for_a_named_case():

@@ -49,6 +49,7 @@ def read(markdown):
         ("- Use const\nNever:\n- Use var", ["Use const", "Don't use var"]),
         ("**Avoid**\n- enums\n<!-- why -->\n- classes", ["Avoid enums", "Avoid classes"]),
         ("- Avoid:\n  - enums\n- Use const", ["Avoid enums", "Use const"]),
+        ("Reject:\n- enums", ["Avoid enums"]),
         ("Always use:\n- pnpm", ["Use pnpm"]),
         ("## Don't\n- Use `any`\n- Never use var", ["Don't use `any`", "Never use var"]),
         ("## Avoid\n- Moment\n  - Use date-fns", ["Avoid Moment", "Use date-fns"]),
@@ -84,6 +85,7 @@ def test_a_heading_forbids_its_items(title):
     "title",
     [
         *("Do's and Don'ts", "Do / Don't", "Patterns & Anti-patterns", "Avoid global state"),
+        "Hook patterns and anti-patterns",
         *("Notes", "Not found pages", "Why eval is forbidden", "When not to use Redux", "Do"),
     ],
 )

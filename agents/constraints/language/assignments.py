@@ -66,9 +66,9 @@ def assignment(clause: Clause) -> Assignment | None:
         return Assignment(frozenset([setting[1]]), NO_TERMS, "value", [value], clause)
     if len(clause.context_words) != 1:
         # "Specs live in `spec/` and load on start" gives one place, and "in `a/` or `b/`" two.
-        paths = [bool(_PATH.fullmatch(words[0].text)) for words in clause.context_words]
-        has_one_path = statement.placed and paths[:1] == [True] and sum(paths) == 1
-        return _in_context(clause) if has_one_path else None
+        places = clause.context_words if statement.placed else []
+        paths = [words for words in places if _PATH.fullmatch(words[0].text)]
+        return _in_context(clause) if paths and paths == places[:1] else None
     if (statement.placed or statement.marker in _LINKS) and (found := _in_context(clause)):
         return found
     may_be_named = core[0].name or core[0].distinct or (len(core) == 1 and not core[0].traits)

@@ -89,7 +89,8 @@ def _implications(
 ) -> list[Clause]:
     wanted = [subject for subject in subjects if subject.positive]
     implied = []
-    is_supposed = statement.opening and statement.narrowed  # "if X is used, …"
+    # "If X is used, …" and "check if X is used" ask for no X.
+    is_supposed = (statement.opening and statement.narrowed) or statement.marker == "if"
     named = places[0][0] if wanted and places and not (statement.turns or is_supposed) else None
     if named and (named.code or (named.name and named.known)):
         # To publish events to Kafka is to use Kafka.

@@ -35,7 +35,8 @@ def used_by(code: str) -> list[str]:
         return _folders_and_file(code)
     words, run = code.split(), _without_runner(code).split()
     flags = [word.partition("=")[0] for word in words if _FLAG.match(word)]
-    return flags + _SCRIPT.findall(code) + _starts(words) + (_starts(run) if run != words else [])
+    scripts = _SCRIPT.findall(code) if words[1:] else []
+    return flags + scripts + _starts(words) + (_starts(run) if run != words else [])
 
 
 def _without_runner(command: str) -> str:

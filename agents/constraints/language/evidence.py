@@ -333,7 +333,8 @@ def _guesses(existing: Sentence, new: Sentence, jobs: Jobs, apart: Apart) -> Ite
             continue
         if _refers_to_a_page(*pair) or _refers_to_a_page(pair[1], pair[0]):
             continue
-        if apart.in_a_menu and pair[0].sort == "path":
+        are_maps = apart.by_files and existing.mood == new.mood == "setting"
+        if (apart.in_a_menu or are_maps) and pair[0].sort == "path":
             continue  # each is the place of one of several things
         if found.kind != "potential":
             yield found

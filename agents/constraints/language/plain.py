@@ -37,6 +37,8 @@ def are_plain_opposites(ban: Clause, wish: Clause) -> bool:
 def leaves_some(ban: Clause, wish: Clause) -> bool:
     """Whether it forbids only the whole, as "don't fetch all columns" does, and some are wanted."""
     verb = ban.source.verb
+    if ban.statement.jointly:
+        return len(wish.statement.subjects) < len(ban.statement.subjects)
     if ban.statement.spares_some and ban.contexts and not (verb and "undoing" in verb.traits):
         cases = product(wish.contexts, ban.contexts)
         is_as_wide = any(own <= banned for own, banned in cases) and not wish.hedged

@@ -17,6 +17,7 @@ from crosswire.agents.constraints.language.relations import (
 from crosswire.agents.constraints.language.words import NO_TERMS, Terms, Word, dice, spell
 
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\[[^\[\]]*\]")
+_ARGUMENTS = re.compile(r"(?<=\w)\(.*")
 
 
 def rival_options(first: Choice, second: Choice, thresholds: Thresholds) -> Finding:
@@ -115,5 +116,5 @@ def rival_values(first: Assignment, second: Assignment, jobs: Jobs) -> Finding:
 
 def _names(word: Word) -> Terms:
     if word.code or not word.implies:
-        return frozenset([_PLACEHOLDER.sub("*", word.term).strip("./")])
+        return frozenset([_PLACEHOLDER.sub("*", _ARGUMENTS.sub("", word.term)).strip("./")])
     return word.implies

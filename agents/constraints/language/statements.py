@@ -80,6 +80,8 @@ class Statement(msgspec.Struct, gc=False):
     """It has an "all" or an "every", which takes in more than an "always" does."""
     spares_some: bool = False
     """It forbids a thing only if done in every case: "don't add comments to every function"."""
+    jointly: bool = False
+    """It forbids its subjects only together: "never use both A and B"."""
     hedged: bool = False
     either: bool = False
     """Any one of its subjects will do."""
@@ -198,6 +200,8 @@ class StatementWriter:
         if self.slot == "context" and not self.statement.subjects:
             self.statement.opening = len(self.statement.contexts)
         self.slot = "subject"
+        if self.denied and len(words) > 2 and words[1].key == "both":
+            self.statement.jointly = True
         if len(words) > 1 and not self.verb and not words[0].verb:
             if words[0].adverb and (expect_verb or words[1].verb):
                 words = [*words[1:], words[0]]  # "never manually edit X"
