@@ -231,6 +231,8 @@ class FinanceDetector(Detector[Statement | Forget]):
                 if conflict and claim and claim.doubt and self._is_large(conflict):
                     self._ask(conflict, claim, person, ctx)
                     continue
+                if fact.value is not None and not (claim and claim.mends_a_typo):
+                    fact.has_changed = True
                 fact.value = standing
                 if conflict:
                     conflicts.append(conflict)

@@ -18,7 +18,9 @@ class Fact(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     event: str = ""
     """The id of the event that last stated it, or empty if that is `Person.first_event`."""
     scope: str = ""
-    """For an amount from a sentence: if it is joint, after tax, maybe a part, or has changed."""
+    """For an amount from a sentence: whether it is joint, after tax, or maybe only a part."""
+    has_changed: bool = False
+    """Whether it replaced an earlier value, other than a mistyped one."""
 
 
 class Forgotten(msgspec.Struct, array_like=True, gc=False):

@@ -57,7 +57,6 @@ _ENDS = frozenset({"ends", "gone"})
 _MOVES = frozenset({"ends", "gone", "takes", "adds", "up", "down", "more"})
 _MAY_CORRECT = frozenset({"correction", "reported", "not"})
 _NO_TAGS: frozenset[str] = frozenset()
-_CHANGED = " changed"
 _LONGEST_QUOTE = 300
 _LONGEST_ANSWER = 200
 _LONGEST_CORRECTION = 20
@@ -221,7 +220,7 @@ class Extractor:
         claim.is_news = wording.is_a_setback and wording.is_a_change
         if rules := self._rules.amounts.get(field):
             fact = person.facts.get(field)
-            scope, has_changed, _ = fact.scope.partition(_CHANGED) if fact else ("", "", "")
+            scope = fact.scope if fact else ""
             said = f"{wording.scope} narrow" if wording.doubt else wording.scope
             claim.scope = scope if wording.is_a_change or reading.corrects else said
             if claim.scope != scope and claim.value:
@@ -233,10 +232,8 @@ class Extractor:
             elif wording.is_another:  # "I got a second job that pays 15k"
                 claim.doubt = claim.doubt or ONLY_A_PART
             # A typo in a later figure may hide a real fall from the one before it.
-            claim.mends_a_typo = reading.admits_a_typo and not (wording.is_a_change or has_changed)
-            differs = fact.value not in (None, claim.value)
-            if has_changed or (differs and not claim.mends_a_typo):
-                claim.scope = claim.scope.removesuffix(_CHANGED) + _CHANGED
+            is_first = not (wording.is_a_change or fact.has_changed)
+            claim.mends_a_typo = reading.admits_a_typo and is_first
         return claim
 
     def _read_clause(

@@ -226,6 +226,7 @@ def test_a_mistyped_figure_is_no_peak_to_decline_from(engine):
         ["I meant to save more but my savings are 2k"],
         ["Sorry for the typo, my savings are down to 2k"],
         ["My savings are down to 25k", "sorry typo, 2.5k"],
+        [{"savings": 25_000}, "sorry typo, 2.5k"],
         ["My savings are down to 25k", "My savings are 25k", "sorry typo, 2.5k"],
     ],
 )
