@@ -105,7 +105,8 @@ def _misdated(entries: Sequence[DecodedEvent]) -> list[DecodedEvent]:
         return []
     ids = {id(each) for each, _ in peaks}
     times = [each[0] for each in entries if id(each) not in ids]
-    leap = max(times) + max(_LEAST_LEAP, max(times) - min(times))
+    latest = max(times)
+    leap = latest + max(_LEAST_LEAP, latest - min(times))
     end = max(times + [each[0] for each, is_near_end in peaks if is_near_end and each[0] <= leap])
     return [each for each, is_near_end in peaks if each[0] > (leap if is_near_end else end + HOUR)]
 

@@ -169,7 +169,7 @@ def _offers(rule: Parsed) -> dict[Hashable, str]:
 def _between(one: Order, other: Order, menus: dict[int, int]) -> Apart:
     """A rule under a narrow title can contradict a general rule, but seldom another such."""
     a, b = one.rule.places[0], other.rule.places[0]
-    are_together = (a.file, a.titles) == (b.file, b.titles)
+    are_together = one.section == other.section
     return Apart(
         by_sections=not are_together,
         as_options=are_together and one.is_an_option and other.is_an_option,

@@ -84,9 +84,9 @@ class TimeReader:
             raise Refusal.of(field, f"a time at most {ahead} ahead of the clock", value)
 
 
-def read_any_time(value: str | float, zone: tzinfo = UTC) -> float:
+def read_any_time(value: str | float, zone: tzinfo = UTC, field: str = "time") -> float:
     """Read a time that may lie in the future, such as the end of a range, or raise Refusal."""
-    return TimeReader(zone, clock=lambda: float("inf")).read(value)
+    return TimeReader(zone, clock=lambda: float("inf")).read(value, field)
 
 
 @lru_cache(maxsize=256)  # one alert can show a time more than once

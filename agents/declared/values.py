@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
-from math import inf, isfinite
+from math import isfinite
 from typing import Any
 
 import msgspec
@@ -17,7 +17,7 @@ from xxhash import xxh3_64_hexdigest
 
 from crosswire.schemas.dates import read_written
 from crosswire.schemas.refusal import Refusal
-from crosswire.schemas.times import SPELLINGS, TimeReader, flattened_time
+from crosswire.schemas.times import SPELLINGS, flattened_time, read_any_time
 
 Value = str | int | float
 Fields = dict[str, Any]
@@ -114,7 +114,7 @@ def _zone_of(value: Any) -> tzinfo | None:
 def _as_time(value: Any, field: str, zone: tzinfo) -> float:
     if not isinstance(value, str | int | float):
         raise Refusal.of(field, SPELLINGS, value)
-    return TimeReader(zone, clock=lambda: inf).read(value, field)
+    return read_any_time(value, zone, field)
 
 
 def as_kept(value: Any) -> Value:

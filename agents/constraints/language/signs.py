@@ -144,11 +144,17 @@ def may_oppose(ban: Side, wish: Side) -> bool:
 
 def rules_out(ban: Side, wish: Side) -> bool:
     """Whether a wish that has the ban's words shows that it means something else by them."""
-    is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
     has_its_words = ban.thing <= wish.said
     return has_its_words and bool(
-        is_inspected or _leave_room(ban, wish) or _leaves_a_way(ban, wish) or _is_a_pun(ban, wish)
+        _is_inspected(ban, wish)
+        or _leave_room(ban, wish)
+        or _leaves_a_way(ban, wish)
+        or _is_a_pun(ban, wish)
     )
+
+
+def _is_inspected(ban: Side, wish: Side) -> bool:
+    return bool(wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said)
 
 
 def echoes(ban: Side, wish: Side) -> bool:
@@ -328,7 +334,6 @@ def mismatches(ban: Side, wish: Side) -> Points:
     is_object = ban.thing & wish.said <= objects
     is_object |= ban.target <= wish.said and wish.target <= ban.said and is_met(ban, wish)
     is_means = not is_object and other.statement.marker in (*BY_WAY_OF, "on")
-    is_inspected = wish.act and "inspecting" in wish.act.traits and wish.act.sense not in ban.said
     extra = [word for word in wish.words if not is_means and _adds_to(word, ban)]
     bans, wishes = _unmet(ban, wish), _unmet(wish, ban)
     cases = [word for words in other.context_words for word in words]
@@ -345,7 +350,7 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "only mentioned": -20 * is_mentioned,
         "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
         "only its setting, in another case": -20 * bool(not is_object and bans),
-        "only inspected": -30 * bool(is_inspected),
+        "only inspected": -30 * _is_inspected(ban, wish),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
         "different cases": -30 * bool((bans and wishes) or is_elsewhere),
         "a case for the second best": -30 * is_second_best,
