@@ -134,7 +134,7 @@ class Rulebook:
             return
         from crosswire.agents.declared.detector import declare
 
-        self._add(*declare(name, table), f"detectors.{name}")
+        self._add(*declare(name, table, self.zone), f"detectors.{name}")
 
     def _give_source(self, stream: Stream, source: _Source) -> None:
         name = stream.detector

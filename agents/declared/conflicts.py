@@ -110,7 +110,7 @@ class Change(Rule):
             return None
         self.paths += other_fields(condition)
         self.text_paths += [self._field] * looks_at_text(condition)
-        return build_test(condition, self._field, f"{self.setting}.{name}")
+        return build_test(condition, self._field, f"{self.setting}.{name}", self.zone)
 
     def _raise(self, before: Any, value: Value, memory: Memory, ctx: Context) -> None:
         previous, time, id = before

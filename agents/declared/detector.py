@@ -1,6 +1,7 @@
 """Builds a Detector from a `[detectors.NAME]` table, and runs its rules on each event."""
 
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from math import inf
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -190,7 +191,7 @@ class DeclaredDetector(Detector[DeclaredEvent]):
         memory.version = self._version
 
 
-def declare(name: str, table: object) -> tuple[Stream, type[DeclaredDetector]]:
+def declare(name: str, table: object, zone: tzinfo) -> tuple[Stream, type[DeclaredDetector]]:
     """Build the detector of one table, or raise RulesError with every fault in it."""
     setting = f"detectors.{name}"
     declaration = convert(table, Declaration, setting)
@@ -202,7 +203,7 @@ def declare(name: str, table: object) -> tuple[Stream, type[DeclaredDetector]]:
                 raise RulesError(f"{setting}{place}: {fault}")
     for rule_name, settings in declaration.rules.items():
         with faults.collect():
-            rules[rule_name] = _rule(rule_name, settings, f"{setting}.rules.{rule_name}")
+            rules[rule_name] = _rule(rule_name, settings, f"{setting}.rules.{rule_name}", zone)
     paths = [path for rule in rules.values() for path in rule.paths]
     named = [*key, *filter(None, [declaration.id])]
     for rule in rules.values():
@@ -232,7 +233,7 @@ def declare(name: str, table: object) -> tuple[Stream, type[DeclaredDetector]]:
     return stream._replace(source_topic=topic, start=start, has_key=bool(key)), detector
 
 
-def _rule(name: str, settings: Mapping[str, Any], setting: str) -> Rule:
+def _rule(name: str, settings: Mapping[str, Any], setting: str, zone: tzinfo) -> Rule:
     if fault := name_fault(name):
         raise RulesError(f"{setting}: {fault}")
     kind = settings.get("type")
@@ -242,4 +243,4 @@ def _rule(name: str, settings: Mapping[str, Any], setting: str) -> Rule:
     if kind not in RULE_TYPES:
         raise RulesError(unknown_name(f"{setting}.type", kind, RULE_TYPES, "type"))
     rule_type = RULE_TYPES[kind]
-    return rule_type(name, convert(settings, rule_type.settings_type, setting), setting)
+    return rule_type(name, convert(settings, rule_type.settings_type, setting), setting, zone)

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from datetime import tzinfo
 from math import inf
 from struct import Struct
 from typing import Annotated, Any, ClassVar
@@ -81,10 +82,11 @@ class Rule(ABC):
     has_timer = False
     """Whether a timer can raise its alert, which then has no event."""
 
-    def __init__(self, name: str, settings: Any, setting: str) -> None:
+    def __init__(self, name: str, settings: Any, setting: str, zone: tzinfo) -> None:
         self.name = name
         self.settings = settings
         self.setting = setting
+        self.zone = zone
         self.paths = list(settings.include)
         """The fields that it reads."""
         self.text_paths: list[str] = []
@@ -133,7 +135,7 @@ class Rule(ABC):
         tables = getattr(self.settings, name, None) if tables is None else tables
         if tables is None:
             return None
-        where = Where(tables, f"{self.setting}.{name}")
+        where = Where(tables, f"{self.setting}.{name}", self.zone)
         self.paths += where.fields
         self.text_paths += where.text_fields
         return where

@@ -80,14 +80,26 @@ def as_number(value: Any, field: str) -> float:
     raise Refusal.of(field, "a number", as_json(value))
 
 
-def as_comparable(one: Any, field: str, other: Any, other_field: str) -> tuple[float, float]:
+def as_time(value: Any, field: str, zone: tzinfo) -> float:
+    """Return a field's value as epoch seconds, or refuse the event."""
+    if isinstance(value, list | dict):
+        with suppress(ValueError, TypeError, OverflowError):
+            value = flattened_time(value)
+    if not isinstance(value, str | int | float):
+        raise Refusal.of(field, SPELLINGS, value)
+    return read_any_time(value, zone, field)
+
+
+def as_comparable(
+    one: Any, field: str, other: Any, other_field: str, zone: tzinfo
+) -> tuple[float, float]:
     """Return two fields' values as numbers or, if either is a written time, both as times."""
     one, other = _flattened(one), _flattened(other)
     if not (_is_written_time(one) or _is_written_time(other)):
         return as_number(one, field), as_number(other, other_field)
     # `--timezone` gives an event's own time an offset, and leaves its other times as they were.
-    zone = _zone_of(one) or _zone_of(other) or UTC
-    return _as_time(one, field, zone), _as_time(other, other_field, zone)
+    zone = next((each for each in map(_zone_of, (one, other)) if each not in (None, UTC)), zone)
+    return as_time(one, field, zone), as_time(other, other_field, zone)
 
 
 def _flattened(value: Any) -> Any:
@@ -109,12 +121,6 @@ def _zone_of(value: Any) -> tzinfo | None:
         return datetime.fromisoformat(value).tzinfo
     except (ValueError, TypeError):
         return None
-
-
-def _as_time(value: Any, field: str, zone: tzinfo) -> float:
-    if not isinstance(value, str | int | float):
-        raise Refusal.of(field, SPELLINGS, value)
-    return read_any_time(value, zone, field)
 
 
 def as_kept(value: Any) -> Value:

@@ -2,12 +2,13 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import date, time
+from datetime import date, datetime, time, tzinfo
 from functools import cached_property, reduce
 from itertools import repeat
 from math import isfinite
 from typing import Any
 
+from crosswire.agents.declared.hours import Hours
 from crosswire.agents.declared.paths import OneOfEach
 from crosswire.agents.declared.values import (
     Fields,
@@ -15,6 +16,7 @@ from crosswire.agents.declared.values import (
     as_comparable,
     as_kept,
     as_number,
+    as_time,
     as_words,
     normalize,
     normalize_keeping_text,
@@ -37,13 +39,13 @@ _PARTICIPLES = {
     "ends_with": "ending with",
     "contains": "containing",
 }
-OPERATORS = ("not", *_COMPARISONS, "contains", *_AFFIXES, "exists", "field")
+OPERATORS = ("not", *_COMPARISONS, "contains", *_AFFIXES, "during", "exists", "field")
 
 
 class Where:
     """A table of conditions that must all hold, or a list of such tables of which one must."""
 
-    def __init__(self, tables: object, setting: str) -> None:
+    def __init__(self, tables: object, setting: str, zone: tzinfo) -> None:
         given: list[Any] = tables if isinstance(tables, list) else [tables]
         if not given or not all(isinstance(table, Mapping) for table in given):
             expected = 'a table such as { country = "FR" }, or a list of them'
@@ -69,7 +71,7 @@ class Where:
             # Equalities go first, so that an event of another sort is not refused for its values.
             for field in sorted(table, key=lambda name: isinstance(table[name], Mapping)):
                 with faults.collect():
-                    test = build_test(table[field], field, f"{setting}.{field}")
+                    test = build_test(table[field], field, f"{setting}.{field}", zone)
                     self.choices[-1].append((field, test))
         faults.raise_any()
         self.fits = _fitting(self.choices)
@@ -119,17 +121,17 @@ def _fitting(choices: list[list[tuple[str, Test]]]) -> Callable[[Fields], bool]:
     return fits
 
 
-def build_test(condition: object, field: str, setting: str) -> Test:
+def build_test(condition: object, field: str, setting: str, zone: tzinfo) -> Test:
     """A value means equal, a list means any of its items, and a table means all its operators."""
     if isinstance(condition, Mapping):
         if not condition:
             raise RulesError(f"{setting}: expected one of {', '.join(OPERATORS)}, got nothing")
-        tests = [_operator(name, each, field, setting) for name, each in condition.items()]
+        tests = [_operator(name, each, field, setting, zone) for name, each in condition.items()]
         return reduce(_both, tests)
     items = condition if isinstance(condition, list) else [condition]
     if any(isinstance(item, Mapping) for item in items):
         items = sorted(items, key=lambda item: isinstance(item, Mapping))  # a value cannot refuse
-        tests = [build_test(item, field, setting) for item in items]
+        tests = [build_test(item, field, setting, zone) for item in items]
         return lambda value, fields: any(test(value, fields) for test in tests)
     wanted = frozenset([*literals(items, setting), *map(normalize_keeping_text, items)])
 
@@ -175,13 +177,13 @@ def literals(items: list[Any], setting: str) -> list[Any]:
     return values
 
 
-def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
+def _operator(name: str, operand: Any, field: str, setting: str, zone: tzinfo) -> Test:
     if name not in OPERATORS:
         fault = unknown_name(f"{setting}.{name}", name, OPERATORS, "operator")
         raise RulesError(f'{fault}. A field inside an object goes in quotes: "{field}.{name}"')
     setting = f"{setting}.{name}"
     if name == "not":
-        test, others = build_test(operand, field, setting), set(other_fields(operand))
+        test, others = build_test(operand, field, setting, zone), set(other_fields(operand))
         if not others:
             return lambda value, fields: value is not None and not test(value, fields)
         return lambda value, fields: (
@@ -195,7 +197,12 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
             raise RulesError(f"{setting}: expected true or false, got {quote(operand)}")
         return lambda value, _: (value is not None) == operand
     if compare := _COMPARISONS.get(name):
-        return _or_an_item(_comparison(compare, operand, field, setting))
+        return _or_an_item(_comparison(compare, operand, field, setting, zone))
+    if name == "during":
+        hours = Hours(operand, setting)
+        return lambda value, _: (
+            value is not None and datetime.fromtimestamp(as_time(value, field, zone), zone) in hours
+        )
     given = operand if isinstance(operand, list) else [operand]
     items = literals(given, setting)
     texts = tuple(each if isinstance(each, str) else as_words(each) for each in given)
@@ -213,12 +220,12 @@ def _operator(name: str, operand: Any, field: str, setting: str) -> Test:
 
 
 def _comparison(
-    compare: Callable[[float, float], bool], operand: Any, field: str, setting: str
+    compare: Callable[[float, float], bool], operand: Any, field: str, setting: str, zone: tzinfo
 ) -> Test:
     if isinstance(operand, Mapping) and operand.keys() == {"field"}:
         other = _field_name(operand["field"], f"{setting}.field")
         return lambda value, fields: (
-            other in fields and compare(*as_comparable(value, field, fields[other], other))
+            other in fields and compare(*as_comparable(value, field, fields[other], other, zone))
         )
     limit = normalize(operand)
     if type(limit) not in (int, float) or not isfinite(limit):
