@@ -127,7 +127,7 @@ class OddsRules(RulesTable, frozen=True):
     rise: str | None = None
     fall: str | None = None
     unless: str | None = None
-    also: tuple[str, str] | None = None
+    also: dict[str, str] | None = None
 
 
 class PatternRules(RulesTable, frozen=True):
@@ -145,6 +145,7 @@ class ConcessionRules(RulesTable, frozen=True):
     awaited: list[str] = field(default_factory=list)
     supposing: list[str] = field(default_factory=list)
     unmoved: list[str] = field(default_factory=list)
+    restraining: list[str] = field(default_factory=list)
     moves: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)
     drives: list[str] = field(default_factory=list)

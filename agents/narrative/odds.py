@@ -30,6 +30,7 @@ class Connectives:
         self._opposing = self._before.clues | self._after.clues | self._outweighs.clues
         self._awaiting, self._awaited = finder("awaiting"), finder("awaited")
         self._supposing, self._unmoved = finder("supposing"), finder("unmoved")
+        self._restraining = finder("restraining")
         self._moves, self._links = finder("moves"), finder("links")
         self._drives, self._turns = finder("drives"), finder("turns")
         stops = scanner.grammar.phrases(rules.stops, "narrative.concession.stops")
@@ -90,6 +91,9 @@ class Connectives:
 
     def _checks(self, scan: Scan, news: Span, move: Span) -> bool:
         """Whether the news holds the move back, as in "War saps the stock rally"."""
+        words = self._restraining.spans(scan)
+        if self._trailing(words, scan, news) or self._leading(words, scan, news, _NEAR):
+            return True
         between = scan.clauses[news[1] : move[0]]
         if not between.strip() or text.CLAUSE_END in between:
             return False
@@ -121,7 +125,7 @@ class Odds:
         self,
         rules: OddsRules,
         first: Sequence[Concept],
-        loose_move: Concept | None,
+        loose_moves: Sequence[Concept],
         concept: Callable[[str, str], Concept],
         connectives: Connectives,
     ) -> None:
@@ -131,7 +135,7 @@ class Odds:
         )
         self.halves = [each for each in (self._good, self._bad, self._rise, self._fall) if each]
         self._first = first
-        self._loose_move = loose_move
+        self._loose_moves = loose_moves
         self.connectives = connectives
 
     def may_hold(self, passage: Passage) -> bool:
@@ -143,8 +147,10 @@ class Odds:
             or _may_meet(self._good, self._fall, scan)
         )
 
-    def is_explained(self, passage: Passage) -> bool:
-        return bool(_mentions(self._unless, *passage))
+    def explains(self, title: Passage, moves: set[Concept]) -> bool:
+        """Whether the title gives a reason for the moves in its summary."""
+        agreeing = self._bad if self._fall in moves else self._good
+        return any(_mentions(each, *title) for each in (self._unless, agreeing))
 
     def moves(self, passage: Passage) -> set[Concept]:
         """Which of `rise` and `fall` it mentions."""
@@ -178,7 +184,7 @@ class Odds:
         if (rises and (falls or good)) or (falls and bad):
             return None
         moves = rises or falls
-        if not outweighing and (not moves or self.is_explained(passage)):
+        if not outweighing and (not moves or _mentions(self._unless, scan, denied)):
             return None
 
         # 3. One moved against the news, or the writer says that something else outweighed it.
@@ -189,8 +195,10 @@ class Odds:
 
     def _has_move(self, passage: Passage) -> bool:
         """Not every rise will do, as in "Oil jumps despite Iran's offer"."""
-        loose = self._loose_move
-        return loose is None or bool(loose.mentions(*passage) or self.moves(passage))
+        loose = self._loose_moves
+        return (
+            not loose or any(each.mentions(*passage) for each in loose) or bool(self.moves(passage))
+        )
 
     def _news(self, concept: Concept | None, scan: Scan, denied: dict[int, Span]) -> list[Span]:
         spans = _mentions(concept, scan, denied)

@@ -52,7 +52,11 @@ class Pattern(NamedTuple):
                 continue
             sentence, title = article.scan(part), article.scan(article.title)
             moves, in_title = odds.moves(sentence), odds.moves(title)
-            if not moves or (in_title and moves.isdisjoint(in_title)) or odds.is_explained(title):
+            if (
+                not moves
+                or (in_title and moves.isdisjoint(in_title))
+                or odds.explains(title, moves)
+            ):
                 continue
             halves = (*self.sides[0], *self.sides[1], *odds.halves)
             is_subject = not (place or self.is_fallback) and any(
@@ -90,7 +94,8 @@ class Pattern(NamedTuple):
 def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) -> list[Pattern]:
     # Only the patterns' sides are screened for, since every term there slows every article.
     sides = [side for each in rules.patterns.values() for side in (each.first, each.second)]
-    sides += [list(each.at_odds.also or ()) for each in rules.patterns.values() if each.at_odds]
+    tables = [each.at_odds.also or {} for each in rules.patterns.values() if each.at_odds]
+    sides += [[*also, *also.values()] for also in tables]
     screened = {name for side in sides for name in ([side] if isinstance(side, str) else side)}
     concepts = {
         name: Concept(name, each, scanner, screen if name in screened else Screen())
@@ -119,21 +124,16 @@ def prepare_patterns(rules: NarrativeRules, scanner: Scanner, screen: Screen) ->
         if not set(first).isdisjoint(second):
             raise RulesError(f"{setting}: expected other concepts in second than in first")
         named, table = partial(concept, f"{setting}.at_odds"), pattern.at_odds
-        also = [named(each, "also") for each in table.also or ()] if table else []
-        news, move = also[:1], also[1:]
-        if also and news == move:
+        pairs = (table and table.also) or {}
+        also = {named(news, "also"): named(move, "also") for news, move in pairs.items()}
+        if any(news is move for news, move in also.items()):
             raise RulesError(f"{setting}.at_odds.also: expected two different concepts")
-        loose_move = move[0] if move else None
-        odds = Odds(table, first + news, loose_move, named, connectives) if table else None
-        patterns.append(
-            Pattern(name, pattern.severity, (first, second), _clues(first, second), odds)
-        )
-        if also:
-            patterns.append(
-                patterns[-1]._replace(
-                    sides=(news, move), clues=_clues(news, move), is_fallback=True
-                )
-            )
+        odds = Odds(table, [*first, *also], [*also.values()], named, connectives) if table else None
+        sides_in_turn = [(first, second), *(([news], [move]) for news, move in also.items())]
+        patterns += [
+            Pattern(name, pattern.severity, pair, _clues(*pair), odds, is_fallback=place > 0)
+            for place, pair in enumerate(sides_in_turn)
+        ]
     return patterns
 
 
