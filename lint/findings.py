@@ -85,10 +85,7 @@ def lint(paths: Sequence[Path], rules: RulesSource = None, base: str | None = No
             result.rules += len(rule.places) if own else 0
         except Refusal as refusal:
             result.unchecked += ((place, refusal) for place in rule.places)
-    settings = detector.rules.lint
-    judge = detector.language.judge(
-        (order.sentence for order in orders), settings.error_points, settings.warning_points
-    )
+    judge = detector.language.judge((order.sentence for order in orders), detector.rules.lint)
     found: dict[str, list[Finding]] = {}
     for existing, new, relation in conflicts(orders, judge):
         id = dismissals.pair_id(existing.rule.meaning.statement, new.rule.meaning.statement)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from crosswire.agents.constraints.language.config import LanguageRules
+from crosswire.agents.constraints.language.config import LanguageRules, PointRules
 from crosswire.schemas.rules import RulesTable
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -47,12 +47,10 @@ class SignWords(RulesTable, frozen=True):
     conditions: list[str]
 
 
-class LintRules(RulesTable, frozen=True):
+class LintRules(PointRules, frozen=True):
     files: list[str]
     personal_files: list[str]
     skipped_folders: list[str]
-    error_points: int
-    warning_points: int
     signs: SignWords
     areas: dict[str, dict[str, list[str]]]
 

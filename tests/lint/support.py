@@ -72,5 +72,5 @@ def findings(files, folder=""):
     rules = read_rules(sources, {}, headings).values()
     orders = [order for rule in rules for order in orders_in(rule, language, headings)]
     sentences = [order.sentence for order in orders]
-    judge = language.judge(sentences, settings.error_points, settings.warning_points)
+    judge = language.judge(sentences, settings)
     return [(one.text, other.text, found.kind) for one, other, found in conflicts(orders, judge)]

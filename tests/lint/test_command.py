@@ -105,6 +105,21 @@ def test_no_conflict_is_hidden_by_the_cap_a_merge_or_auto_resolve(folder):
     assert sorted(1 + len(each["existing"]["also_at"]) for each in findings) == [1, 12]
 
 
+def test_a_doubtful_conflict_passes_and_names_the_words_that_set_its_rules_apart(folder):
+    folder.write(
+        {
+            "AGENTS.md": "- Use npm for running scripts and other chores\n"
+            "- Run `yarn` in `vendor/` to install bundled packages\n",
+            "strict.toml": "[constraints.lint]\nown_word_points = 0",
+        }
+    )
+    result = folder.lint()
+    assert result.exit_code == 0
+    assert "only one has 'npm, scripts, other, chores'" in result.stdout
+    assert "only the other '`yarn`, `vendor/`, bundled, packages'" in result.stdout
+    assert folder.lint("--rules", "strict.toml").exit_code == 1
+
+
 def test_copies_of_a_rule_are_one_finding_with_every_place(folder):
     folder.write({"AGENTS.md": JEST + VITEST, "CLAUDE.md": JEST + VITEST})
     (finding,) = folder.report()["findings"]

@@ -366,6 +366,32 @@ def test_what_may_be_an_intended_exception_is_only_a_warning(markdown):
 
 
 @pytest.mark.parametrize(
+    ("one", "wordy", "brief"),
+    [
+        (
+            "Avoid inline styles, which defeat the theme cache",
+            "Use inline styles for computed chart widths",
+            "Use inline styles",
+        ),
+        (
+            "Run `yarn` in `vendor/` to install bundled packages",
+            "Use npm for running scripts and other chores",
+            "Use npm",
+        ),
+    ],
+)
+def test_an_error_needs_one_rule_that_says_little_more_than_the_other(one, wordy, brief):
+    for pair in (one, wordy), (wordy, one):
+        assert kinds(listed(*pair)) == ["potential"]
+    assert kinds(listed(one, brief)) in (["direct"], ["rival"], ["conditional"])
+
+
+def test_a_reason_sets_no_rule_apart():
+    one = "Use Vitest for tests, because its watch mode starts fast"
+    assert kinds(listed(one, "Use Jest for tests, since the ledger team knows it")) == ["rival"]
+
+
+@pytest.mark.parametrize(
     ("one", "other"),
     [
         ("Use Zorp for billing", "Use Blip for billing"),

@@ -11,7 +11,7 @@ from itertools import chain
 
 from crosswire.agents.constraints.language.clauses import Clause
 from crosswire.agents.constraints.language.compare import compare
-from crosswire.agents.constraints.language.config import LanguageRules
+from crosswire.agents.constraints.language.config import LanguageRules, PointRules
 from crosswire.agents.constraints.language.denials import affirmed, denied
 from crosswire.agents.constraints.language.evidence import Apart, Judge, Position, Sentence, grouped
 from crosswire.agents.constraints.language.index import ClauseIndex
@@ -87,14 +87,14 @@ class Language:
         is_a_ban = is_free and len(parsed.clauses) == 1 and not parsed.clauses[0].positive
         denial = denied(parsed.clauses[0], words[0]) if is_a_ban else []
         return Sentence(
-            parsed, found, senses(words), length, cases & languages, bans, wishes, position,
+            parsed, found, words, senses(words), length, cases & languages, bans, wishes, position,
             affirmed(words) if is_free else [], denial,
         )  # fmt: skip
 
-    def judge(self, sentences: Iterable[Sentence], error_points: int, warning_points: int) -> Judge:
+    def judge(self, sentences: Iterable[Sentence], points: PointRules) -> Judge:
         """For the pairs among these sentences, which are all that a project has."""
         mentions = Mentions((each.parsed.meaning, each.terms) for each in sentences)
-        return Judge(self._parser.jobs, self._thresholds, mentions, error_points, warning_points)
+        return Judge(self._parser.jobs, self._thresholds, mentions, points)
 
     def terms(self, text: str) -> Terms:
         """A text's stems and aliases. Every way to say no is one term."""

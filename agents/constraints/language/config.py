@@ -3,9 +3,9 @@
 Wherever a list names things, an item can give several spellings of one: "dayjs | day.js".
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 
 from crosswire.schemas.rules import RulesTable
 
@@ -29,6 +29,7 @@ Trait = Literal[
     "stressing", "softening", "undoing", "pointing", "overall", "determiner", "addressing",
     "reporting", "obliging", "verdict", "settling", "by_hand", "editing", "form", "permission",
     "holding", "adding", "keeping", "flouting", "reading", "fault", "choosing", "tier",
+    "uninflected",
 ]  # fmt: skip
 """How much a word tells about what a rule means."""
 
@@ -63,6 +64,14 @@ class Limit(RulesTable, frozen=True):
     """A number with one of the units is this quantity if the rule has one of these words."""
     names: list[str] = field(default_factory=list)
     """With one of these, the number needs no unit."""
+
+
+class PointRules(RulesTable, frozen=True):
+    """The part of `[constraints.lint]` that says how much evidence a finding needs."""
+
+    error_points: int
+    warning_points: int
+    own_word_points: Annotated[int, Meta(ge=0)]
 
 
 class LanguageRules(RulesTable, frozen=True):

@@ -1,12 +1,13 @@
 """The conflicts that are evident enough to report among sentences that nobody proposed as rules.
 
 A rule file seldom contradicts itself, and is full of exceptions that its author intends. So this
-weighs opposites by their `signs`, and takes only the rivals that leave no other reading.
+weighs opposites by their `signs`, and takes only the rivals that leave no other reading. Either is
+only a warning if both sentences have too many words that the other lacks.
 """
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import chain, product
+from itertools import chain, product, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from crosswire.agents.constraints.language.compare import (
     rival_assignments,
     rival_choices,
 )
+from crosswire.agents.constraints.language.config import PointRules
 from crosswire.agents.constraints.language.denials import is_practised, repeats
 from crosswire.agents.constraints.language.jobs import Choice, Jobs
 from crosswire.agents.constraints.language.limits import ANY_PATCH, Amount
@@ -36,7 +38,6 @@ from crosswire.agents.constraints.language.signs import (
     agreements,
     bans_just_that,
     bans_the_name,
-    doubts,
     echoes,
     is_met,
     is_named,
@@ -45,7 +46,7 @@ from crosswire.agents.constraints.language.signs import (
     rules_out,
     senses,
 )
-from crosswire.agents.constraints.language.statements import Words
+from crosswire.agents.constraints.language.statements import USES, Words
 from crosswire.agents.constraints.language.words import Terms, Word, spell
 
 _BRIEF, _LONG = 5, 9
@@ -53,8 +54,11 @@ _BRIEF, _LONG = 5, 9
 _FARTHEST_RIVALS = -20
 """In points of distance."""
 _SEVERAL = 3
+_MOST_SHOWN = 4
 _START = 40
 """The points of a ban and a wish that have no sign for or against them."""
+_FIRM = 40
+"""The points that two rivals have to spare, above those of an error."""
 
 
 class Position(NamedTuple):
@@ -90,6 +94,7 @@ class Apart(NamedTuple):
 class Sentence(NamedTuple):
     parsed: Parsed
     mood: Mood
+    words: Words
     terms: Terms
     length: int
     """How many different terms its clauses have."""
@@ -129,8 +134,7 @@ class Judge(NamedTuple):
     jobs: Jobs
     thresholds: Thresholds
     mentions: Mentions
-    error_points: int
-    warning_points: int
+    rules: PointRules
 
     def conflict(self, existing: Sentence, new: Sentence, apart: Apart) -> Relation | None:
         one, other = existing.parsed, new.parsed
@@ -150,14 +154,27 @@ class Judge(NamedTuple):
         if sum(distance.values()) >= _FARTHEST_RIVALS:
             rivals = [*_rivalries(existing, new, apart, self.jobs, self.thresholds)]
             may_warn = existing.is_plain and new.is_plain and not has_command
+            if not rivals and existing.stands_alone and new.stands_alone:
+                rivals, may_warn = [*_guesses(existing, new, self.jobs, apart)], True
             findings += [
-                found
+                self._unless_in_doubt(found, _FIRM, existing, new)
                 for found in rivals
                 if isinstance(found, Relation) and (may_warn or found.kind != "potential")
             ]
-            if not rivals and existing.stands_alone and new.stands_alone:
-                findings += _guesses(existing, new, self.jobs, apart)
         return gravest(findings, scopes)
+
+    def _unless_in_doubt(self, found: Relation, spare_points: int, *pair: Sentence) -> Relation:
+        """An error, or a warning if the sentences' own words cost more than its points to spare.
+
+        If one sentence says little that the other does not, the match explains it. If both say
+        more, each is usually for a case of its own. The first word is free, as it is often a verb.
+        """
+        own = _own_words(*pair), _own_words(*pair[::-1])
+        if self.rules.own_word_points * (min(map(len, own)) - 1) <= spare_points:
+            return found
+        ones, others = (f"'{', '.join(words[:_MOST_SHOWN])}'" for words in own)
+        doubt = f"they may be for different cases: only one has {ones}, and only the other {others}"
+        return replace(found, kind="potential", words=f"{found.words}, but {doubt}")
 
     def _opposites(
         self, banning: Sentence, wishing: Sentence, distance: Points
@@ -174,9 +191,10 @@ class Judge(NamedTuple):
                 score = _START + sum([sum(table.values()) for table in tables])
                 may_warn = are_plain and is_named(ban) and is_met(ban, wish)
                 may_warn &= ban.thing == wish.thing and ban.target <= wish.said
-                if score >= self.error_points:
-                    yield opposition(ban.clause, wish.clause, self.thresholds)
-                elif score >= self.warning_points and may_warn:
+                if (spare_points := score - self.rules.error_points) >= 0:
+                    found = opposition(ban.clause, wish.clause, self.thresholds)
+                    yield self._unless_in_doubt(found, spare_points, banning, wishing)
+                elif score >= self.rules.warning_points and may_warn:
                     found = opposition(ban.clause, wish.clause, self.thresholds)
                     yield replace(found, kind="potential")
         if banning.denied and not any(distance.values()) and self._denies(banning, wishing):
@@ -205,6 +223,13 @@ class Judge(NamedTuple):
             "another does": -10 * bool(others),
             "several do": -10 * (others >= _SEVERAL and not leaves_no_case),
         }
+
+
+def _own_words(sentence: Sentence, other: Sentence) -> list[str]:
+    """Those before any reason that the other lacks. A verb such as "use" comes last."""
+    words = takewhile(lambda word: word.role != "because", sentence.words)
+    own = {word.sense: word for word in words if word.term and word.sense not in other.terms}
+    return [word.text for word in sorted(own.values(), key=lambda word: word.verb in USES)]
 
 
 def _distance(one: Sentence, other: Sentence, apart: Apart, scopes: Fit) -> Points:
@@ -261,38 +286,40 @@ def _passed_over(sentence: Sentence) -> list[Side]:
 def _points(banning: Sentence, ban: Side, wishing: Sentence, wish: Side) -> Iterator[Points]:
     yield agreements(ban, wish)
     yield mismatches(ban, wish)
-    for sentence, clause in (banning, ban.clause), (wishing, wish.clause):
-        yield doubts(clause, (sentence.parsed.clauses or [clause])[0])
     wanted, banned = wish.clause.statement, ban.clause.statement
     is_general = banning.is_general and not banned.incidental
     is_listed = any(word.code or word.known for word in ban.words)
     is_commanded = wishing.mood == "order" and (wanted.imperative or wanted.insistent)
     is_banned_outright = bans_the_name(ban, wish) or (is_listed and bans_just_that(ban, wish))
     says_no_more = ban.target == wish.target and banning.length == wishing.length == len(ban.target)
-    are_swapped, is_ranked = (
-        _are_swapped(banning, ban, wishing),
-        ban.clause.source.standing == "passed_over",
-    )
+    are_swapped = _are_swapped(banning, ban, wishing)
+    is_ranked = ban.clause.source.standing == "passed_over"
     is_a_chain = is_ranked and not are_swapped and _passed_over(wishing)  # A over B, B over C
     position, verb = banning.position, ban.clause.source.verb
     is_weak = position.is_later or (position.is_led_in and not position.is_signed)
     is_weak |= bool(verb and (verb.key == "avoid" or "undoing" in verb.traits))
     yield {
         "each passes over what the other wants": 50 * are_swapped,
-        "common words are only passed over": -20 * (is_ranked and not (is_listed or are_swapped)),
         "a name is banned everywhere": 20
         * (is_general and wishing.mood == "order" and is_banned_outright),
         "the two rank three things": -30 * bool(is_a_chain),
         "the wish is brief": 10 * (wishing.length <= _BRIEF),
         "they differ only in sign": 10 * (says_no_more and wanted.imperative and banned.imperative),
         "the wish is a setting": -20 * (not (is_commanded or echoes(ban, wish))),
-        "a title forbids common words": -20 * (banning.position.is_signed and not is_listed),
         "the wish has a lead-in": -20 * (wishing.position.is_led_in or wishing.position.is_signed),
         "the wish is a later sentence": -20 * wishing.position.is_later,
-        "the wish leads in": -10 * wishing.position.leads_in,
+        "the wish is later in its sentence": -10 * _comes_later(wish.clause, wishing.parsed),
         "a weak ban is on something like it": -10 * (is_weak and ban.target != wish.target),
         "the ban leads in to its cases": -30 * banning.position.leads_in,
     }
+
+
+def _comes_later(wish: Clause, rule: Parsed) -> bool:
+    statement, standing = wish.statement, wish.source.standing
+    if standing == "stated" and not any(wish.source is each for each in statement.subjects[:1]):
+        return True
+    first = (rule.clauses or [wish])[0].statement
+    return standing in ("stated", "means") and statement is not first
 
 
 def _rivalries(

@@ -317,7 +317,6 @@ def agreements(ban: Side, wish: Side) -> Points:
         "word for word": 20 * are_plain_opposites(one, other),
         "code or a tool": 10 * any(w.code or (w.name and w.distinct) for w in ban.words),
         "an outright ban on just that": 10 * bans_just_that(ban, wish),
-        "three words in common": 20 * (len(ban.target & wish.said) > 2),
         "most of the ban": 10 * (len(terms & wish.said) >= max(2, _MOST * len(terms))),
         "the ban's case is met": 10 * bool(ban.limits and is_met(ban, wish)),
         "the wish's case is met": 10
@@ -348,7 +347,6 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "a word of the ban is missing": -20 * (not ban.target <= wish.said),
         "it has another act": -20 * bool(ban.act and wish.act and ban.act.sense not in wish.said),
         "only mentioned": -20 * is_mentioned,
-        "only its place or job": -10 * (not is_object and other.statement.marker in ("in", "for")),
         "only its setting, in another case": -20 * bool(not is_object and bans),
         "only inspected": -30 * _is_inspected(ban, wish),
         "extra words": -10 * (len(extra) > 1 or any(word.name for word in extra)),
@@ -356,13 +354,11 @@ def mismatches(ban: Side, wish: Side) -> Points:
         "a case for the second best": -30 * is_second_best,
         "wanted only in some cases": -30 * other.statement.only,
         "wanted under a label": -20 * has_own_label,
-        "one of several": -10 * other.statement.either,
         "forbidden only directly": -30 * _leaves_a_way(ban, wish),
         "a bare verb is forbidden": -10
         * (not (ban.thing or ban.limits or (ban.act and ban.act.known)) and bool(wish.thing)),
         "it only describes another thing": -20 * _is_a_modifier(ban, wish),
         "the ban has a case of its own": -10 * bool(bans and not wishes and not other.absolute),
-        "a soft ban": -20 * (one.hedged or one.statement.exception == []),
     }
 
 
@@ -381,18 +377,3 @@ def _adds_to(word: Word, ban: Side) -> bool:
     """Whether a word of a wish makes its thing another, as "Jest's" does not."""
     is_owner = word.text.endswith(("'s", "’s"))
     return not (is_owner or word.sense in ban.said or word.implies & ban.thing)
-
-
-def doubts(clause: Clause, first: Clause) -> Points:
-    """The signs that a clause is no order. `first` is the first of its sentence."""
-    statement, standing = clause.statement, clause.source.standing
-    is_first = any(clause.source is each for each in statement.subjects[:1])
-    is_later = standing == "stated" and not is_first
-    is_later |= (
-        clause.positive and standing in ("stated", "means") and statement is not first.statement
-    )
-    return {
-        "incidental": -20 * statement.incidental,
-        "in brackets": -10 * (clause.source in statement.asides),
-        "later in its sentence": -10 * is_later,
-    }

@@ -45,7 +45,7 @@ def parts(name: str) -> list[str]:
 
 def stem(word: str) -> str:
     """One form for a singular word's inflections. It is shallow: `functional` is not `function`."""
-    if not word.isalpha() or word == "stripe":  # which is no form of "strip"
+    if not word.isalpha():
         return word
     if word.endswith("ied") and len(word) > 4:
         return word[:-3] + "y"

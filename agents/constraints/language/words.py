@@ -70,6 +70,7 @@ class Vocabulary(dict[str, Word]):
         self._phrases: dict[str | None, Any] = {}
         self._aliases: dict[str, str] = {}
         self._capitalized = rules.capitalized
+        self._uninflected = {singular(name.lower()) for name in rules.words.get("uninflected", ())}
         self._roles = {
             self._list(name, name.split()): role
             for role, names in rules.grammar.items()
@@ -163,7 +164,7 @@ class Vocabulary(dict[str, Word]):
             return self._word(emphasized[1])
         else:
             key = self._compound_key(lower)
-        root = stem(key)
+        root = self._stem(key)
         code = quoted or (not (is_letters and bare[1:].islower()) and _is_code(bare))
         traits = self._traits.get(key, _NO_TRAITS)
         if quoted and traits:
@@ -239,7 +240,10 @@ class Vocabulary(dict[str, Word]):
         return frozenset(found)
 
     def _term(self, key: str) -> str:
-        return self._aliases.get(key) or self._aliases.get(root := stem(key), root)
+        return self._aliases.get(key) or self._aliases.get(root := self._stem(key), root)
+
+    def _stem(self, key: str) -> str:
+        return key if key in self._uninflected else stem(key)
 
     def _key(self, name: str) -> str:
         keys = parts(name.lower())

@@ -33,6 +33,13 @@ def test_the_documented_changes_take_effect(documented, first, second, before, a
     assert (kind(first, second), kind(first, second, documented)) == (before, after)
 
 
+def test_a_name_that_is_listed_as_uninflected_is_no_form_of_a_verb():
+    language = make_language({"words": {"uninflected": ["...", "Linte"]}})
+    assert language.terms("Linte") != language.terms("lint")
+    assert language.terms("Stripe") != language.terms("strip")
+    assert make_language({}).terms("Linte") == language.terms("lint")
+
+
 def test_a_higher_similarity_threshold_leaves_a_special_case_for_review():
     pair = "Avoid enums", "Use const enums"
     assert (kind(*pair), kind(*pair, make_language(similarity=0.95))) == ("direct", "potential")
