@@ -11,6 +11,7 @@ from crosswire.schemas.rules import RulesTable
 ConflictType = Literal["topology_conflict", "severity_conflict", "value_update"]
 Percent = Annotated[float, Meta(ge=0, le=1e9)]
 Fall = Annotated[float, Meta(ge=0, le=100)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
 Whole = Annotated[int, Meta(ge=1, le=10**12)]
 Words = list[str]
 Ratio = Annotated[str, Meta(pattern=r"^\d{1,6}(/[1-9]\d{0,5})?$")]
@@ -172,6 +173,12 @@ class ClueWords(RulesTable, frozen=True):
         return [self.field] if isinstance(self.field, str) else self.field
 
 
+class ClassifierRules(RulesTable, frozen=True):
+    states_from: Probability
+    asks_from: Probability
+    doubts_under: Probability
+
+
 class SentenceRules(RulesTable, frozen=True):
     ignored: Words
     often_misspelt: Words
@@ -186,6 +193,7 @@ class SentenceRules(RulesTable, frozen=True):
     lists: dict[str, Words]
     clues: dict[str, ClueWords]
     statuses: dict[str, dict[str, StatusWords]]
+    classifier: ClassifierRules | None = None
 
 
 class FinanceRules(RulesTable, frozen=True):

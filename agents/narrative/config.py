@@ -128,6 +128,7 @@ class OddsRules(RulesTable, frozen=True):
     fall: str | None = None
     unless: str | None = None
     also: dict[str, str] | None = None
+    least_probability: Annotated[float, Meta(ge=0, le=1)] = 0
 
 
 class PatternRules(RulesTable, frozen=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from crosswire.agents.narrative import text
-from crosswire.agents.narrative.concepts import Concept
+from crosswire.agents.narrative import second_opinion, text
+from crosswire.agents.narrative.concepts import Concept, Why
 from crosswire.agents.narrative.config import ConcessionRules, OddsRules
 from crosswire.agents.narrative.passages import Passage
 from crosswire.agents.narrative.search import Finder, Scan, Scanner, Span
@@ -135,6 +135,7 @@ class Odds:
         )
         self.halves = [each for each in (self._good, self._bad, self._rise, self._fall) if each]
         self._first = first
+        self._least_probability = rules.least_probability
         self._loose_moves = loose_moves
         self.connectives = connectives
 
@@ -192,6 +193,14 @@ class Odds:
             if moves and connectives.are_tied(scan, moves, span, must_be_said):
                 return f"'{scan.words(moves[0])}' goes against '{scan.words(span)}'"
         return f"it says '{scan.words(outweighing)}'" if outweighing else None
+
+    def is_borne_out(self, contrast: str, title: bytes, why: Why) -> bool:
+        if not (least := self._least_probability):
+            return True
+        probability = second_opinion.probability(contrast, title)
+        if why:
+            why(f"at_odds: {contrast}; the classifier gives {probability:.2f}, and needs {least}")
+        return probability >= least
 
     def _has_move(self, passage: Passage) -> bool:
         """Not every rise will do, as in "Oil jumps despite Iran's offer"."""

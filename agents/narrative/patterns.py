@@ -36,7 +36,8 @@ class Pattern(NamedTuple):
         if odds and (self.is_fallback or (matched and odds.may_hold(article.scan(article.whole)))):
             if self._may_hold(article, title, odds):
                 words = matched if matched and not article.summary else self._match(article, title)
-                if words and (contrast := odds.contrast(article.scan(title))):
+                contrast = odds.contrast(article.scan(title)) if words else None
+                if words and contrast and odds.is_borne_out(contrast, title, why):
                     return words, contrast
             if article.summary and (found := self._in_summary(article, odds)):
                 return found

@@ -14,7 +14,14 @@ from crosswire.agents.finance.sentences.figures import SUM, FigureReader, scaled
 from crosswire.agents.finance.sentences.lexicon import UNREAL, Lexicon, Term, tags_of
 from crosswire.agents.finance.sentences.moods import TIMES
 from crosswire.agents.finance.sentences.patterns import Match, Patterns, Slots
-from crosswire.agents.finance.sentences.reading import DOUBTS, Figure, NoFact, Reading, Wording
+from crosswire.agents.finance.sentences.reading import (
+    DOUBTS,
+    NOT_OUTRIGHT,
+    Figure,
+    NoFact,
+    Reading,
+    Wording,
+)
 from crosswire.agents.finance.sentences.spelling import expand
 
 Role = Literal["says", "grants", "suggests", "about", "first", "then", "unless"]
@@ -129,7 +136,7 @@ class ClueReader:
         said = reading.wordings.get(clue.field)
         if said and is_likely:
             return
-        doubt = "it is not said outright" if is_likely else ""
+        doubt = NOT_OUTRIGHT if is_likely else ""
         wording = Wording(doubt, is_a_change=True, is_a_setback=True, quoted=quoted)
         is_same = said and (said.is_a_setback or reading.facts[clue.field] == clue.value)
         is_told = said and is_same and not (said.doubt or said.is_inferred)

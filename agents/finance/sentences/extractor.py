@@ -44,7 +44,16 @@ from crosswire.agents.finance.sentences.markup import without_markup
 from crosswire.agents.finance.sentences.mentions import MentionReader
 from crosswire.agents.finance.sentences.money import MoneyReader
 from crosswire.agents.finance.sentences.periods import PeriodReader, restates_period
-from crosswire.agents.finance.sentences.reading import ONLY_A_PART, NoFact, Place, Reading, Wording
+from crosswire.agents.finance.sentences.reading import (
+    ONLY_A_PART,
+    Extracted,
+    NoFact,
+    Place,
+    Reading,
+    Wording,
+    shortened,
+)
+from crosswire.agents.finance.sentences.second_opinion import SecondOpinion
 from crosswire.agents.finance.sentences.spelling import Speller, Spelt
 from crosswire.agents.finance.sentences.statuses import StatusReader
 from crosswire.agents.finance.state import Person, Question
@@ -57,7 +66,6 @@ _ENDS = frozenset({"ends", "gone"})
 _MOVES = frozenset({"ends", "gone", "takes", "adds", "up", "down", "more"})
 _MAY_CORRECT = frozenset({"correction", "reported", "not"})
 _NO_TAGS: frozenset[str] = frozenset()
-_LONGEST_QUOTE = 300
 _LONGEST_ANSWER = 200
 _LONGEST_CORRECTION = 20
 _MOST_UNKNOWN_IN_A_CORRECTION = 4
@@ -66,13 +74,6 @@ _DESCRIBING = frozenset({"be", "state", "years_old", "role"})
 _BEFORE_AN_OLD_FIGURE = frozenset({"not", "from", "all"})
 _LASTING_MOODS = frozenset({"i", "if", "question", "intent", "reported"})
 _LASTING = _LASTING_MOODS | {"was", "had"}
-
-
-class Extracted(msgspec.Struct, gc=False):
-    claims: dict[str, Claim]
-    notable: bool
-    """The message names a known field or an amount."""
-    is_an_answer: bool = False
 
 
 class _Source(msgspec.Struct, gc=False):
@@ -95,9 +96,7 @@ class _Source(msgspec.Struct, gc=False):
         else:
             self.tokens = self.tokens or self.speller.tokens(self.bare)
             start, end = self.tokens[first].start(1), self.tokens[last].end(1)
-        if end - start > _LONGEST_QUOTE:
-            return f"{self.text[start : start + _LONGEST_QUOTE]}…"
-        return self.text[start:end]
+        return shortened(self.text[start:end])
 
 
 class Extractor:
@@ -113,6 +112,9 @@ class Extractor:
         self._figures = FigureReader(ledger, amounts)
         self._clues = ClueReader(rules, fields, self._lexicon, self._figures)
         self._periods = PeriodReader(ledger, amounts)
+        self._second_opinion = None
+        if rules.classifier:
+            self._second_opinion = SecondOpinion(rules.classifier, rules, fields)
 
     def extract(self, text: str, person: Person, question: Question | None, why: Why) -> Extracted:
         """`question` is the one that the person has just been asked, if any."""
@@ -133,8 +135,22 @@ class Extractor:
         self, terms: list[Term], marks: frozenset[str], source: _Source, person: Person, why: Why
     ) -> Extracted:
         """What the message states by itself."""
-        text = source.text
         tags = tags_of(terms)
+        told = self._parsed(terms, tags, marks, source, person, why)
+        if self._second_opinion and ("unknown" in tags or not told.claims):
+            self._second_opinion.amend(told, source.bare, person, why)
+        return told
+
+    def _parsed(
+        self,
+        terms: list[Term],
+        tags: frozenset[str],
+        marks: frozenset[str],
+        source: _Source,
+        person: Person,
+        why: Why,
+    ) -> Extracted:
+        text = source.text
         figures = self._figures.find(terms, person) if "amount" in tags else []
         matches = self._clues.find(source.spelt.words, figures)
         notable = not tags.isdisjoint(NOTABLE)
@@ -167,7 +183,7 @@ class Extractor:
             differs = field in person.facts and person.facts[field].value != claim.value
             if why or differs or claim.is_news:
                 claim.quote = source.quote(wording.quoted or reading.clauses[field].terms)
-        return Extracted(claims, notable)
+        return Extracted(claims, notable, ruled_out=reading.ruled_out)
 
     def _read(
         self,
@@ -282,6 +298,8 @@ class Extractor:
             try:
                 self._clues.read(found, reading)
             except (NoFact, NotAnAmount) as doubt:
+                if clue.role == "says" and not clue.sum:
+                    reading.ruled_out.add(clue.field)
                 if why and clue.role != "first" and (clue.name, f"{doubt}") not in explained:
                     explained.add((clue.name, f"{doubt}"))
                     why(f"text: {clue.name} in “{source.quote(clause.terms)}” is no fact: {doubt}")
@@ -343,6 +361,7 @@ def _take_back(
     """A joke undoes all that came before it. A game or a recovery undoes only the setbacks."""
     for field in fields:
         del reading.facts[field], reading.wordings[field]
+    reading.ruled_out.update(fields)
     if why and fields:
         why(f"text: “{source.quote(clause.terms)}” takes back what came before")
 

@@ -1,21 +1,23 @@
 """What a message has said so far, beside what was known before it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from itertools import chain
 
 import msgspec
 
 from crosswire.agents.finance.amounts import Exact, Quantity
 from crosswire.agents.finance.changes import merge, total
-from crosswire.agents.finance.events import Value
+from crosswire.agents.finance.events import Claim, Value
 from crosswire.agents.finance.sentences.clause import Clause
 from crosswire.agents.finance.sentences.lexicon import UNREAL, Term
 from crosswire.agents.finance.state import Person
 
+_LONGEST_QUOTE = 300
 _FURTHEST_LOOK = 10
 _FURTHEST_LOOK_BACK = 5
 
 ONLY_A_PART = "it may be only a part of it"
+NOT_OUTRIGHT = "it is not said outright"
 
 DOUBTS = {
     "if": "it is a hypothetical",
@@ -34,6 +36,14 @@ _NOT_PLAIN = UNREAL | _OTHERS | {"unknown", "idiom"}
 
 class NoFact(Exception):
     """Why some words state nothing."""
+
+
+class Extracted(msgspec.Struct, gc=False):
+    claims: dict[str, Claim]
+    notable: bool
+    """The message names a known field or an amount."""
+    is_an_answer: bool = False
+    ruled_out: Container[str] = ()
 
 
 class Wording(msgspec.Struct, gc=False):
@@ -154,6 +164,8 @@ class Reading(msgspec.Struct, gc=False):
     """The clauses of the amounts that gave no fact, by where each amount starts."""
     mended: set[str] = set()
     """The fields in which something is said that would undo a setback."""
+    ruled_out: set[str] = set()
+    """The fields whose setback was found in the words, but is unreal, another's or taken back."""
     names_a_purchase: dict[str, bool] = {}
     """By field, once it has been looked for."""
     corrects: bool = False
@@ -204,3 +216,7 @@ class Reading(msgspec.Struct, gc=False):
             del self.facts[field], self.wordings[field]
         self.facts[field], self.wordings[field] = value, wording or Wording()
         self.clauses[field] = clause
+
+
+def shortened(quote: str) -> str:
+    return quote if len(quote) <= _LONGEST_QUOTE else f"{quote[:_LONGEST_QUOTE]}…"

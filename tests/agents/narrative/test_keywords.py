@@ -467,6 +467,7 @@ def test_only_the_fall_of_a_company_is_at_odds_with_its_good_results(title, is_w
         ("Drugmaker's shares jump despite coronavirus vaccine delays", None),
         ("Gold firms, shrugging off factory data", None),
         ("Brewer tops earnings estimates, stock plunges on weak guidance", None),
+        ("Lender's Q1 profit falls 38 pct as stock gains slow", None),
         ("Brewer's output falls on a strike despite a Q1 beat", None),
         ("Brewer falls as a rival's shop opens", None),
         ("Shares slip as founder's stake sales top $1 billion", None),
@@ -566,6 +567,13 @@ def test_a_warning_quotes_the_sentence_that_is_at_odds():
 def test_a_rules_file_can_turn_the_looser_words_off():
     rules = {"narrative": {"patterns": {"georisk_rally": {"at_odds": {"also": False}}}}}
     assert patterns("Stocks climb despite border attacks", rules=rules) == []
+
+
+def test_the_classifier_can_overrule_the_words_unless_a_rules_file_leaves_it_out():
+    title = "Fund chief forecasts S&P 500 to rise next year, despite recession fears"
+    table = {"macro_price_divergence": {"at_odds": {"least_probability": 0}}}
+    assert patterns(title, rules={"narrative": {"patterns": table}}) == ["macro_price_divergence"]
+    assert patterns(title) == []
 
 
 def test_the_looser_words_must_be_two_concepts():

@@ -1,0 +1,1 @@
+"""Makes the weights of the detectors' classifiers. docs/classifiers.md has the steps."""
