@@ -39,7 +39,8 @@ def by_the_textbook(words):
 
 
 def test_its_probabilities_are_those_of_a_plain_lstm():
-    chance, words = random.Random(3), ["i", "my", "job", "lost", "savings", "they", "not", "gone", "the", "fired", "is", ",", "."]
+    chance = random.Random(3)
+    words = classifier.words_in("I lost my job, they fired me. The savings are not gone.")
     for length in 1, 2, 5, 9, 20, classifier.MOST_WORDS:
         text = chance.choices(words, k=length)
         found = [*SHIPPED.probabilities(" ".join(text)).values()]
