@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Self
 
+import click
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -31,12 +32,14 @@ class Network(nn.Module):
 
     @classmethod
     def load(cls, path: Path, labels: list[str]) -> Self:
-        """It keeps the stored output layer only if that is for the same labels."""
+        """A pretrained network takes these labels. A finished one must have them already."""
         with np.load(path) as stored:
-            network = cls(stored["words"].tolist(), labels)
-            is_same = stored["labels"].tolist() == labels
+            own = stored["labels"].tolist()
+            if own and (unknown := [label for label in labels if label not in own]):
+                raise click.ClickException(f"expected the labels of {path}, {own}, got {unknown}")
+            network = cls(stored["words"].tolist(), own or labels)
             for name, weight in network.state_dict().items():
-                if is_same or not name.startswith("output"):
+                if own or not name.startswith("output"):
                     weight.copy_(torch.from_numpy(stored[name]))
         return network
 

@@ -37,6 +37,9 @@ def main(
     random.seed(0)
     torch.manual_seed(0)
     examples = [example for file in files for example in _read(file)]
+    labelled = [text for text, labels in examples if 1 in labels.values()]
+    if not labelled:
+        raise click.ClickException("expected some texts with a label, got none")
     network = Network.load(start, sorted({label for _, labels in examples for label in labels}))
     texts = [network.ids(text) for text, _ in examples]
     answers = torch.tensor([[own.get(each, 0.0) for each in network.labels] for _, own in examples])
@@ -51,16 +54,25 @@ def main(
 
     plan = [batch for _ in range(epochs) for batch in batches(texts, _WORDS_IN_A_BATCH)]
     descend(network.parameters(), map(loss, plan), len(plan), rate)
-    labelled = [text for text, labels in examples if 1 in labels.values()]
     others = ordinary.read_text(encoding="utf-8").splitlines() if ordinary else []
     network.save(out, _screen(network, labelled, others) if others else None)
     _check(network.eval(), Classifier(out), labelled[:100])
 
 
 def _read(file: Path) -> list[Example]:
-    with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8") as lines:
-        rows = [line.rstrip("\n").partition("\t") for line in lines]
-    return [(text, dict(map(_label, labels.split()))) for labels, _, text in rows]
+    examples = []
+    with (gzip.open if file.suffix == ".gz" else open)(file, "rt", encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    labels, text = line.rstrip("\n").split("\t", 1)
+                    examples.append((text, dict(map(_label, labels.split()))))
+            except ValueError:
+                expected = "labels such as default or default=0.5, a tab and a text"
+                raise click.ClickException(
+                    f"{file}:{number}: expected {expected}, got {line!r}"
+                ) from None
+    return examples
 
 
 def _label(written: str) -> tuple[str, float]:

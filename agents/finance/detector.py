@@ -160,8 +160,8 @@ class FinanceDetector(Detector[Statement | Forget]):
                 is_presumed = self._presume(event, field, person.facts, ctx.why)
                 if claim.doubt and is_presumed:
                     unconfirmed[field] = known
-                elif claim.doubt:  # as a first value it would stand, and hide the real thing
-                    del stated[field]
+                elif claim.doubt or (claim.is_classified and not is_presumed):
+                    del stated[field]  # as a first value it would stand, and hide the real thing
         outcome = self._apply(event, is_new, stated, claims, person, ctx) if stated else "applied"
         for field, known in unconfirmed.items():  # what was presumed served only to ask
             del person.facts[field]

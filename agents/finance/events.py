@@ -95,6 +95,8 @@ class Claim(msgspec.Struct, gc=False):
     """Where the words give only a limit to the value: "at most" or "at least" it."""
     is_news: bool = False
     """It is a setback that is told as having happened, unlike "I am unemployed"."""
+    is_classified: bool = False
+    """Only the classifier has read it, so it is too unsure to be a field's first value."""
     mends_a_typo: bool = False
     """It stands for a first value that was mistyped, so nothing has happened to the person."""
 

@@ -76,7 +76,8 @@ class Connectives:
         gap = scan.clauses.count(b" ", min(move[1], news[1]), max(move[0], news[0]))
         if must_turn or gap > _FARTHEST:
             return bool(_within(range(news[1], move[0]), self._turns.spans(scan)))
-        return not (self._are_apart(scan, move, news) or self._checks(scan, news, moves[0]))
+        is_held_back = self._checks(scan, news, moves[0]) or self._restrains(scan, news, moves[0])
+        return not (is_held_back or self._are_apart(scan, move, news))
 
     def _are_apart(self, scan: Scan, move: Span, news: Span) -> bool:
         """Whether they are two items of a round-up, as in "Stocks rise; exports slump"."""
@@ -91,13 +92,19 @@ class Connectives:
 
     def _checks(self, scan: Scan, news: Span, move: Span) -> bool:
         """Whether the news holds the move back, as in "War saps the stock rally"."""
-        words = self._restraining.spans(scan)
-        if self._trailing(words, scan, news) or self._leading(words, scan, news, _NEAR):
-            return True
         between = scan.clauses[news[1] : move[0]]
         if not between.strip() or text.CLAUSE_END in between:
             return False
         return not _within(range(news[1], move[1]), self._drives.spans(scan))
+
+    def _restrains(self, scan: Scan, news: Span, move: Span) -> bool:
+        """As in "Shares rise, but the war weighs", and not in "Shares rise as the war drags on"."""
+        between, words = range(move[1], news[0]), self._restraining.spans(scan)
+        is_an_aside = text.CLAUSE_END in scan.clauses[move[1] : news[0]]
+        return bool(
+            (is_an_aside or _within(between, self._turns.spans(scan)))
+            and (self._trailing(words, scan, news) or self._leading(words, scan, news, _NEAR))
+        )
 
     def _leading(self, words: list[Span], scan: Scan, news: Span, most: int) -> Span | None:
         for span in words:

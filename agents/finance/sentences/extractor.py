@@ -155,7 +155,8 @@ class Extractor:
         matches = self._clues.find(source.spelt.words, figures)
         notable = not tags.isdisjoint(NOTABLE)
         if not (_is_worth_reading(tags) or (why and notable) or (matches and may_state(matches))):
-            return Extracted({}, notable)
+            undone = [match.meaning.field for match in matches if match.meaning.role == "unless"]
+            return Extracted({}, notable, ruled_out=undone)
         reading = Reading(person, tags, marks, terms, figures=figures)
         as_typed = terms
         if "(" in text or "[" in text:
@@ -183,7 +184,7 @@ class Extractor:
             differs = field in person.facts and person.facts[field].value != claim.value
             if why or differs or claim.is_news:
                 claim.quote = source.quote(wording.quoted or reading.clauses[field].terms)
-        return Extracted(claims, notable, ruled_out=reading.ruled_out)
+        return Extracted(claims, notable, ruled_out=reading.ruled_out | reading.mended)
 
     def _read(
         self,

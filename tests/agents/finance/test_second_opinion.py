@@ -52,8 +52,23 @@ def test_a_setback_that_the_rest_of_a_message_belies_is_only_asked_about(engine)
     assert values(engine)["employment"] == "employed"
 
 
+def test_what_only_the_classifier_reads_is_no_first_value(engine):
+    assert tell({"age": 40}, UNLISTED, engine=engine) == []
+    assert values(engine) == {"age": 40}
+
+
 def test_a_setback_whose_table_is_turned_off_is_not_read():
     assert tell(PROFILE, UNLISTED, engine=with_rules(clues={"business_failed": False})) == []
+
+
+def test_a_pattern_that_takes_a_setback_back_overrules_the_classifier():
+    engine = with_rules(clues={"business_failed": {"unless": ["shutters"]}})
+    assert tell(PROFILE, UNLISTED, engine=engine) == []
+
+
+def test_turning_questions_off_leaves_what_is_sure():
+    engine = with_rules(classifier={"asks_from": 1})
+    assert types(tell(PROFILE, UNLISTED, engine=engine)) == EMERGENCY
 
 
 def test_a_short_phrase_that_a_rules_file_adds_is_believed():
@@ -67,8 +82,14 @@ def test_a_short_phrase_that_a_rules_file_adds_is_believed():
         "Starting this past June, my business took off.",
         "Our little bakery has gone through the roof",
         "They kept me on after the trial",
+        "Tax is taken from my pay",
+        "My student loan is taken out of my wages",
+        "HMRC takes my student loan straight out of my pay",
+        "no job loss",
+        "wage garnishment",
+        "Evicted: never",
     ],
 )
-def test_good_news_in_the_shape_of_a_setback_is_no_emergency(engine, text):
+def test_harmless_talk_in_the_shape_of_a_setback_is_no_emergency(engine, text):
     assert "severity_conflict" not in types(tell(PROFILE, text, engine=engine))
     assert values(engine) == PROFILE
