@@ -8,14 +8,11 @@ import re
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Array = NDArray[np.float32]
+Array = NDArray[np.float32]
 
 EDGE, UNKNOWN = 0, 1
 """The ids of what stands at each end of a text, and of a word that is not in the vocabulary."""
@@ -79,8 +76,8 @@ def load(path: Path) -> Classifier:
 class _Layer:
     """An LSTM that reads a text forwards and backwards in the same loop."""
 
-    def __init__(self, weights: "dict[str, Array]", name: str) -> None:
-        def both_ways(part: str) -> "Array":
+    def __init__(self, weights: dict[str, Array], name: str) -> None:
+        def both_ways(part: str) -> Array:
             stacked = np.stack([weights[f"{name}.{part}_l0{way}"].T for way in ("", "_reverse")])
             entry, forget, cell, output = np.split(stacked, 4, axis=-1)
             # sigmoid(x) = (tanh(x / 2) + 1) / 2, so with halved weights one tanh serves all gates.
@@ -90,7 +87,7 @@ class _Layer:
         self._from_input, self._from_state = both_ways("weight_ih"), both_ways("weight_hh")
         self._bias = (both_ways("bias_ih") + both_ways("bias_hh"))[:, None]
 
-    def read(self, inputs: "Array") -> "Array":
+    def read(self, inputs: Array) -> Array:
         """For each word, the forward state and then the backward one."""
         size = self._from_state.shape[1]
         # A word at a time, since BLAS would spread a larger product over threads that then spin.

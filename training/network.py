@@ -44,9 +44,8 @@ class Network(nn.Module):
         return network
 
     def save(self, path: Path, screen: Tensor | None = None) -> None:
-        weights = self.state_dict() | {
-            "screen": torch.zeros(SCREEN_SIZE) if screen is None else screen
-        }
+        screen = torch.zeros(SCREEN_SIZE) if screen is None else screen
+        weights = self.state_dict() | {"screen": screen}
         # Rounding changes no verdict that matters, and the file then compresses to half.
         rounded = {name: (256 * each).round().div(256).half() for name, each in weights.items()}
         np.savez_compressed(path, words=self.words, labels=self.labels, **rounded)

@@ -46,11 +46,8 @@ class SecondOpinion:
             return
         length = len(text.split())
         for label, field, value, yields_to in sorted(self._setbacks, key=lambda s: -found[s.label]):
-            probability, claim, known = (
-                found[label],
-                told.claims.get(field),
-                person.facts.get(field),
-            )
+            probability = found[label]
+            claim, known = told.claims.get(field), person.facts.get(field)
             is_open = not (claim or field in told.ruled_out or (known and known.value in yields_to))
             is_sure = probability >= limits.states_from and length > _LONGEST_FRAGMENT
             if is_open and (is_sure or probability >= limits.asks_from):
