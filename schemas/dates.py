@@ -48,8 +48,8 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for length in (3, 4, None)
 }
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_FILLERS = {name[:length] for name in _WEEKDAYS for length in (3, 4, 5, None)}
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_FILLERS = {name[:length] for name in WEEKDAYS for length in (3, 4, 5, None)}
 _FILLERS |= {"st", "nd", "rd", "th", "of", "at", "on", "t", "年", "月", "日", "년", "월", "일"}
 _OTHER_FILLERS = {"de", "del", "à", "às", "um", "uhr", "alle", "om", "kl", "er", "г", "в"}
 _FORMS: tuple[Any, ...] = tuple(product(("wide", "abbreviated"), ("format", "stand-alone")))

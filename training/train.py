@@ -90,11 +90,9 @@ def _screen(network: Network, labelled: list[str], ordinary: list[str]) -> Tenso
     answers = (torch.arange(len(texts)) < len(labelled)).float()
     weights = torch.zeros(SCREEN_SIZE, requires_grad=True)
 
-    def sums() -> Tensor:
-        return torch.zeros(len(texts)).index_add(0, owners, weights[ids])
-
     def loss(_: int) -> Tensor:
-        error = nn.functional.binary_cross_entropy_with_logits(sums(), answers, reduction="sum")
+        sums = torch.zeros(len(texts)).index_add(0, owners, weights[ids])
+        error = nn.functional.binary_cross_entropy_with_logits(sums, answers, reduction="sum")
         return error + 2 * weights.square().sum()
 
     descend([weights], map(loss, range(_SCREEN_STEPS)), _SCREEN_STEPS, rate=0.1)

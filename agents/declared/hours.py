@@ -3,11 +3,11 @@
 import re
 from datetime import datetime
 
+from crosswire.schemas.dates import WEEKDAYS
 from crosswire.schemas.refusal import quote
 from crosswire.schemas.rules import RulesError
 
-_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAYS = {name[:length]: day for day, name in enumerate(_NAMES) for length in range(2, 10)}
+_DAYS = {name[:length]: day for day, name in enumerate(WEEKDAYS) for length in range(2, 10)}
 _DAY, _WEEK = 24 * 60, 7 * 24 * 60
 _CLOCK = r"((?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
 _HOURS = re.compile(rf"{_CLOCK}-{_CLOCK}", re.ASCII)

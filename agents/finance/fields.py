@@ -225,6 +225,10 @@ class Fields:
                 raise RulesError(f"{fault} (if it is meant, add it under finance.fields)")
         return self.find(name)
 
+    def value_of(self, name: str, written: str) -> Part:
+        """The value that the sentence rules give a field, as it is stored."""
+        return self.find(name)[1].read_single(written) or 0
+
     def none(self, name: str) -> Part:
         """The value that says a person has none of something."""
         return self.find(name)[1].words.get("none") or 0

@@ -79,7 +79,7 @@ class ClueReader:
         supporting: list[tuple[str, Clue, list[str]]] = []
         for name, each in rules.clues.items():
             for field, role in product(each.fields, _ROLES):
-                value = fields.find(field)[1].read_single(each.value) or 0
+                value = fields.value_of(field, each.value)
                 clue = Clue(name, role, field, value, each.sum, each.of_anyone)
                 meanings = supporting if role in ("about", "first") else stating
                 needs = each.about + each.first if role == "then" else []

@@ -33,7 +33,7 @@ class SecondOpinion:
         self._setbacks: list[_Setback] = []
         for label, clue in rules.clues.items():
             for field in clue.fields if label in self._classifier.labels else ():
-                value = fields.find(field)[1].read_single(clue.value) or 0
+                value = fields.value_of(field, clue.value)
                 status = rules.statuses.get(field, {}).get(clue.value)
                 self._setbacks.append(
                     _Setback(label, field, value, status.yields_to if status else [])

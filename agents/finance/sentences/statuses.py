@@ -27,7 +27,7 @@ _LONGER_PHRASE = "it is part of a longer phrase"
 class StatusReader:
     def __init__(self, rules: Mapping[str, Mapping[str, StatusWords]], fields: Fields) -> None:
         self._rules = rules
-        self._value = cache(lambda field, word: fields.find(field)[1].read_single(word) or 0)
+        self._value = cache(fields.value_of)
 
     def read(self, place: Place, reading: Reading) -> None:
         field, word = place.term.field, place.term.value
